@@ -1,0 +1,59 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	"vipboot.kubevip/tests/lab"
+)
+
+func TestBootstrapIPv6(t *testing.T) {
+	t.Parallel()
+	l := lab.New(t, lab.Options{Nodes: 1, VIP: lab.IPv6VIP})
+	bootstrap(t, l)
+
+	addresses, err := l.Holder(t).Addresses()
+	if want := netip.MustParsePrefix(lab.IPv6VIP + "/128"); !slices.Contains(addresses, want) {
+		t.Errorf("the node has %v (%v), want %s among them", addresses, err, want)
+	}
+}
+
+func TestBootstrapBGP(t *testing.T) {
+	t.Parallel()
+	// Unless it is escaped, the kubelet halves $$ and expands $(vip_nodename).
+	const password = "pa$$word$(vip_nodename)$"
+	l := lab.New(t, lab.Options{Nodes: 1, VIP: lab.RoutedVIP})
+	l.StartRouter(t, password)
+	maps.Copy(l.Vars, lab.Vars{
+		"kube_vip_arp_enabled":     false,
+		"kube_vip_bgp_enabled":     true,
+		"kube_vip_interface":       "lo",
+		"kube_vip_bgp_routerid":    "{{ ip }}",
+		"kube_vip_local_as":        lab.NodeAS,
+		"kube_vip_bgp_peeraddress": lab.HubAddress,
+		"kube_vip_bgp_peeras":      lab.RouterAS,
+		"kube_vip_bgp_peerpass":    password,
+	})
+	bootstrap(t, l)
+
+	// The hub has no other way to the VIP than a route from the node.
+	lab.Eventually(t, l.Ready)
+	route := l.Hub.Run(t, "ip", "route", "show", lab.RoutedVIP+"/32", "proto", "bird")
+	if !strings.Contains(route, "via "+l.Nodes[0].Address) {
+		t.Errorf("the router's way to the VIP is %q, want one via %s", route, l.Nodes[0].Address)
+	}
+}
+
+// bootstrap stops short of settle, which would restart the only kube-vip.
+func bootstrap(t *testing.T, l *lab.Lab) {
+	t.Helper()
+	l.Ansible(t, lab.Play{}).MustSucceed(t)
+	if err := l.Nodes[0].Init(); err != nil {
+		t.Fatal(err)
+	}
+}

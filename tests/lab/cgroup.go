@@ -1,0 +1,82 @@
+package lab
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// controllers are those that runc needs. Memory is left out, so that the
+// host's limit on the test still covers the lab.
+var controllers = []string{"cpu", "cpuacct", "cpuset", "devices", "freezer", "blkio", "pids"}
+
+// cgroup is the test's own group in one cgroup v1 hierarchy.
+type cgroup struct {
+	controllers string // as mounted, such as "cpu,cpuacct"
+	dir         string
+}
+
+func requireCgroups(t testing.TB) []cgroup {
+	t.Helper()
+	own, err := os.ReadFile("/proc/self/cgroup")
+	check(t, err)
+	var groups []cgroup
+	for line := range strings.Lines(string(own)) {
+		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		first, _, _ := strings.Cut(fields[1], ",")
+		if slices.Contains(controllers, first) {
+			groups = append(groups, cgroup{fields[1], filepath.Join("/sys/fs/cgroup", fields[1], fields[2])})
+		}
+	}
+	if len(groups) == 0 {
+		t.Skip("the lab's nodes need cgroup v1, and this machine has only cgroup v2")
+	}
+	return groups
+}
+
+func (l *Lab) cgroupName() string { return filepath.Base(l.dir) }
+
+// create makes a group below c, whose parent must exist.
+func (c cgroup) create(name string) error {
+	dir := filepath.Join(c.dir, name)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for controller := range strings.SplitSeq(c.controllers, ",") {
+		switch controller {
+		case "cpu":
+			// A lease is lost in three seconds, so a busy neighbour must not starve the lab.
+			if err := os.WriteFile(filepath.Join(dir, "cpu.shares"), []byte("4096"), 0); err != nil {
+				return err
+			}
+		case "cpuset":
+			// A new cpuset is empty, and takes no process until it is filled.
+			for _, file := range []string{"cpuset.cpus", "cpuset.mems"} {
+				value, err := os.ReadFile(filepath.Join(c.dir, file))
+				if err != nil {
+					return err
+				}
+				if err := os.WriteFile(filepath.Join(dir, file), value, 0); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// confine moves a process to the machine's own group in every hierarchy.
+func (l *Lab) confine(machine, pid string) error {
+	name := filepath.Join(l.cgroupName(), machine)
+	for _, group := range l.cgroups {
+		if err := group.create(name); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(group.dir, name, "cgroup.procs"), []byte(pid), 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package lab
+
+import (
+	"encoding/json"
+	"testing"
+
+	"gopkg.in/yaml.v3"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Pod decodes the node's kube-vip manifest.
+func (n *Node) Pod(t testing.TB) *corev1.Pod {
+	t.Helper()
+	// By way of JSON, because the Pod type has no YAML tags.
+	var document Vars
+	check(t, yaml.Unmarshal([]byte(n.ReadFile(t, Manifest)), &document))
+	var pod corev1.Pod
+	check(t, json.Unmarshal(toJSON(document), &pod))
+	return &pod
+}
+
+// WritePod replaces the node's kube-vip manifest in one step, as another tool
+// or an operator might.
+func (n *Node) WritePod(t testing.TB, pod *corev1.Pod) {
+	t.Helper()
+	const draft = "/etc/kubernetes/.lab-draft"
+	n.WriteFile(t, draft, string(toJSON(pod)))
+	n.Run(t, "mv", draft, Manifest)
+}
+
+// MountedKubeconfig is the file of the node that its manifest gives kube-vip.
+func (n *Node) MountedKubeconfig(t testing.TB) string {
+	t.Helper()
+	return KubeconfigVolume(t, n.Pod(t)).Path
+}
+
+// KubeconfigVolume points into pod, at the source of kube-vip's kubeconfig.
+func KubeconfigVolume(t testing.TB, pod *corev1.Pod) *corev1.HostPathVolumeSource {
+	t.Helper()
+	for _, mount := range pod.Spec.Containers[0].VolumeMounts {
+		for _, volume := range pod.Spec.Volumes {
+			// kube-vip looks only there, whichever file is behind it.
+			if mount.MountPath == AdminConf && volume.Name == mount.Name && volume.HostPath != nil {
+				return volume.HostPath
+			}
+		}
+	}
+	t.Fatalf("the Pod mounts no file of the node at %s", AdminConf)
+	return nil
+}

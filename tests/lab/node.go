@@ -1,0 +1,78 @@
+package lab
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+// Node is a machine that Ansible reaches by ssh. It has its own /etc, /home,
+// /opt, /root, /run, /tmp, /usr and /var, and one interface, eth0.
+type Node struct {
+	Machine
+	Address  string
+	Address6 string
+
+	mac        string
+	kubernetes bool
+}
+
+func (l *Lab) newNode(name string, index int, kubernetes bool) *Node {
+	number := 11 + index
+	return &Node{
+		Machine:    Machine{Name: name, lab: l},
+		Address:    fmt.Sprint("192.0.2.", number),
+		Address6:   fmt.Sprint("2001:db8::", number),
+		mac:        fmt.Sprintf("02:00:00:00:00:%02d", number),
+		kubernetes: kubernetes,
+	}
+}
+
+func (n *Node) String() string { return n.Name }
+
+// PowerOff stops the node at once, with no goodbye to its peers.
+func (n *Node) PowerOff(t testing.TB) {
+	t.Helper()
+	// The cable goes first. Open sockets keep a network namespace alive after
+	// its last process, and it would go on answering for the VIP.
+	check(t, n.lab.ip("link delete "+n.Name))
+	n.halt()
+}
+
+// PowerOn boots a node again after PowerOff, with its files as they were.
+func (n *Node) PowerOn(t testing.TB) {
+	t.Helper()
+	check(t, n.boot())
+}
+
+// SSHCommands counts the commands and file transfers that the node's sshd has
+// started so far.
+func (n *Node) SSHCommands(t testing.TB) int {
+	t.Helper()
+	log, err := os.ReadFile(n.lab.logs(n.Name, "sshd.log"))
+	check(t, err)
+	return strings.Count(string(log), "Starting session:")
+}
+
+func (n *Node) boot() error {
+	l := n.lab
+	env := []string{"ADDRESS=" + n.Address, "ADDRESS6=" + n.Address6, "KUBE_BIN="}
+	if n.kubernetes {
+		var hierarchies []string
+		for _, group := range l.cgroups {
+			hierarchies = append(hierarchies, group.controllers)
+		}
+		env = append(env, "KUBE_BIN="+l.kubeBin, "HIERARCHIES="+strings.Join(hierarchies, " "))
+	}
+	if err := n.start("node.sh", env...); err != nil {
+		return err
+	}
+	err := l.ip(
+		fmt.Sprintf("link add name %s type veth peer name eth0 address %s netns %s", n.Name, n.mac, n.pid()),
+		fmt.Sprintf("link set dev %s master br0 up", n.Name))
+	if err != nil {
+		return err
+	}
+	return n.release()
+}

@@ -1,0 +1,51 @@
+package lab
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"testing"
+
+	"vipboot.kubevip/tests/lab/programs"
+)
+
+func requireHost(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		t.Skip("the lab needs root, to make namespaces")
+	}
+	if out, err := exec.Command("unshare", "--net", "--mount", "--pid", "--fork", "true").CombinedOutput(); err != nil {
+		t.Skipf("the lab cannot make namespaces here: %v: %s", err, out)
+	}
+	check(t, programs.Debian(map[string]string{
+		"/usr/sbin/sshd":   "openssh-server",
+		"/usr/bin/ssh":     "openssh-client",
+		"/bin/ip":          "iproute2",
+		"/usr/bin/python3": "python3",
+	}))
+}
+
+func requireKubeVIP(t testing.TB) (path, version string) {
+	t.Helper()
+	path, err := exec.LookPath("kube-vip")
+	if err != nil {
+		t.Skip("the lab needs the real kube-vip on PATH")
+	}
+	out, err := exec.Command(path, "version").CombinedOutput()
+	found := regexp.MustCompile(`Version:\s+v?(\d+\.\d+\.\d+\S*)`).FindSubmatch(out)
+	if found == nil {
+		t.Fatalf("%s does not say which release it is (%v):\n%s", path, err, out)
+	}
+	return path, "v" + string(found[1])
+}
+
+func requireKubernetes(t testing.TB, version string) (bin string) {
+	t.Helper()
+	check(t, programs.Debian(map[string]string{
+		"/usr/bin/containerd": "containerd",
+		"/usr/sbin/runc":      "runc",
+	}))
+	bin, err := programs.Kubernetes(version)
+	check(t, err)
+	return bin
+}
