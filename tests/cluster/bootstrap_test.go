@@ -15,6 +15,9 @@ import (
 	"vipboot.kubevip/tests/lab"
 )
 
+// leaderSeen is in kube-vip's log once it has read the lease.
+const leaderSeen = "New leader"
+
 var failovers = flag.Int("failovers", 3, "how many times to power off the VIP's holder")
 
 // The control: it shows that the lab can see the deadlock the role exists to avoid.
@@ -105,7 +108,7 @@ func strayDirectoryIsHealed(t *testing.T, l *lab.Lab) {
 	volume := lab.KubeconfigVolume(t, pod)
 	volume.Path, volume.Type = lab.SuperAdminConf, nil
 	broken.WritePod(t, pod)
-	broken.WaitForLog(t, lab.KubeVIP, "in-cluster")
+	broken.WaitForLog(t, lab.KubeVIP, "serviceaccount/token")
 	lab.Eventually(t, func() error {
 		c, err := broken.Container(lab.KubeVIP)
 		if err == nil && (c.Kubeconfig != lab.SuperAdminConf || c.Restarts == 0) {
@@ -126,8 +129,7 @@ func strayDirectoryIsHealed(t *testing.T, l *lab.Lab) {
 	}
 	wantAdminConf(t, l)
 	l.WaitHealthy(t)
-	// It only learns who leads by reading the lease.
-	broken.WaitForLog(t, lab.KubeVIP, "assuming leadership")
+	broken.WaitForLog(t, lab.KubeVIP, leaderSeen)
 }
 
 func newFirstNodeTakesTheVIP(t *testing.T, l *lab.Lab) {

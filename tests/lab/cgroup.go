@@ -69,7 +69,8 @@ func (c cgroup) create(name string) error {
 
 // confine moves a process to the machine's own group in every hierarchy.
 func (l *Lab) confine(machine, pid string) error {
-	name := filepath.Join(l.cgroupName(), machine)
+	// A new group for each boot: the kubelet spends seconds on every stale container's.
+	name := filepath.Join(l.cgroupName(), machine+"-"+pid)
 	for _, group := range l.cgroups {
 		if err := group.create(name); err != nil {
 			return err
