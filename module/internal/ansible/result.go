@@ -1,0 +1,77 @@
+package ansible
+
+import (
+	"errors"
+	"strings"
+
+	"vipboot.kubevip/module/internal/flow"
+	"vipboot.kubevip/module/internal/settings"
+	"vipboot.kubevip/module/internal/status"
+)
+
+// Result is the one JSON object that the module prints. The doc tags become the module's RETURN.
+type Result struct {
+	Changed  bool     `json:"changed"`
+	Failed   bool     `json:"failed,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Diff     *Diff    `json:"diff,omitempty"`
+	Message  string   `json:"msg,omitempty" doc:"What was done, or why not."`
+	Facts    *Facts   `json:"ansible_facts,omitempty" doc:"The decision, as facts."`
+	Dest     string   `json:"dest,omitempty" doc:"The manifest's path."`
+	Refused  bool     `json:"refused,omitempty" doc:"Whether the run failed before its first write."`
+	Final    bool     `json:"final,omitempty" doc:"Whether the node is in its final state, so that the step after kubeadm has nothing to do."`
+
+	Next     string `json:"next,omitempty" doc:"What the plan step leaves to the role, peers or rollout."`
+	Rank     *int   `json:"rank,omitempty" doc:"The node's place in the rollout, lowest first."`
+	Verified bool   `json:"verified,omitempty" doc:"Whether the next node may be changed."`
+	Backup   string `json:"backup,omitempty" doc:"The file that holds the manifest that was replaced."`
+	VIPLost  bool   `json:"vip_lost,omitempty" doc:"Whether the VIP did not come back, so that every changed node must be restored."`
+
+	Status *status.Report `json:"status,omitempty" doc:"The report of the status step."`
+	Table  [][]string     `json:"table,omitempty" doc:"That report as headings and one row."`
+}
+
+// Facts share no name with an input, because kubespray caches them for a day.
+type Facts struct {
+	First      bool   `json:"kubevip_first_control_plane" doc:"Whether this host is the one that runs kubeadm init."`
+	Kubeconfig string `json:"kubevip_kubeconfig" doc:"The path of the kubeconfig that kube-vip mounts."`
+	Reason     string `json:"kubevip_reason" doc:"One sentence on why."`
+}
+
+// Diff is what Ansible shows under --diff.
+type Diff struct {
+	BeforeHeader string `json:"before_header"`
+	AfterHeader  string `json:"after_header"`
+	Before       string `json:"before"`
+	After        string `json:"after"`
+}
+
+// NewResult words an outcome for Ansible.
+func NewResult(out flow.Outcome, err error) Result {
+	result := Result{
+		Changed: out.Changed, Message: strings.Join(out.Notes, " "), Dest: out.Dest, Next: out.Next,
+		Backup: out.Backup, VIPLost: out.VIPLost, Status: out.Status,
+	}
+	// A later step of the role repeats the warnings of one that is not the last.
+	if out.Next == "" {
+		result.Warnings = out.Warnings
+	}
+	if err != nil {
+		result.Failed, result.Message, result.Refused = true, err.Error(), errors.As(err, new(settings.Refusal))
+		return result
+	}
+	result.Verified, result.Final = out.Verified, out.Decision.Final && out.Next == ""
+	if out.Decision.Kubeconfig != "" {
+		result.Facts = &Facts{out.First, out.Decision.Kubeconfig, out.Decision.Reason}
+	}
+	if out.Next == flow.NextRollout {
+		result.Rank = &out.Rank
+	}
+	if out.Before != "" || out.After != "" {
+		result.Diff = &Diff{out.Dest, out.Dest, out.Before, out.After}
+	}
+	if out.Status != nil {
+		result.Table = [][]string{status.Headings, out.Status.Row()}
+	}
+	return result
+}

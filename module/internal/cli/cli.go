@@ -1,0 +1,104 @@
+// Package cli is the command line, for clusters that are made without Ansible.
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"vipboot.kubevip/module/internal/flow"
+	"vipboot.kubevip/module/internal/status"
+)
+
+// Version is the collection's. A test keeps it equal to that in galaxy.yml.
+const Version = "1.0.0"
+
+// Commands lists the words that are not the path of an arguments file.
+var Commands = []string{"render", "apply", "settle", "status", "remove"}
+
+const exitUsage = 2
+
+// Main runs one command and returns the exit code.
+func Main(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	tell := func(line string) { _, _ = fmt.Fprintln(stderr, line) }
+	f := newFlags()
+	err := f.Parse(arguments)
+	switch {
+	case err != nil:
+		tell(fmt.Sprintf("error: %v; see --help", err))
+		return exitUsage
+	case f.help:
+		_, err = io.WriteString(stdout, usage+f.FlagUsages())
+	case f.about:
+		_, err = fmt.Fprintln(stdout, "kubevip_manifest", Version)
+	case f.NArg() != 1 || !slices.Contains(Commands, f.Arg(0)):
+		tell("error: give one command of " + strings.Join(Commands, ", ") + "; see --help")
+		return exitUsage
+	default:
+		err = execute(f, stdin, stdout, tell)
+	}
+	if err != nil {
+		tell("error: " + err.Error())
+		return 1
+	}
+	return 0
+}
+
+func execute(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) error {
+	command := f.Arg(0)
+	request, warnings, err := f.request(command, stdin)
+	if err != nil {
+		return err
+	}
+	request.Progress = tell
+	out, err := flow.Run(request)
+	notes := out.Notes
+	// A manifest that had to be restored starts from the bootstrap rule, and moves in a second pass.
+	if command == "settle" && err == nil && out.Changed && !out.Decision.Final && !f.check {
+		out, err = flow.Run(request)
+		notes = append(notes, out.Notes...)
+	}
+	for _, warning := range slices.Concat(warnings, out.Warnings) {
+		tell("warning: " + warning)
+	}
+	switch {
+	case err != nil:
+		return err
+	case command == "render":
+		_, err = stdout.Write(out.Manifest)
+		return err
+	case command == "status":
+		return printStatus(*out.Status, f.json, stdout)
+	case len(notes) == 0:
+		notes = []string{"Nothing to change."}
+	case f.check:
+		notes = append([]string{"Nothing was changed. Without --check this would be reported:"}, notes...)
+	}
+	if out.Decision.Kubeconfig != "" {
+		notes = append(notes, "kube-vip mounts "+out.Decision.Kubeconfig+". "+out.Decision.Reason)
+	}
+	_, err = fmt.Fprintln(stdout, strings.Join(notes, "\n"))
+	return err
+}
+
+func printStatus(report status.Report, asJSON bool, stdout io.Writer) (err error) {
+	if asJSON {
+		err = json.NewEncoder(stdout).Encode(report)
+	} else {
+		lines := []string{strings.Join(status.Headings, "\t"), strings.Join(report.Row(), "\t")}
+		for _, problem := range report.Problems {
+			lines = append(lines, problem.Problem+" "+problem.Remedy)
+		}
+		table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
+		_, err = fmt.Fprintln(table, strings.Join(lines, "\n"))
+		err = errors.Join(err, table.Flush())
+	}
+	if err == nil && len(report.Problems) > 0 {
+		return fmt.Errorf("problems on %s: %d", report.Node, len(report.Problems))
+	}
+	return err
+}

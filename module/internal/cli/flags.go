@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"vipboot.kubevip/module/internal/flow"
+	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/varsfile"
+)
+
+const usage = `kubevip_manifest writes kube-vip's static pod with the right kubeconfig.
+
+Usage:
+  kubevip_manifest render --vars FILE [--init]   print the manifest
+  kubevip_manifest apply  --vars FILE [--init]   write it; run this before kubeadm
+  kubevip_manifest settle                        move to the final credentials; run this after kubeadm
+  kubevip_manifest status [--json]               report on this node; exits 1 on any problem
+  kubevip_manifest remove [--force]              take kube-vip away
+  kubevip_manifest ARGUMENTS.json                run as an Ansible module ("-" reads standard input)
+
+settle, status and remove reuse the settings last applied.
+
+Flags:
+`
+
+type flags struct {
+	*pflag.FlagSet
+	files, sets                           []string
+	nodeName, kubeVersion, dest, root     string
+	init, check, force, json, help, about bool
+}
+
+func newFlags() *flags {
+	f := &flags{FlagSet: pflag.NewFlagSet("kubevip_manifest", pflag.ContinueOnError)}
+	f.SortFlags = false
+	f.SetOutput(io.Discard)
+	f.StringArrayVar(&f.files, "vars", nil, "a kubespray group_vars `FILE`, or - for standard input; later files win")
+	f.StringArrayVar(&f.sets, "set", nil, "one variable as `NAME=VALUE`; wins over the files")
+	f.StringVar(&f.nodeName, "node-name", "", "the Node's `NAME` (default: the host name)")
+	f.BoolVar(&f.init, "init", false, "this node runs kubeadm init")
+	f.StringVar(&f.kubeVersion, "kube-version", "", "the Kubernetes `VERSION` (default: kube_version, else recent)")
+	f.StringVar(&f.dest, "dest", "", "the manifest's `PATH` (default: /etc/kubernetes/manifests/kube-vip.yml)")
+	f.StringVar(&f.root, "root", "", "a `DIRECTORY` that stands for the node's root")
+	f.BoolVar(&f.check, "check", false, "say what would change, and change nothing")
+	f.BoolVar(&f.force, "force", false, "go on although the API will go down")
+	f.BoolVar(&f.json, "json", false, "print the status as JSON")
+	f.BoolVarP(&f.help, "help", "h", false, "print this help")
+	f.BoolVar(&f.about, "version", false, "print the version")
+	return f
+}
+
+// request turns the flags into the module's options.
+func (f *flags) request(command string, stdin io.Reader) (request flow.Request, warnings []string, err error) {
+	reuses := command != "render" && command != "apply"
+	if !reuses && len(f.files)+len(f.sets) == 0 {
+		return request, nil, fmt.Errorf("%s needs settings; give --vars FILE", command)
+	}
+	variables, err := f.variables(stdin)
+	if err != nil {
+		return request, nil, err
+	}
+	hostname, _ := os.Hostname()
+	if !reuses {
+		variables.SetDefault("inventory_hostname", hostname)
+	}
+	request = flow.Request{
+		Input: variables.Input(), Check: f.check, RenderOnly: command == "render",
+		Fallbacks: map[string]any{"inventory_hostname": hostname, "init_node": false},
+	}
+	values := request.Input.Values
+	// The command says what to do, and --init who is first.
+	delete(values, "state")
+	for option, given := range map[string]bool{"force": f.force, "reuse_settings": reuses} {
+		if given {
+			values[option] = true
+		}
+	}
+	if f.Changed("init") {
+		delete(values, "first_control_plane")
+		values["init_node"], values["control_plane_hosts"] = f.init, nil
+	}
+	if f.dest != "" {
+		values["dest"] = f.dest
+	}
+	if command == "status" {
+		values["step"] = "status"
+	} else if command == "remove" {
+		values["state"] = "absent"
+	}
+	return request, variables.Warnings, nil
+}
+
+func (f *flags) variables(stdin io.Reader) (*varsfile.Variables, error) {
+	variables := &varsfile.Variables{}
+	for _, file := range f.files {
+		text, err := readVars(file, stdin)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read --vars %s: %w", file, err)
+		}
+		if err := variables.Add(file, text); err != nil {
+			return nil, err
+		}
+	}
+	for _, assignment := range f.sets {
+		name, value, found := strings.Cut(assignment, "=")
+		if !found {
+			return nil, errors.New("--set takes NAME=VALUE, and one has no '='")
+		}
+		variables.Set(name, value)
+	}
+	for name, value := range map[string]string{
+		"inventory_hostname": f.nodeName, "kube_override_hostname": f.nodeName, "kube_version": f.kubeVersion, "kube_vip_node_root": f.root,
+	} {
+		if value != "" {
+			variables.Set(name, value)
+		}
+	}
+	return variables, nil
+}
+
+// readVars takes pipes too, for <(ansible-vault view ...).
+func readVars(name string, stdin io.Reader) ([]byte, error) {
+	if name == "-" {
+		return node.ReadAtMost(stdin, varsfile.MaxBytes)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer func() { _ = file.Close() }()
+	return node.ReadAtMost(file, varsfile.MaxBytes)
+}

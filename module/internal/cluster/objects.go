@@ -1,0 +1,127 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/kubevip"
+	"vipboot.kubevip/module/internal/manifest"
+)
+
+type nameList struct {
+	Items []metav1.PartialObjectMetadata
+}
+
+// find returns nil, and no error, for an object that does not exist.
+func find[T any](c *Client, path string) (*T, error) {
+	var object T
+	if err := c.get(path, &object); errors.Is(err, ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return &object, nil
+}
+
+// MirrorPod is the kubelet's report on a node's kube-vip, or nil.
+func (c *Client) MirrorPod(node string) (*corev1.Pod, error) {
+	return find[corev1.Pod](c, "/api/v1/namespaces/"+kubevip.Namespace+"/pods/"+url.PathEscape(manifest.PodName+"-"+node))
+}
+
+// Lease is the named lease, or nil.
+func (c *Client) Lease(lease string) (*coordinationv1.Lease, error) {
+	namespace, name := kubevip.SplitLease(lease)
+	return find[coordinationv1.Lease](c, "/apis/coordination.k8s.io/v1/namespaces/"+url.PathEscape(namespace)+"/leases/"+url.PathEscape(name))
+}
+
+// HasNode reports whether a Node of that name is registered.
+func (c *Client) HasNode(name string) (bool, error) {
+	node, err := find[metav1.PartialObjectMetadata](c, "/api/v1/nodes/"+url.PathEscape(name))
+	return node != nil, err
+}
+
+// ControlPlanes lists the names of the Nodes that kubeadm has marked as control planes.
+func (c *Client) ControlPlanes() ([]string, error) {
+	var list nameList
+	err := c.get("/api/v1/nodes?resourceVersion=0&labelSelector=node-role.kubernetes.io%2Fcontrol-plane", &list)
+	var names []string
+	for _, node := range list.Items {
+		names = append(names, node.Name)
+	}
+	return names, err
+}
+
+// Endpoint is the server that the cluster gives to nodes that join, or "".
+func (c *Client) Endpoint() string {
+	info, _ := find[corev1.ConfigMap](c, "/api/v1/namespaces/kube-public/configmaps/cluster-info")
+	if info == nil {
+		return ""
+	}
+	if config, err := clientcmd.Load([]byte(info.Data["kubeconfig"])); err == nil {
+		for _, cluster := range config.Clusters {
+			return cluster.Server
+		}
+	}
+	return ""
+}
+
+func rbacPath(kind string) string {
+	scope := "namespaces/" + kubevip.Namespace + "/"
+	if strings.HasPrefix(kind, "Cluster") {
+		scope = ""
+	}
+	return "/apis/rbac.authorization.k8s.io/v1/" + scope + strings.ToLower(kind) + "s"
+}
+
+// RBAC lists the objects of all nodes' scoped identities.
+func (c *Client) RBAC() ([]credentials.Object, error) {
+	kinds := []string{"RoleBinding", "ClusterRoleBinding", "Role", "ClusterRole"}
+	found, failures := make([][]credentials.Object, len(kinds)), make([]error, len(kinds))
+	var group sync.WaitGroup
+	for index, kind := range kinds {
+		group.Go(func() {
+			var list struct{ Items []credentials.Object }
+			failures[index] = c.get(rbacPath(kind)+"?labelSelector="+url.QueryEscape(credentials.Selector), &list)
+			for _, object := range list.Items {
+				object.Kind = kind
+				found[index] = append(found[index], object)
+			}
+		})
+	}
+	group.Wait()
+	return slices.Concat(found...), cmp.Or(failures...)
+}
+
+// Apply writes the changes.
+func (c *Client) Apply(changes credentials.Changes) error {
+	for _, object := range changes.Put {
+		path := rbacPath(object.Kind) + "/" + url.PathEscape(object.Name)
+		// For RBAC, PUT also creates. Only a binding's roleRef cannot be replaced in place.
+		err := c.call(http.MethodPut, path, object, nil)
+		if errors.Is(err, StatusError(http.StatusUnprocessableEntity)) && object.RoleRef.Name != "" {
+			err = cmp.Or(c.call(http.MethodDelete, path, nil, nil), c.call(http.MethodPut, path, object, nil))
+		}
+		if err != nil {
+			return fmt.Errorf("cannot write %s %s: %w", object.Kind, object.Name, err)
+		}
+	}
+	for _, object := range changes.Delete {
+		err := c.call(http.MethodDelete, rbacPath(object.Kind)+"/"+url.PathEscape(object.Name), nil, nil)
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return fmt.Errorf("cannot delete %s %s: %w", object.Kind, object.Name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"gopkg.in/yaml.v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/json"
+
+	"vipboot.kubevip/module/internal/kubevip"
+)
+
+// PodName is the name in the manifest. The kubelet appends the Node's.
+const PodName = "kube-vip"
+
+// reloadAnnotation restarts the pod, because kube-vip never reloads its kubeconfig.
+const reloadAnnotation = "vipboot.kubevip/kubeconfig-digest"
+
+// Manifest is a file's text and what it decodes to. Pod is nil if it is no Pod.
+type Manifest struct {
+	Text []byte
+	Pod  *corev1.Pod
+}
+
+var secondDocument = regexp.MustCompile(`(?ms)^[^#\s-].*^---.*^[^#\s]`)
+
+func decode(text []byte, strict bool) (*corev1.Pod, error) {
+	// An empty scheme decodes straight into the Pod, and saves registering every core type.
+	scheme := runtime.NewScheme()
+	serializer := json.NewSerializerWithOptions(json.DefaultMetaFactory, scheme, scheme, json.SerializerOptions{Yaml: true, Strict: strict})
+	pod := &corev1.Pod{}
+	if _, _, err := serializer.Decode(text, nil, pod); err != nil {
+		return nil, err
+	}
+	if pod.APIVersion != "v1" || pod.Kind != "Pod" || len(pod.Spec.Containers) == 0 {
+		return nil, errors.New("it is not a v1 Pod with a container")
+	}
+	return pod, nil
+}
+
+// Found reads a file from the node as leniently as the kubelet does.
+func Found(text []byte) Manifest {
+	pod, _ := decode(text, false)
+	return Manifest{Text: text, Pod: pod}
+}
+
+// Checked decodes rendered text strictly and makes sure that it can do kube-vip's job.
+func Checked(text []byte, data Data) (Manifest, error) {
+	pod, err := decode(text, true)
+	if err != nil {
+		return Manifest{}, err
+	}
+	if secondDocument.Match(text) {
+		return Manifest{}, errors.New("it holds several YAML documents, and the kubelet reads one")
+	}
+	rendered := Manifest{Text: text, Pod: pod}
+	return rendered, rendered.check(data)
+}
+
+func (m Manifest) check(data Data) error {
+	_, source := m.kubeconfigMount()
+	switch {
+	case !m.IsKubeVIP():
+		return fmt.Errorf("the Pod must be %s in %s", PodName, kubevip.Namespace)
+	case !m.Pod.Spec.HostNetwork:
+		return errors.New("the Pod must have hostNetwork: true")
+	case source == nil || source.Path != data.Kubeconfig || source.Type == nil || *source.Type != corev1.HostPathFile:
+		return fmt.Errorf("the Pod must mount .Kubeconfig, as a hostPath of type File, at %s", kubevip.KubeconfigPath)
+	case m.Container().Image == "" || m.Container().Name == "":
+		return errors.New("the container needs a name and an image")
+	}
+	secrets := map[string]string{"bgp_peerpass": data.BGPPeerpass, "bgp_peers": data.PeerList}
+	seen := map[string]bool{}
+	for _, entry := range m.Container().Env {
+		switch from := entry.ValueFrom; {
+		case seen[entry.Name]:
+			return fmt.Errorf("env has %s twice", entry.Name)
+		case from != nil && (from.SecretKeyRef != nil || from.ConfigMapKeyRef != nil):
+			return fmt.Errorf("env %s refers to an API object, which a static pod cannot", entry.Name)
+		case secrets[entry.Name] != "" && m.Env()[entry.Name] != secrets[entry.Name]:
+			return fmt.Errorf("env %s would not reach kube-vip as it was given; spell it with literal", entry.Name)
+		}
+		seen[entry.Name] = true
+	}
+	return nil
+}
+
+// IsKubeVIP reports whether the kubelet would take this for the kube-vip pod.
+func (m Manifest) IsKubeVIP() bool {
+	return m.Pod != nil && m.Pod.Name == PodName && m.Pod.Namespace == kubevip.Namespace
+}
+
+// NamesKubeVIP is IsKubeVIP for a file that is most likely another pod's, and not worth decoding.
+func NamesKubeVIP(text []byte) bool {
+	return bytes.Contains(text, []byte(PodName)) && Found(text).IsKubeVIP()
+}
+
+// Equal reports whether both decode to the same Pod.
+func (m Manifest) Equal(other Manifest) bool {
+	return m.Pod != nil && other.Pod != nil && equality.Semantic.DeepEqual(m.Pod, other.Pod)
+}
+
+// ReloadMark is the digest of the kubeconfig that last caused a restart, or "".
+func (m Manifest) ReloadMark() string {
+	if m.Pod == nil {
+		return ""
+	}
+	return m.Pod.Annotations[reloadAnnotation]
+}
+
+// WithReloadMark gives a copy that carries the mark. A new mark makes the kubelet replace the pod.
+func (m Manifest) WithReloadMark(mark string) (Manifest, error) {
+	if mark == "" {
+		return m, nil
+	}
+	pod := m.Pod.DeepCopy()
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, reloadAnnotation, mark)
+	text, err := encode(pod)
+	return Manifest{Text: text, Pod: pod}, err
+}
+
+func encode(pod *corev1.Pod) ([]byte, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pod)
+	if err != nil {
+		return nil, err
+	}
+	delete(fields, "status")
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err = errors.Join(encoder.Encode(fields), encoder.Close())
+	return text.Bytes(), err
+}

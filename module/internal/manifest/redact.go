@@ -1,0 +1,110 @@
+package manifest
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"vipboot.kubevip/module/internal/kubevip"
+)
+
+const hidden = "(hidden)"
+
+var secretFlag = regexp.MustCompile(`(?i)^--[\w-]*(pass|peers|key|token|secret)[\w-]*`)
+
+// isSecretEnv counts unknown names in, since nothing says what they hold.
+func isSecretEnv(name string) bool {
+	_, known := kubevip.Env[name]
+	return !known || name == "bgp_peerpass" || name == "bgp_peers"
+}
+
+// eachSecret lets visit read and replace every value that may hold a password.
+func eachSecret(pod *corev1.Pod, visit func(name, value string) string) {
+	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		for index, entry := range container.Env {
+			if isSecretEnv(entry.Name) && entry.Value != "" {
+				container.Env[index].Value = visit(entry.Name, entry.Value)
+			}
+		}
+		for _, words := range [][]string{container.Command, container.Args} {
+			for index := 0; index < len(words); index++ {
+				flag := secretFlag.FindString(words[index])
+				if value, joined := strings.CutPrefix(words[index], flag+"="); flag != "" && joined {
+					words[index] = flag + "=" + visit(flag, value)
+				} else if flag != "" && index+1 < len(words) {
+					index++
+					words[index] = visit(flag, words[index])
+				}
+			}
+		}
+	}
+}
+
+func (m Manifest) secretValues() map[string]string {
+	values := map[string]string{}
+	if m.Pod != nil {
+		eachSecret(m.Pod.DeepCopy(), func(name, value string) string {
+			values[name] = value
+			return value
+		})
+	}
+	return values
+}
+
+// Secrets lists the passwords in the manifest.
+func (m Manifest) Secrets() []string {
+	var secrets []string
+	for name, value := range m.secretValues() {
+		value = strings.ReplaceAll(value, "$$", "$")
+		if strings.HasSuffix(name, "peers") {
+			secrets = append(secrets, kubevip.PeerPasswords(value)...)
+		} else if secretFlag.MatchString("--" + strings.TrimPrefix(name, "--")) {
+			secrets = append(secrets, value)
+		}
+	}
+	return secrets
+}
+
+// Scrub takes the secrets out of text that others wrote: log lines, errors, a user's template.
+func Scrub(text string, secrets []string) string {
+	// The longest go first, so that no part of one survives a shorter one's removal.
+	secrets = slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		if secret != "" {
+			for _, spelling := range []string{literal(secret), quoted(secret), `"` + strings.ReplaceAll(secret, "$", "$$") + `"`} {
+				pairs = append(pairs, spelling[1:len(spelling)-1], hidden)
+			}
+			pairs = append(pairs, secret, hidden)
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// Diff gives both Pods in one layout and without passwords. A password that changed says so.
+func Diff(before, after Manifest, secrets []string) (beforeText, afterText string) {
+	// A hidden "a" would garble every line. Where it stands as a password it is hidden by name.
+	const shortestScrubbed = 4
+	secrets = slices.DeleteFunc(slices.Concat(secrets, before.Secrets(), after.Secrets()), func(s string) bool { return len(s) < shortestScrubbed })
+	old := before.secretValues()
+	show := func(m Manifest) string {
+		if m.Pod == nil {
+			if len(m.Text) == 0 {
+				return ""
+			}
+			return "# Not a valid Pod. Its text is hidden, as it may hold passwords.\n"
+		}
+		pod := m.Pod.DeepCopy()
+		eachSecret(pod, func(name, value string) string {
+			if was, existed := old[name]; existed && was != value {
+				return "(hidden, changed)"
+			}
+			return hidden
+		})
+		text, _ := encode(pod)
+		return Scrub(string(text), secrets)
+	}
+	return show(before), show(after)
+}

@@ -1,0 +1,119 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"vipboot.kubevip/module/internal/settings"
+)
+
+// Network describes this machine's interfaces, whatever the root.
+func Network() (settings.Host, error) {
+	links, err := net.Interfaces()
+	if err != nil {
+		return settings.Host{}, fmt.Errorf("cannot list the node's interfaces: %w", err)
+	}
+	addresses := map[int][]netip.Prefix{}
+	for _, address := range localAddresses() {
+		addresses[address.LinkIndex] = append(addresses[address.LinkIndex], prefixOf(address))
+	}
+	_, err = os.Stat("/proc/net/ip_vs")
+	host := settings.Host{LacksIPVS: err != nil}
+	defaultLink := defaultRouteLink()
+	for _, link := range links {
+		host.Interfaces = append(host.Interfaces, settings.Interface{Name: link.Name, Down: link.Flags&net.FlagUp == 0, Addresses: addresses[link.Index]})
+		if link.Index == defaultLink {
+			host.DefaultInterface = link.Name
+		}
+	}
+	return host, nil
+}
+
+// localAddresses takes a list that changed while it was read as it is.
+func localAddresses() []netlink.Addr {
+	addresses, _ := netlink.AddrList(nil, netlink.FAMILY_ALL)
+	return addresses
+}
+
+func prefixOf(address netlink.Addr) netip.Prefix {
+	ip, _ := netip.AddrFromSlice(address.IP)
+	bits, _ := address.Mask.Size()
+	return netip.PrefixFrom(ip.Unmap(), bits)
+}
+
+// defaultRouteLink picks as kube-vip does: IPv4 first, then IPv6.
+func defaultRouteLink() (index int) {
+	for _, family := range []int{netlink.FAMILY_V4, netlink.FAMILY_V6} {
+		_ = netlink.RouteListFilteredIter(family, &netlink.Route{}, 0, func(route netlink.Route) bool {
+			if route.Dst == nil || (route.Dst.IP.IsUnspecified() && slices.Max(route.Dst.Mask) == 0) {
+				index = route.LinkIndex
+			}
+			return index == 0
+		})
+		if index != 0 {
+			break
+		}
+	}
+	return index
+}
+
+// Resolve gives the addresses of a name, or none. An address gives itself.
+func Resolve(host string) []string {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	addresses, _ := net.DefaultResolver.LookupHost(ctx, host)
+	return addresses
+}
+
+func carried(vips []string) []netlink.Addr {
+	return slices.DeleteFunc(localAddresses(), func(address netlink.Addr) bool { return !settings.IsVIP(prefixOf(address).Addr().String(), vips) })
+}
+
+// Carries reports whether one of the VIPs is on an interface of this machine.
+func Carries(vips []string) bool { return len(carried(vips)) > 0 }
+
+// Keeper remembers how this machine carries the VIPs. The zero Keeper keeps nothing.
+type Keeper struct{ addresses []netlink.Addr }
+
+// NewKeeper looks at the VIPs while the old kube-vip still runs.
+func NewKeeper(vips []string) Keeper { return Keeper{carried(vips)} }
+
+// Keep puts each VIP back, once, when the stopping kube-vip takes it off. The next kube-vip
+// removes it at its start and adds it when it leads, so this masks no failure.
+// It is safe only where no other node could take the VIP.
+func (k Keeper) Keep() (stop func()) {
+	waiting := slices.Clone(k.addresses)
+	stopped, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		for len(waiting) > 0 {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(20 * time.Millisecond):
+			}
+			present := localAddresses()
+			waiting = slices.DeleteFunc(waiting, func(address netlink.Addr) bool {
+				if slices.ContainsFunc(present, address.Equal) {
+					return false
+				}
+				link := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: address.LinkIndex}}
+				// If this fails, the API is down until the next kube-vip leads, as it would be without it.
+				_ = netlink.AddrAdd(link, &netlink.Addr{IPNet: address.IPNet, Scope: address.Scope, Flags: unix.IFA_F_NODAD})
+				return true
+			})
+		}
+	}()
+	return func() {
+		close(stopped)
+		<-done
+	}
+}

@@ -1,0 +1,97 @@
+package node
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"time"
+)
+
+// What the module keeps on a node. All of it may hold passwords, so only root can read it.
+const (
+	StateDirectory = "/var/lib/vipboot.kubevip"
+	// RecordFile holds the settings last applied.
+	RecordFile = StateDirectory + "/settings.json"
+	// JournalFile exists from a manifest's replacement until its pod is verified.
+	JournalFile = StateDirectory + "/change.json"
+
+	backupDirectory = StateDirectory + "/backups"
+	keptBackups     = 5
+	maxStateBytes   = 4 << 20
+)
+
+var backupName = regexp.MustCompile(`^\d{8}T\d{6}\.\d{9}Z\.yml$`)
+
+// Load reads a state file. found is false if there is none.
+func (n Node) Load(name string, state any) (found bool, err error) {
+	text, err := n.Read(name, maxStateBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if decoder.Decode(state) != nil {
+		return false, fmt.Errorf("%q is damaged; delete it and run the role again", name)
+	}
+	return true, nil
+}
+
+// Store writes a state file, unless it already says the same.
+func (n Node) Store(name string, state any) error {
+	text, err := json.MarshalIndent(state, "", "  ")
+	if err != nil {
+		return err
+	}
+	if old, _ := n.Read(name, maxStateBytes); string(old) == string(text) {
+		return nil
+	}
+	if err := n.MakeDirectory(StateDirectory, 0o700); err != nil {
+		return err
+	}
+	return n.Write(name, text, 0o600)
+}
+
+// BackUp stores a manifest and returns the backup's path. The oldest backups go.
+func (n Node) BackUp(text []byte) (string, error) {
+	name := path.Join(backupDirectory, time.Now().UTC().Format("20060102T150405.000000000Z")+".yml")
+	for _, directory := range []string{StateDirectory, backupDirectory} {
+		if err := n.MakeDirectory(directory, 0o700); err != nil {
+			return "", err
+		}
+	}
+	if err := n.Write(name, text, 0o600); err != nil {
+		return "", err
+	}
+	entries, _ := os.ReadDir(n.real(backupDirectory))
+	kept := 1
+	for index := len(entries) - 1; index >= 0; index-- {
+		switch old := path.Join(backupDirectory, entries[index].Name()); {
+		case old == name:
+		case IsBackup(old) && kept < keptBackups:
+			kept++
+		case IsBackup(old) || entries[index].Name()[0] == '.':
+			_ = n.Remove(old) // The next backup tries again.
+		}
+	}
+	return name, nil
+}
+
+// IsBackup reports whether BackUp could have returned the path.
+func IsBackup(name string) bool {
+	return path.Dir(name) == backupDirectory && backupName.MatchString(path.Base(name))
+}
+
+// RemoveState deletes the backups, the settings and the resident binary.
+func (n Node) RemoveState() error {
+	if err := os.RemoveAll(n.real(StateDirectory)); err != nil {
+		return failure("remove", StateDirectory, err)
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package settings
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+func (c *checker) checkInterfaces() {
+	if c.host.Elsewhere {
+		return
+	}
+	c.checkInterface("interface", c.Interface)
+	c.checkInterface("services_interface", c.ServicesInterface)
+	if c.BGPEnabled {
+		c.checkInterface("bgp_sourceif", c.BGPSourceif)
+		c.checkInterface("bgp_routerinterface", c.BGPRouterinterface)
+	}
+	picked := cmp.Or(c.Interface, c.host.DefaultInterface)
+	if picked == "" {
+		c.warn("The node has no default route, so kube-vip will find no interface. Set %s to one of %s.", c.Name("interface"), c.host.interfaceNames())
+		return
+	}
+	for _, vip := range c.VIPs {
+		onLink := c.host.interfacesOnLink(vip)
+		if c.ControlplaneEnabled && c.Runs(ARP) && len(onLink) > 0 && !slices.Contains(onLink, picked) {
+			c.warn("The subnet of %s is on %s, but kube-vip will announce it on %s. Set %s to %s.", c.show("address"), onLink[0], picked, c.Name("interface"), onLink[0])
+		}
+	}
+}
+
+func (c *checker) checkInterface(option, name string) {
+	link, found := c.host.named(name)
+	switch {
+	case name == "":
+	case !found:
+		c.refuse("%s is not an interface of this node. Use one of %s.", c.show(option), c.host.interfaceNames())
+	case link.Down:
+		c.warn("%s is down, and kube-vip cannot use it until it is up. Bring it up.", c.show(option))
+	}
+}
+
+func (h Host) named(name string) (Interface, bool) {
+	at := slices.IndexFunc(h.Interfaces, func(link Interface) bool { return link.Name == name })
+	if at < 0 {
+		return Interface{}, false
+	}
+	return h.Interfaces[at], true
+}
+
+func (h Host) interfaceNames() string {
+	// A node has one more for each pod, and those come last.
+	const mostNamed = 30
+	var names []string
+	for _, link := range h.Interfaces[:min(len(h.Interfaces), mostNamed)] {
+		names = append(names, link.Name)
+	}
+	if len(h.Interfaces) > mostNamed {
+		names = append(names, "...")
+	}
+	return strings.Join(names, ", ")
+}
+
+func (h Host) interfacesOnLink(vip netip.Addr) []string {
+	var names []string
+	for _, link := range h.Interfaces {
+		if slices.ContainsFunc(link.Addresses, func(own netip.Prefix) bool { return own.Addr() != vip && own.Contains(vip) }) {
+			names = append(names, link.Name)
+		}
+	}
+	return names
+}
+
+// ownIPv4 is the node's address, by preference on the default route's interface. It is never a VIP.
+func (h Host) ownIPv4(vips []netip.Addr) (netip.Addr, bool) {
+	preferred, _ := h.named(h.DefaultInterface)
+	for _, link := range append([]Interface{preferred}, h.Interfaces...) {
+		// Addresses that kube-vip or kube-proxy add are single hosts, and come and go.
+		for _, single := range []bool{false, true} {
+			for _, own := range link.Addresses {
+				if address := own.Addr(); address.Is4() && address.IsGlobalUnicast() && own.IsSingleIP() == single && !slices.Contains(vips, address) {
+					return address, true
+				}
+			}
+		}
+	}
+	return netip.Addr{}, false
+}

@@ -1,0 +1,189 @@
+package settings
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Input is what a user wrote.
+type Input struct {
+	// Values holds JSON values by option name.
+	Values map[string]any
+	Origin
+}
+
+// Origin says how variables became Values. It is zero where options were given directly.
+type Origin struct {
+	// FromVariables makes messages name variables rather than options.
+	FromVariables bool `json:"from_variables"`
+	// Unresolved says, by option, why its variable has no value.
+	Unresolved map[string]string `json:"unresolved"`
+	// Unread lists the kube_vip_ variables that map to no option.
+	Unread []string `json:"unread"`
+	// Inventory lists the options whose variables the inventory sets.
+	Inventory []string `json:"inventory"`
+}
+
+// Parsed is Input in Go's types, with defaults filled in and the faults of spelling noted.
+type Parsed struct {
+	Options
+	input  Input
+	faults map[string]string
+}
+
+// kubespray reads these itself.
+var kubespraysVariables = []string{"kube_vip_enabled", "kube_vip_digest_checksum"}
+
+// Parse never fails: an option that cannot be read keeps its default, and Check reports it.
+func Parse(input Input) Parsed {
+	parsed := Parsed{input: input, faults: map[string]string{}}
+	target := reflect.ValueOf(&parsed.Options).Elem()
+	for _, field := range Fields() {
+		for _, value := range []any{field.Default, input.Values[field.Option]} {
+			if isUnset(value) {
+				continue
+			}
+			if typed, err := field.read(field.respell(value)); err != nil {
+				parsed.faults[field.Option] = fmt.Sprintf("%s %v.", parsed.show(field.Option), err)
+			} else {
+				target.Field(field.index).Set(reflect.ValueOf(typed))
+			}
+		}
+		if why, unresolved := input.Unresolved[field.Option]; unresolved {
+			parsed.faults[field.Option] = fmt.Sprintf("%s has no value: %s.", parsed.Name(field.Option), strings.TrimRight(why, "."))
+		}
+	}
+	if !parsed.Given("leader_election_enabled") {
+		parsed.LeaderElectionEnabled = parsed.ARPEnabled
+	}
+	return parsed
+}
+
+// respell covers the options that users write in a second type.
+func (f Field) respell(value any) any {
+	switch typed := value.(type) {
+	case []any:
+		if texts, err := asTexts(typed); err == nil && (f.Option == "address" || f.Option == "cidr") {
+			return strings.Join(texts, ",")
+		}
+	case json.Number:
+		// YAML has turned an unquoted 0640 into 416.
+		if bits, err := typed.Int64(); err == nil && f.Option == "mode" {
+			return fmt.Sprintf("%#o", bits)
+		}
+	case string:
+		if f.Option == "extra_args" {
+			return splitArguments(typed)
+		}
+	}
+	return value
+}
+
+// splitArguments parts a string at spaces, and at the commas that come before a flag.
+func splitArguments(text string) []any {
+	var arguments []any
+	for argument := range strings.FieldsSeq(strings.NewReplacer(",-", " -", ", -", " -").Replace(text)) {
+		arguments = append(arguments, argument)
+	}
+	return arguments
+}
+
+// Given reports whether the user set the option.
+func (p Parsed) Given(option string) bool { return !isUnset(p.input.Values[option]) }
+
+// Name is the option's name as the user wrote it.
+func (p Parsed) Name(option string) string {
+	if field, _ := fieldOf(option); p.input.FromVariables && field.Variable != "" {
+		return field.Variable
+	}
+	return option
+}
+
+// show is the option's name and, unless it is secret, its value.
+func (p Parsed) show(option string) string {
+	field, _ := fieldOf(option)
+	switch {
+	case field.Secret:
+		return p.Name(option)
+	case p.Given(option):
+		return fmt.Sprintf("%s (%s)", p.Name(option), quote(p.input.Values[option]))
+	case field.Default != "":
+		return fmt.Sprintf("%s (%s by default)", p.Name(option), field.Default)
+	}
+	return p.Name(option) + " (unset)"
+}
+
+func quote(value any) string {
+	text, _ := json.Marshal(value)
+	return shorten(string(text))
+}
+
+func shorten(text string) string {
+	const limit = 100
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "..."
+	}
+	return text
+}
+
+// CheckControls refuses the faults that matter even where no manifest is rendered.
+func (p Parsed) CheckControls() error {
+	c := checker{Settings: Settings{Parsed: p}}
+	c.checkNames()
+	for _, field := range Fields() {
+		if fault, found := p.faults[field.Option]; found && field.once {
+			c.refuse("%s", fault)
+		}
+	}
+	return c.refusal()
+}
+
+func (c *checker) checkNames() {
+	const mostNamed = 20
+	var options, variables []string
+	for _, field := range Fields() {
+		options = append(options, field.Option)
+		if strings.HasPrefix(field.Variable, VariablePrefix) {
+			variables = append(variables, field.Variable)
+		}
+	}
+	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(c.input.Values)), func(name string) bool { return slices.Contains(options, name) })
+	for _, name := range unknown[:min(len(unknown), mostNamed)] {
+		c.refuse("%s is not an option. The nearest is %s.", shorten(name), nearest(name, options))
+	}
+	for _, name := range c.input.Unread[:min(len(c.input.Unread), mostNamed)] {
+		if !slices.Contains(kubespraysVariables, name) {
+			c.warn("Nothing reads %s. The nearest real name is %s.", shorten(name), nearest(name, slices.Concat(variables, kubespraysVariables)))
+		}
+	}
+}
+
+// checkSpelling refuses a fault only where the option is used, as kubespray never looks at the others.
+func (c *checker) checkSpelling() {
+	used := map[string]bool{
+		"": true, "controlplane": c.ControlplaneEnabled, "services": c.ServicesEnabled, "bgp": c.BGPEnabled,
+		"metrics": c.MetricsEnabled, "balancer": c.LBEnable, "election": c.Elects(),
+	}
+	for _, field := range Fields() {
+		fault, found := c.faults[field.Option]
+		_, unresolved := c.input.Unresolved[field.Option]
+		switch {
+		case found && used[field.feature]:
+			c.refuse("%s", fault)
+		case found && !unresolved:
+			c.warn("%s It is ignored for now.", fault)
+		}
+	}
+}
+
+func nearest(name string, candidates []string) string {
+	name = strings.ToLower(shorten(name))
+	distance := func(candidate string) int { return levenshtein.ComputeDistance(name, strings.ToLower(candidate)) }
+	return slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
+}

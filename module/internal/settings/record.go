@@ -1,0 +1,63 @@
+package settings
+
+import (
+	"maps"
+	"slices"
+)
+
+// RecordFormat numbers the layout of Record. Every later release must read every earlier one.
+const RecordFormat = 1
+
+// Record is the settings last applied on a node. It lets a playbook that runs outside
+// kubespray keep kubespray's defaults.
+type Record struct {
+	Format  int            `json:"format"`
+	Options map[string]any `json:"options"`
+	// Inventory lists the options that came from the inventory rather than from a role's defaults.
+	Inventory []string `json:"inventory,omitempty"`
+}
+
+// Record leaves out what merely follows from another option, so that it keeps following it.
+func (p Parsed) Record() Record {
+	derived := map[string]bool{
+		"image_tag": p.ImageTag == p.defaultTag(), "image_repo": p.ImageRepo == p.defaultRepo(),
+		"leader_election_enabled": p.LeaderElectionEnabled == p.ARPEnabled,
+	}
+	record := Record{Format: RecordFormat, Options: map[string]any{}, Inventory: p.input.Inventory}
+	for _, field := range Fields() {
+		if p.Given(field.Option) && !field.once && !derived[field.Option] && p.faults[field.Option] == "" {
+			record.Options[field.Option] = p.input.Values[field.Option]
+		}
+	}
+	return record
+}
+
+// Recall fills what the input lacks from the record. With strict, a variable that has left
+// the inventory is not filled, so that its removal shows as drift.
+func (in Input) Recall(record Record, strict bool) Input {
+	recalled := Input{Values: map[string]any{}, Origin: in.Origin}
+	maps.Copy(recalled.Values, in.Values)
+	recalled.Unresolved = maps.Clone(in.Unresolved)
+	recalled.Inventory = slices.Clone(in.Inventory)
+	for _, field := range Fields() {
+		option := field.Option
+		value, stored := record.Options[option]
+		_, given := in.Values[option]
+		_, unresolved := in.Unresolved[option]
+		fromInventory := slices.Contains(record.Inventory, option)
+		// The stored text belongs to the stored path.
+		if _, pathGiven := in.Values["template"]; option == "template_text" {
+			_, pathUnresolved := in.Unresolved["template"]
+			given, unresolved, fromInventory = given || pathGiven, pathUnresolved, slices.Contains(record.Inventory, "template")
+		}
+		if !stored || given || (strict && fromInventory && !unresolved) {
+			continue
+		}
+		recalled.Values[option] = value
+		delete(recalled.Unresolved, option)
+		if fromInventory && !slices.Contains(recalled.Inventory, option) {
+			recalled.Inventory = append(recalled.Inventory, option)
+		}
+	}
+	return recalled
+}

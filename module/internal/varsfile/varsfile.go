@@ -1,0 +1,132 @@
+// Package varsfile reads kubespray's group_vars files without Ansible.
+package varsfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"vipboot.kubevip/module/internal/settings"
+)
+
+// Limits on one file and on one variable, far above real use.
+const (
+	MaxBytes  = 512 << 10
+	maxDepth  = 32
+	maxValues = 10_000
+)
+
+// Variables is the top-level keys of some files. Values are only read when needed, so that
+// Jinja and vault values in unrelated variables do no harm.
+type Variables struct {
+	byName map[string]variable
+	// Warnings names the keys that a file sets twice.
+	Warnings []string
+}
+
+type variable struct {
+	file string
+	node *yaml.Node
+}
+
+// The parser quotes what follows a '*', which may be an unquoted password.
+var anchorName = regexp.MustCompile(`anchor '.*' referenced`)
+
+// Add reads one file. Its variables win over those of earlier files.
+func (v *Variables) Add(file string, text []byte) error {
+	if bytes.HasPrefix(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("$ANSIBLE_VAULT")) {
+		return fmt.Errorf("%s is encrypted; pass the output of ansible-vault view on standard input, with --vars -", file)
+	}
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			cause := anchorName.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "anchor; quote a value that starts with '*'")
+			return fmt.Errorf("%s is not valid YAML: %.200s; save it as UTF-8 and indent it with spaces", file, cause)
+		}
+		switch content := document.Content[0]; {
+		case content.Tag == "!!null":
+		case root != nil:
+			return fmt.Errorf("%s, line %d: a second YAML document starts here, and Ansible reads one; remove the '---'", file, document.Line)
+		case content.Kind != yaml.MappingNode:
+			return fmt.Errorf("%s, line %d: this is not a mapping of variables; write each as name: value", file, content.Line)
+		default:
+			root = content
+		}
+	}
+	if root == nil {
+		return nil
+	}
+	entries, err := new(reader).entries(root, 0)
+	if err != nil {
+		return fmt.Errorf("%s: it %w", file, err)
+	}
+	v.noteRepeats(file, root)
+	for name, node := range entries {
+		v.put(name, variable{file, node})
+	}
+	return nil
+}
+
+func (v *Variables) noteRepeats(file string, root *yaml.Node) {
+	lines := map[string]int{}
+	for index := 0; index < len(root.Content) && len(v.Warnings) < 20; index += 2 {
+		key := root.Content[index]
+		if earlier, repeated := lines[key.Value]; repeated && strings.HasPrefix(key.Value, settings.VariablePrefix) {
+			v.Warnings = append(v.Warnings, fmt.Sprintf("%s sets %s on lines %d and %d. The last one counts, as in Ansible.", file, key.Value, earlier, key.Line))
+		}
+		lines[key.Value] = key.Line
+	}
+}
+
+// Set gives a variable a literal value, as Ansible's -e does.
+func (v *Variables) Set(name, value string) {
+	v.put(name, variable{"the command line", &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Value: value}})
+}
+
+// SetDefault is Set for a variable that no file has.
+func (v *Variables) SetDefault(name, value string) {
+	if _, found := v.byName[name]; !found {
+		v.Set(name, value)
+	}
+}
+
+func (v *Variables) put(name string, value variable) {
+	if v.byName == nil {
+		v.byName = map[string]variable{}
+	}
+	v.byName[name] = value
+}
+
+// Input maps the variables to options.
+func (v *Variables) Input() settings.Input {
+	input := settings.Input{Values: map[string]any{}, Origin: settings.Origin{FromVariables: true, Unresolved: map[string]string{}}}
+	read := map[string]bool{}
+	for _, field := range settings.Fields() {
+		found, defined := v.byName[field.Variable]
+		if field.Variable == "" || !defined {
+			continue
+		}
+		r := reader{variables: v.byName, read: read, secret: field.Secret}
+		if value, err := r.variable(field.Variable, 0); err == nil {
+			input.Values[field.Option] = value
+		} else {
+			input.Unresolved[field.Option] = fmt.Sprintf("%s, line %d: it %v", found.file, found.node.Line, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.byName)) {
+		if strings.HasPrefix(name, settings.VariablePrefix) && !read[name] {
+			input.Unread = append(input.Unread, name)
+		}
+	}
+	return input
+}

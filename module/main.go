@@ -1,0 +1,31 @@
+// Command kubevip_manifest writes kube-vip's static pod, as an Ansible module or from the command line.
+package main
+
+import (
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"vipboot.kubevip/module/internal/ansible"
+	"vipboot.kubevip/module/internal/cli"
+	"vipboot.kubevip/module/internal/sandbox"
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(arguments []string) int {
+	if len(arguments) != 1 || slices.Contains(cli.Commands, arguments[0]) || (strings.HasPrefix(arguments[0], "-") && arguments[0] != "-") {
+		return cli.Main(arguments, os.Stdin, os.Stdout, os.Stderr)
+	}
+	if arguments[0] == sandbox.Command {
+		if sandbox.Serve(os.Stdin, os.Stdout) != nil {
+			return 1
+		}
+		return 0
+	}
+	// If the connection drops during a change, the node still verifies it and restores on failure.
+	signal.Ignore(syscall.SIGHUP)
+	return ansible.Serve(arguments[0], os.Stdin, os.Stdout)
+}
