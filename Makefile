@@ -1,0 +1,57 @@
+export PATH := $(PATH):$(CURDIR)/.tools/ansible/bin:$(CURDIR)/.tools/lint/bin
+
+VERSION := $(shell sed -n 's/^version: //p' galaxy.yml)
+TARBALL := dist/vipboot-kubevip-$(VERSION).tar.gz
+GO_BUILD := CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -trimpath -ldflags='-s -w'
+# RUN narrows a test target to the tests whose names match.
+RUN ?= .
+FUZZ_TIME ?= 5m
+
+.PHONY: build dist demo test test-cluster bench fuzz lint generate ansible clean
+
+build:
+	$(GO_BUILD) -o bin/kubevip_manifest ./module
+
+dist: ansible
+	GOARCH=amd64 $(GO_BUILD) -o bin/kubevip_manifest-linux-amd64 ./module
+	GOARCH=arm64 $(GO_BUILD) -o bin/kubevip_manifest-linux-arm64 ./module
+	rm -rf dist
+	ansible-galaxy collection build --output-path dist </dev/null 2>&1 | cat
+	test -f $(TARBALL)
+
+demo: dist
+	@scripts/demo $(TARBALL)
+
+# One package at a time, because some tests measure time.
+test: build dist
+	go test -count=1 -p 1 -timeout 40m -run '$(RUN)' ./...
+
+test-cluster: dist
+	go test -tags cluster -v -count=1 -timeout 60m -run '$(RUN)' ./tests/cluster/
+
+bench: dist
+	go test -tags bench -v -count=1 -timeout 60m ./tests/bench/
+
+fuzz:
+	for package in ansible kubevip release varsfile; do \
+		go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) ./module/internal/$$package || exit 1; \
+	done
+
+lint:
+	@scripts/get-tools lint
+	@unformatted=$$(gofmt -l module templates tests); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
+	go vet -tags cluster,bench ./...
+	golangci-lint run
+	ruff check .
+	ruff format --check --quiet .
+	mypy
+	scripts/lint-ansible
+
+generate:
+	go run ./module/generate
+
+ansible:
+	@scripts/get-tools ansible
+
+clean:
+	rm -rf bin dist .tools

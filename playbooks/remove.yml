@@ -1,0 +1,9 @@
+---
+- name: Take kube-vip away
+  hosts: kube_control_plane
+  gather_facts: false
+  tasks:
+    - name: Take kube-vip away
+      ansible.builtin.import_role:
+        name: vipboot.kubevip.kube_vip
+        tasks_from: remove

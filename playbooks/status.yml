@@ -1,0 +1,9 @@
+---
+- name: Report on kube-vip
+  hosts: kube_control_plane
+  gather_facts: false
+  tasks:
+    - name: Report on kube-vip
+      ansible.builtin.import_role:
+        name: vipboot.kubevip.kube_vip
+        tasks_from: status

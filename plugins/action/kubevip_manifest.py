@@ -1,0 +1,51 @@
+"""The controller's side of kubevip_manifest. Every decision about a node is the binary's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils.transport import Transport
+from ..plugin_utils.variables import options_from, plain
+
+# One byte over the module's limit, so that the module refuses a larger template in its own words.
+TEMPLATE_BYTES = (256 << 10) + 1
+
+
+class ActionModule(ActionBase):
+    _supports_check_mode = True
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        task_vars = task_vars or {}
+        super().run(tmp, task_vars)
+        given: dict[str, Any] = plain(self._task.args)
+        variable_of = given.pop("from_variables", None)
+        arguments = {"inventory_hostname": str(task_vars["inventory_hostname"])}
+        if variable_of:
+            arguments.update(options_from(self, task_vars, variable_of))
+        arguments.update(given, _ansible_check_mode=bool(self._task.check_mode), _ansible_diff=bool(self._task.diff))
+        self._attach_template(arguments)
+
+        only_looks = self._task.check_mode or arguments.get("step") == "status" or arguments.get("state") == "absent"
+        try:
+            return Transport(self, arguments).run(may_install=not only_looks)
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def _attach_template(self, arguments: dict[str, Any]) -> None:
+        name = arguments.get("template")
+        if not isinstance(name, str) or not name.strip() or arguments.get("template_text"):
+            return
+        try:
+            with open(self._find_needle("templates", name.strip()), encoding="utf-8-sig") as template:
+                text = template.read(TEMPLATE_BYTES)
+        except (AnsibleError, OSError, ValueError):
+            text = ""
+        if text.strip():
+            arguments["template_text"] = text
+        else:
+            del arguments["template"]
+            unresolved = arguments.setdefault("_kubevip_origin", {}).setdefault("unresolved", {})
+            unresolved["template"] = f"{name!r} is no text file on the controller, or is empty; give its full path"

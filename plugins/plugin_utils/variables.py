@@ -1,0 +1,102 @@
+"""Turns the role's variables into the module's options. It judges no value: that is the module's job."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+from .binaries import write_atomically
+
+PREFIX = "kube_vip_"
+GROUP = "kube_control_plane"
+ADDRESS_VARIABLES = ("ip", "ip6", "access_ip", "access_ip6", "ansible_host")
+
+
+def plain(value: Any) -> Any:
+    """Gives JSON's types, opening vault values on the way."""
+    if value is None or isinstance(value, (bool, int)):
+        return value
+    if isinstance(value, float):
+        return value if abs(value) < float("inf") else str(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple, set)):
+        return [plain(item) for item in value]
+    return str(value)
+
+
+def options_from(action: ActionBase, task_vars: dict[str, Any], variable_of: Mapping[str, str]) -> dict[str, Any]:
+    """Reads only the variables that are defined, so that no default of kubespray's is ever shadowed."""
+    defined = {option: variable for option, variable in variable_of.items() if variable in task_vars}
+    options: dict[str, Any] = {}
+    unresolved: dict[str, str] = {}
+    for option, variable in defined.items():
+        try:
+            value = _evaluate(action, task_vars[variable])
+        except AnsibleError as error:
+            if type(error).__name__ != "AnsibleValueOmittedError":
+                unresolved[option] = _cause(error)
+        else:
+            if not (isinstance(value, str) and value.startswith("__omit_place_holder__")):
+                options[option] = value
+
+    hosts = [str(host) for host in task_vars["groups"].get(GROUP, [])]
+    options["control_plane_hosts"] = hosts
+    options["control_plane_addresses"] = _addresses(action, task_vars["hostvars"], hosts)
+    inventory = task_vars["hostvars"][task_vars["inventory_hostname"]]
+    extra_vars = action._task.get_variable_manager().extra_vars
+    options["_kubevip_origin"] = {
+        "from_variables": True,
+        "unresolved": unresolved,
+        "unread": _unread(task_vars, set(defined.values())),
+        "inventory": [option for option, name in defined.items() if name in inventory and name not in extra_vars],
+    }
+    return options
+
+
+def _evaluate(action: ActionBase, value: Any) -> Any:
+    if value is None or isinstance(value, (bool, int)) or (isinstance(value, str) and "{" not in value):
+        return plain(value)
+    return plain(action._templar.template(value))
+
+
+def _cause(error: AnsibleError) -> str:
+    """Leaves out Ansible's message, which quotes the value."""
+    if undefined := re.search(r"'\w+' is undefined|has no attribute '\w+'", str(error)):
+        return f"it refers to something undefined ({undefined[0]}); define that, or gather facts first"
+    return f"Ansible cannot evaluate it ({type(error).__name__}); correct its Jinja or vault, or tag it !unsafe"
+
+
+def _unread(task_vars: dict[str, Any], read: set[str]) -> list[str]:
+    """Spares a variable that another kube_vip_ variable refers to."""
+    names = [name for name in task_vars if str(name).startswith(PREFIX)]
+    unread = [name for name in names if name not in read]
+    texts = " ".join(repr(task_vars[name]) for name in {*names, *read} if isinstance(task_vars[name], (str, list, dict)))
+    return sorted(str(name) for name in unread if not re.search(rf"\b{re.escape(name)}\b", texts))
+
+
+def _addresses(action: ActionBase, hostvars: Any, hosts: list[str]) -> dict[str, dict[str, Any]]:
+    """Shares the answer between the hosts of one task, as each would work out the same."""
+    memo = Path(constants.DEFAULT_LOCAL_TMP) / f"kubevip-addresses-{action._task._uuid}"
+    with suppress(OSError, ValueError):
+        remembered: dict[str, dict[str, Any]] = json.loads(memo.read_text())
+        if list(remembered) == hosts:
+            return remembered
+    addresses = {host: {"ansible_host": host} for host in hosts}
+    for host in hosts:
+        variables = hostvars[host]
+        for name in ADDRESS_VARIABLES:
+            with suppress(AnsibleError):
+                if name in variables and isinstance(value := variables[name], str):
+                    addresses[host][name] = str(value)
+    with suppress(OSError):
+        write_atomically(memo, json.dumps(addresses))
+    return addresses

@@ -1,0 +1,8 @@
+---
+# kubevip_result is registered, not a fact, so it is never from an earlier run.
+# kubeadm upgrade renews the kubeconfigs, which ends a final state.
+- name: Move kube-vip to its final credentials
+  ansible.builtin.include_tasks: settle_passes.yml
+  when:
+    - kubevip_result.final is not defined or upgrade_cluster_setup | default(false) | bool
+    - "'kube_control_plane' in group_names"
