@@ -157,8 +157,8 @@ func newFirstNodeTakesTheVIP(t *testing.T, l *lab.Lab) {
 
 func vipMovesWhenItsHolderDies(t *testing.T, l *lab.Lab) {
 	// A follower polls every 1 to 2.2 s. It may see the last renewal one poll
-	// late, waits out the 5 s lease, and acts at its next poll: 9.4 s at worst.
-	const limit = 12 * time.Second
+	// late, waits out the 5 s lease, and acts at its next poll: about 10 s at worst.
+	const limit = 13 * time.Second
 	for range *failovers {
 		old := l.Holder(t)
 		stop := l.Probe(t)

@@ -78,7 +78,18 @@ func (n *Node) kubeadm(verb string, timeout time.Duration) error {
 		err = fmt.Errorf("%s: kubeadm %s: %w\n%s", n.Name, verb, err, lastLines(string(out), 20))
 	}
 	log := l.logs(n.Name, time.Now().Format("kubeadm-150405-")+verb+".log")
-	return errors.Join(err, os.WriteFile(log, out, 0o644))
+	if err := errors.Join(err, os.WriteFile(log, out, 0o644)); err != nil {
+		return err
+	}
+	return poll(n.kubeletSettled)
+}
+
+// kubeletSettled succeeds once the running kubelet has reached the API server.
+// kubeadm restarts it last, and a manifest removed in its first second was seen
+// to leave the pod running.
+func (n *Node) kubeletSettled() error {
+	_, err := n.Try("sh", "-ec", `pid=$(cat /run/kubelet.pid); grep -q " $pid .*Watching apiserver" /var/log/kubelet.log`)
+	return err
 }
 
 func lastLines(text string, count int) string {
