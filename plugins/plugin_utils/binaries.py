@@ -94,7 +94,7 @@ def _prune(pattern: str) -> None:
 
 
 def _build(architecture: str, path: Path) -> None:
-    go = shutil.which("go") or shutil.which("/usr/local/go/bin/go")
+    go = shutil.which("go")
     if not go:
         raise AnsibleActionFail(
             "vipboot.kubevip was installed from source, and the controller has no Go to build it with. "

@@ -79,7 +79,9 @@ def _unread(task_vars: dict[str, Any], read: set[str]) -> list[str]:
     """Spares a variable that another kube_vip_ variable refers to."""
     names = [name for name in task_vars if str(name).startswith(PREFIX)]
     unread = [name for name in names if name not in read]
-    texts = " ".join(repr(task_vars[name]) for name in {*names, *read} if isinstance(task_vars[name], (str, list, dict)))
+    texts = " ".join(
+        repr(task_vars[name]) for name in {*names, *read} if isinstance(task_vars[name], (str, list, dict))
+    )
     return sorted(str(name) for name in unread if not re.search(rf"\b{re.escape(name)}\b", texts))
 
 

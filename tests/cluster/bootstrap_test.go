@@ -43,26 +43,17 @@ func TestBootstrapDeadlocksOnAdminConf(t *testing.T) {
 	}
 }
 
-// Each scenario starts from a healthy cluster and leaves one, so any of them
-// can be run alone.
 func TestBootstrapThreeNodes(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 3})
 	l.Up(t)
-	for _, scenario := range []struct {
-		name string
-		run  func(*testing.T, *lab.Lab)
-	}{
-		{"fresh", comesUpThroughTheVIP},
-		{"rerun", rerunChangesNothing},
-		{"stray_directory", strayDirectoryIsHealed},
-		{"reorder", newFirstNodeTakesTheVIP},
-		{"failover", vipMovesWhenItsHolderDies},
-	} {
-		if !t.Run(scenario.name, func(t *testing.T) { scenario.run(t, l) }) {
-			return
-		}
-	}
+	inTurn(t, l,
+		scenario{"fresh", comesUpThroughTheVIP},
+		scenario{"rerun", rerunChangesNothing},
+		scenario{"stray_directory", strayDirectoryIsHealed},
+		scenario{"reorder", newFirstNodeTakesTheVIP},
+		scenario{"failover", vipMovesWhenItsHolderDies},
+	)
 }
 
 func comesUpThroughTheVIP(t *testing.T, l *lab.Lab) {
@@ -83,7 +74,7 @@ func comesUpThroughTheVIP(t *testing.T, l *lab.Lab) {
 	if leader != holder.Name {
 		t.Errorf("%s has the VIP, but %s has the lease", holder, leader)
 	}
-	wantAdminConf(t, l)
+	lab.WantMounts(t, l.Nodes, lab.AdminConf)
 }
 
 func rerunChangesNothing(t *testing.T, l *lab.Lab) {
@@ -127,7 +118,7 @@ func strayDirectoryIsHealed(t *testing.T, l *lab.Lab) {
 	if broken.Exists(lab.SuperAdminConf) {
 		t.Errorf("%s is still there", lab.SuperAdminConf)
 	}
-	wantAdminConf(t, l)
+	lab.WantMounts(t, l.Nodes, lab.AdminConf)
 	l.WaitHealthy(t)
 	broken.WaitForLog(t, lab.KubeVIP, leaderSeen)
 }
@@ -140,7 +131,7 @@ func newFirstNodeTakesTheVIP(t *testing.T, l *lab.Lab) {
 		play := lab.Play{ControlPlanes: order, Vars: lab.Vars{"kube_vip_credentials": policy}}
 		l.Ansible(t, play).MustChangeNothing(t)
 	}
-	wantAdminConf(t, l)
+	lab.WantMounts(t, l.Nodes, lab.AdminConf)
 	l.WaitHealthy(t)
 
 	for _, n := range others {
@@ -183,15 +174,6 @@ func joinedFollowerFirst(t *testing.T, l *lab.Lab) []*lab.Node {
 		first = l.Nodes[2]
 	}
 	return slices.Insert(l.Others(first), 0, first)
-}
-
-func wantAdminConf(t *testing.T, l *lab.Lab) {
-	t.Helper()
-	for _, n := range l.Nodes {
-		if mounted := n.MountedKubeconfig(t); mounted != lab.AdminConf {
-			t.Errorf("%s mounts %s, want %s", n, mounted, lab.AdminConf)
-		}
-	}
 }
 
 // snapshot holds each node's manifest file and running containers.

@@ -80,10 +80,3 @@ func expireAdminConf(t *testing.T, n *lab.Node, expiry time.Time) {
 	short := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 	n.Run(t, append(config, "set", "users.kubernetes-admin.client-certificate-data", short)...)
 }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

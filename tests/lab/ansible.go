@@ -62,6 +62,26 @@ func (r Result) MustSucceed(t testing.TB) Result {
 	return r
 }
 
+// MustFail fails the test if the play succeeded.
+func (r Result) MustFail(t testing.TB) Result {
+	t.Helper()
+	if r.OK {
+		t.Fatalf("the play succeeded:\n%s", r.Output)
+	}
+	return r
+}
+
+// MustSay fails the test unless the output holds each text, wherever Ansible has broken its lines.
+func (r Result) MustSay(t testing.TB, texts ...string) Result {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(strings.Join(strings.Fields(r.Output), " "), text) {
+			t.Fatalf("the output lacks %q:\n%s", text, r.Output)
+		}
+	}
+	return r
+}
+
 // MustChangeNothing fails the test if the play failed or reported a change.
 func (r Result) MustChangeNothing(t testing.TB) {
 	t.Helper()

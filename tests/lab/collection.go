@@ -30,14 +30,14 @@ ssh_args = -F /dev/null -o ControlMaster=auto -o ControlPersist=30m -o UserKnown
 func (l *Lab) installCollection(t testing.TB) {
 	t.Helper()
 	check(t, os.WriteFile(l.state("ansible.cfg"), fmt.Appendf(nil, ansibleConfig, l.state()), 0o644))
-	cmd := l.ansibleCommand(t, "ansible-galaxy", "collection", "install", "--offline", collectionTarball(t))
+	cmd := l.ansibleCommand(t, "ansible-galaxy", "collection", "install", "--offline", CollectionTarball(t))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("install the collection: %v\n%s", err, out)
 	}
 }
 
-// collectionTarball is $KUBEVIP_COLLECTION, or else the one in dist/.
-func collectionTarball(t testing.TB) string {
+// CollectionTarball is $KUBEVIP_COLLECTION, or else the one in dist/.
+func CollectionTarball(t testing.TB) string {
 	t.Helper()
 	if path := os.Getenv("KUBEVIP_COLLECTION"); path != "" {
 		path, err := filepath.Abs(path)

@@ -48,3 +48,13 @@ func KubeconfigVolume(t testing.TB, pod *corev1.Pod) *corev1.HostPathVolumeSourc
 	t.Fatalf("the Pod mounts no file of the node at %s", AdminConf)
 	return nil
 }
+
+// WantMounts checks what each node's manifest mounts. The last kubeconfig stands for all further nodes.
+func WantMounts(t testing.TB, nodes []*Node, kubeconfigs ...string) {
+	t.Helper()
+	for index, n := range nodes {
+		if mounted, want := n.MountedKubeconfig(t), kubeconfigs[min(index, len(kubeconfigs)-1)]; mounted != want {
+			t.Fatalf("%s mounts %s, want %s", n, mounted, want)
+		}
+	}
+}

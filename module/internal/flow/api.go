@@ -131,8 +131,7 @@ func (r *run) look(running manifest.Manifest) rollout.Sight {
 			sight.Holder = rollout.LiveHolder(lease, time.Now())
 		}
 	}
-	names := []string{r.api.node, strings.ToLower(running.Env()["vip_nodename"])}
-	sight.Holds = sight.Holder != "" && slices.Contains(names, strings.ToLower(sight.Holder))
+	sight.Holds = sight.Holder != "" && slices.Contains(r.ownNames(running), strings.ToLower(sight.Holder))
 	// Without election every node has the VIP, so that an answer proves nothing.
 	if claim.Lease != "" {
 		sight.Holds = sight.Holds || node.Carries(claim.Addresses)
@@ -140,6 +139,11 @@ func (r *run) look(running manifest.Manifest) rollout.Sight {
 			slices.ContainsFunc(claim.Addresses, func(vip string) bool { return cluster.Answers(vip, claim.Port) })
 	}
 	return sight
+}
+
+// ownNames lists the names under which this node may hold a lease.
+func (r *run) ownNames(running manifest.Manifest) []string {
+	return []string{r.api.node, r.settings.Node, strings.ToLower(running.Env()["vip_nodename"])}
 }
 
 // otherPods gives kube-vip on the other control planes. known is false if they could not all be seen.

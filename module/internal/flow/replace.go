@@ -3,6 +3,7 @@ package flow
 import (
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"vipboot.kubevip/module/internal/credentials"
@@ -79,7 +80,7 @@ func (r *run) replace(approach rollout.Approach, before rollout.Sight) error {
 		}
 		err := r.backUp(&entry)
 		if entry.Guarded && before.Holds {
-			r.prepareHandover(old)
+			r.prepareHandover(old.Claim())
 		}
 		entry.Written = time.Now()
 		if r.files.journal = nil; err == nil && approach != rollout.AtOnce {
@@ -104,19 +105,28 @@ func (r *run) backUp(entry *journal) (err error) {
 	return err
 }
 
-// prepareHandover is for the holder, when no follower may be there to take over.
-func (r *run) prepareHandover(old manifest.Manifest) {
-	others, known := r.otherPods()
-	if !known || slices.ContainsFunc(others, func(pod rollout.Pod) bool { return pod.Running }) || old.Claim().Lease == "" {
+// prepareHandover keeps the holder's VIP in place until a kube-vip has taken it over.
+func (r *run) prepareHandover(old manifest.Claim) {
+	if old.Lease == "" || r.api.observer == nil {
 		return
 	}
+	others, known := r.otherPods()
+	canKeep := rollout.CanKeepVIP(old, r.wanted.Claim())
 	const cost = "No other control plane runs kube-vip, and restarting the only one costs 14 to 46 s of API"
-	if len(others) == 0 && rollout.CanKeepVIP(old.Claim(), r.wanted.Claim()) {
-		r.keeper = node.NewKeeper(old.Claim().Addresses)
+	if known && len(others) == 0 && canKeep {
+		r.keeper, r.sole = node.SoleKeeper(old.Addresses), true
 		r.out.Notes = append(r.out.Notes, cost+" if the VIP goes with it, so the VIP was kept in place meanwhile.")
-	} else {
-		r.unrelieved = true
+		return
+	}
+	if r.unrelieved = known && !slices.ContainsFunc(others, func(pod rollout.Pod) bool { return pod.Running }); r.unrelieved {
 		r.warn("%s.", cost)
+	}
+	if observer, names := r.api.observer, r.ownNames(r.files.manifest); canKeep {
+		r.keeper = node.SharedKeeper(old.Addresses, seconds(r.settings.Leaseduration+3*r.settings.Retryperiod), func() bool {
+			lease, _ := observer.Lease(old.Lease)
+			holder := rollout.LiveHolder(lease, time.Now())
+			return holder != "" && !slices.Contains(names, strings.ToLower(holder))
+		})
 	}
 }
 

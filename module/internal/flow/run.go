@@ -62,9 +62,10 @@ type run struct {
 	api      api
 	identity identity
 	wanted   manifest.Manifest
-	// keeper holds the VIP while the only kube-vip restarts. unrelieved means that nothing does.
-	keeper     node.Keeper
-	unrelieved bool
+	// keeper holds the VIP while the holder's kube-vip restarts.
+	keeper node.Keeper
+	// sole means that no other node has a kube-vip and the VIP is kept; unrelieved, that none runs and it may not be.
+	sole, unrelieved bool
 }
 
 // Run does what the options ask.

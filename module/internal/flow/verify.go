@@ -25,6 +25,9 @@ func (r *run) verify() error {
 			Stable:      seconds(r.settings.RolloutStableSeconds), NeedsVIP: entry.VIPAnswered, NeedsHolder: entry.LeaseHeld,
 		}, credentials.Rights(r.settings))
 	}
+	if !r.sole {
+		r.keeper = node.Keeper{}
+	}
 	if entry.Guarded {
 		r.out.Backup = entry.Backup
 	}

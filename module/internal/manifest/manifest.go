@@ -134,6 +134,25 @@ func encode(pod *corev1.Pod) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	err = errors.Join(encoder.Encode(fields), encoder.Close())
+	err = errors.Join(encoder.Encode(quoteOddTexts(fields)), encoder.Close())
 	return text.Bytes(), err
+}
+
+// quoteOddTexts keeps yaml.v3 from its block style, which loses a leading line break.
+func quoteOddTexts(value any) any {
+	switch typed := value.(type) {
+	case map[string]any:
+		for key, item := range typed {
+			typed[key] = quoteOddTexts(item)
+		}
+	case []any:
+		for index, item := range typed {
+			typed[index] = quoteOddTexts(item)
+		}
+	case string:
+		if quoted(typed) != `"`+typed+`"` {
+			return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: typed}
+		}
+	}
+	return value
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
 
 	"vipboot.kubevip/module/internal/settings"
 )
@@ -79,41 +78,3 @@ func carried(vips []string) []netlink.Addr {
 
 // Carries reports whether one of the VIPs is on an interface of this machine.
 func Carries(vips []string) bool { return len(carried(vips)) > 0 }
-
-// Keeper remembers how this machine carries the VIPs. The zero Keeper keeps nothing.
-type Keeper struct{ addresses []netlink.Addr }
-
-// NewKeeper looks at the VIPs while the old kube-vip still runs.
-func NewKeeper(vips []string) Keeper { return Keeper{carried(vips)} }
-
-// Keep puts each VIP back, once, when the stopping kube-vip takes it off. The next kube-vip
-// removes it at its start and adds it when it leads, so this masks no failure.
-// It is safe only where no other node could take the VIP.
-func (k Keeper) Keep() (stop func()) {
-	waiting := slices.Clone(k.addresses)
-	stopped, done := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(done)
-		for len(waiting) > 0 {
-			select {
-			case <-stopped:
-				return
-			case <-time.After(20 * time.Millisecond):
-			}
-			present := localAddresses()
-			waiting = slices.DeleteFunc(waiting, func(address netlink.Addr) bool {
-				if slices.ContainsFunc(present, address.Equal) {
-					return false
-				}
-				link := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: address.LinkIndex}}
-				// If this fails, the API is down until the next kube-vip leads, as it would be without it.
-				_ = netlink.AddrAdd(link, &netlink.Addr{IPNet: address.IPNet, Scope: address.Scope, Flags: unix.IFA_F_NODAD})
-				return true
-			})
-		}
-	}()
-	return func() {
-		close(stopped)
-		<-done
-	}
-}

@@ -166,9 +166,15 @@ func (c *checker) checkNames() {
 
 // checkSpelling refuses a fault only where the option is used, as kubespray never looks at the others.
 func (c *checker) checkSpelling() {
+	// A switch that is itself misspelt may be meant to be on.
 	used := map[string]bool{
-		"": true, "controlplane": c.ControlplaneEnabled, "services": c.ServicesEnabled, "bgp": c.BGPEnabled,
-		"metrics": c.MetricsEnabled, "balancer": c.LBEnable, "election": c.Elects(),
+		"":             true,
+		"controlplane": c.ControlplaneEnabled || c.misspelt("controlplane_enabled"),
+		"services":     c.ServicesEnabled || c.misspelt("services_enabled"),
+		"bgp":          c.BGPEnabled || c.misspelt("bgp_enabled"),
+		"metrics":      c.MetricsEnabled || c.misspelt("metrics_enabled"),
+		"balancer":     c.LBEnable || c.misspelt("lb_enable"),
+		"election":     c.Elects() || c.misspelt("arp_enabled", "leader_election_enabled"),
 	}
 	for _, field := range Fields() {
 		fault, found := c.faults[field.Option]

@@ -60,6 +60,8 @@ func (r *reader) value(node *yaml.Node, depth int) (any, error) {
 		return r.mapping(node, depth)
 	case node.Tag == "!!null":
 		return nil, nil
+	case strings.Contains(node.Value, notUTF8):
+		return nil, errors.New("holds bytes that are not UTF-8; save the file as UTF-8")
 	case node.Tag == "!unsafe":
 		return node.Value, nil
 	case node.Tag == "!vault":

@@ -36,6 +36,8 @@ type variable struct {
 	node *yaml.Node
 }
 
+const notUTF8 = "\ufffd"
+
 // The parser quotes what follows a '*', which may be an unquoted password.
 var anchorName = regexp.MustCompile(`anchor '.*' referenced`)
 
@@ -43,6 +45,10 @@ var anchorName = regexp.MustCompile(`anchor '.*' referenced`)
 func (v *Variables) Add(file string, text []byte) error {
 	if bytes.HasPrefix(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("$ANSIBLE_VAULT")) {
 		return fmt.Errorf("%s is encrypted; pass the output of ansible-vault view on standard input, with --vars -", file)
+	}
+	// An old editor's accents in a comment do no harm. In a needed value they are refused later.
+	if isUTF16 := bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")); !isUTF16 {
+		text = bytes.ToValidUTF8(text, []byte(notUTF8))
 	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {

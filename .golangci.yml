@@ -1,0 +1,6 @@
+---
+version: "2"
+run:
+  build-tags: [cluster, bench]
+linters:
+  enable: [bodyclose, errorlint, misspell, unconvert, unparam]

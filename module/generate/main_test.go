@@ -1,0 +1,26 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"vipboot.kubevip/module/internal/cli"
+)
+
+func TestGeneratedFilesAreCurrent(t *testing.T) {
+	for name, want := range files() {
+		got, _ := os.ReadFile("../../" + name)
+		if diff := cmp.Diff(want, string(got)); diff != "" {
+			t.Errorf("%s is stale; run make generate (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestTheBinaryHasTheCollectionsVersion(t *testing.T) {
+	if galaxy, _ := os.ReadFile("../../galaxy.yml"); !strings.Contains(string(galaxy), "\nversion: "+cli.Version+"\n") {
+		t.Errorf("galaxy.yml does not name %s", cli.Version)
+	}
+}

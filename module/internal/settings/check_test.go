@@ -1,0 +1,104 @@
+package settings
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"gopkg.in/yaml.v3"
+)
+
+var testHost = Host{DefaultInterface: "eth0", Interfaces: []Interface{
+	{Name: "lo", Addresses: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}},
+	{Name: "eth0", Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.100/32"), netip.MustParsePrefix("192.0.2.11/24")}},
+	{Name: "eth1", Addresses: []netip.Prefix{netip.MustParsePrefix("203.0.113.11/24")}},
+	{Name: "eth2", Down: true},
+}}
+
+// asArguments gives values the types that they have after Ansible's JSON.
+func asArguments(t *testing.T, changes map[string]any) map[string]any {
+	t.Helper()
+	values := map[string]any{
+		"inventory_hostname": "cp1", "control_plane_hosts": []string{"cp1", "cp2"},
+		"address": "192.0.2.100", "arp_enabled": true, "controlplane_enabled": true,
+	}
+	maps.Copy(values, changes)
+	text, err := json.Marshal(values)
+	decoder := json.NewDecoder(strings.NewReader(string(text)))
+	decoder.UseNumber()
+	if err != nil || decoder.Decode(&values) != nil {
+		t.Fatal(err)
+	}
+	return values
+}
+
+func TestCheck(t *testing.T) {
+	var cases map[string]struct {
+		Given          map[string]any
+		Gives          map[string]string
+		Refused, Warns []string
+	}
+	text, err := os.ReadFile("../../../testdata/settings.yml")
+	if err != nil || yaml.Unmarshal(text, &cases) != nil || len(cases) == 0 {
+		t.Fatal(err, yaml.Unmarshal(text, &cases))
+	}
+	for name, test := range cases {
+		t.Run(name, func(t *testing.T) {
+			checked, warnings, problems := Check(Parse(Input{Values: asArguments(t, test.Given), Origin: Origin{FromVariables: true}}), testHost)
+			for kind, pair := range map[string][2][]string{"problems": {problems, test.Refused}, "warnings": {warnings, test.Warns}} {
+				said := strings.Join(pair[0], "\n")
+				if (said == "") != (pair[1] == nil) || strings.Contains(said, "s3cret") {
+					t.Errorf("%s: %q", kind, said)
+				}
+				for _, word := range pair[1] {
+					if !strings.Contains(said, word) {
+						t.Errorf("the %s lack %q: %s", kind, word, said)
+					}
+				}
+			}
+			for field, want := range test.Gives {
+				if got := fmt.Sprint(reflect.ValueOf(checked).FieldByName(field)); got != want {
+					t.Errorf("%s is %s, want %s", field, got, want)
+				}
+			}
+		})
+	}
+}
+
+func TestVariablesWithoutAValueOrAReader(t *testing.T) {
+	origin := Origin{FromVariables: true, Unread: []string{"kube_vip_enabled", "kube_vip_lb_enabled"}, Unresolved: map[string]string{"bgp_routerid": "undefined"}}
+	_, warnings, problems := Check(Parse(Input{Values: asArguments(t, nil), Origin: origin}), testHost)
+	if len(problems) > 0 || len(warnings) != 1 || !strings.HasSuffix(warnings[0], " kube_vip_lb_enable.") {
+		t.Errorf("problems %q, warnings %q", problems, warnings)
+	}
+	bgp := asArguments(t, map[string]any{"arp_enabled": false, "bgp_enabled": true, "bgp_peeraddress": "192.0.2.1"})
+	if _, _, problems = Check(Parse(Input{Values: bgp, Origin: origin}), testHost); len(problems) != 1 || !strings.Contains(problems[0], "kube_vip_bgp_routerid") {
+		t.Errorf("problems %q", problems)
+	}
+}
+
+func TestMissingIPVSAndDefaultRouteWarn(t *testing.T) {
+	_, warnings, _ := Check(Parse(Input{Values: asArguments(t, map[string]any{"lb_enable": true})}), Host{LacksIPVS: true})
+	if said := strings.Join(warnings, "\n"); !strings.Contains(said, "ip_vs") || !strings.Contains(said, "default route") {
+		t.Error(said)
+	}
+}
+
+func TestRecall(t *testing.T) {
+	applied := Input{
+		Values: asArguments(t, map[string]any{"image_repo": "mirror.example/kube-vip", "version": "1.0.3", "image_tag": "v1.0.3", "metrics_enabled": true, "force": true}),
+		Origin: Origin{Inventory: []string{"metrics_enabled"}},
+	}
+	record := Parse(applied).Record()
+	for _, strict := range []bool{false, true} {
+		checked, _, _ := Check(Parse(Input{Values: map[string]any{"version": "1.0.4"}}.Recall(record, strict)), testHost)
+		if checked.Image != "mirror.example/kube-vip:v1.0.4" || checked.MetricsEnabled == strict || checked.Force {
+			t.Errorf("strict %t: %+v", strict, checked)
+		}
+	}
+}

@@ -1,0 +1,3 @@
+---
+metrics_enabled: true
+enable_node_labeling: true

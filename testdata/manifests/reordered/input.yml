@@ -1,0 +1,2 @@
+---
+# First in the inventory, but it joined.

@@ -1,0 +1,3 @@
+---
+credentials: scoped
+kube_version: 1.34.3

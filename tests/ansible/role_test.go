@@ -1,0 +1,146 @@
+// Package ansible runs the installed collection under real Ansible, against ssh hosts with no cluster.
+package ansible
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"vipboot.kubevip/tests/lab"
+)
+
+const stateDirectory = "/var/lib/vipboot.kubevip"
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func writeFile(t *testing.T, path, text string) string {
+	t.Helper()
+	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	check(t, os.WriteFile(path, []byte(text), 0o644))
+	return path
+}
+
+// wantCommands checks that a play changes nothing, with that many ssh commands on each host.
+func wantCommands(t *testing.T, l *lab.Lab, play lab.Play, hosts []*lab.Node, want int) {
+	t.Helper()
+	var before []int
+	for _, host := range hosts {
+		before = append(before, host.SSHCommands(t))
+	}
+	l.Ansible(t, play).MustChangeNothing(t)
+	for index, host := range hosts {
+		if commands := host.SSHCommands(t) - before[index]; commands != want {
+			t.Errorf("%s ran %d ssh commands, want %d", host, commands, want)
+		}
+	}
+}
+
+// installRerunReorder is the whole story, for any play that applies the role to three fresh hosts.
+func installRerunReorder(t *testing.T, l *lab.Lab, play lab.Play) {
+	t.Helper()
+	hosts := l.Hosts[:3]
+	play.ControlPlanes = hosts
+	l.Ansible(t, play).MustSucceed(t)
+	lab.WantMounts(t, hosts, lab.SuperAdminConf, lab.AdminConf)
+	l.Ansible(t, play).MustChangeNothing(t)
+	for index, host := range hosts {
+		host.PretendKubeadmRan(t, index == 0)
+	}
+	play.ControlPlanes = slices.Concat(hosts[1:], hosts[:1])
+	l.Ansible(t, play).MustSucceed(t)
+	for _, host := range hosts {
+		if mounted := host.MountedKubeconfig(t); !host.Exists(mounted) {
+			t.Errorf("%s mounts %s, which it lacks", host, mounted)
+		}
+	}
+}
+
+func TestRole(t *testing.T) {
+	l := lab.New(t, lab.Options{Hosts: 4})
+	hosts, worker := l.Hosts[:3], l.Hosts[3]
+	play := lab.Play{ControlPlanes: hosts, Workers: []*lab.Node{worker}}
+
+	l.Ansible(t, lab.Play{ControlPlanes: hosts, Args: []string{"--check", "--diff"}}).MustSucceed(t).MustSay(t, "+ path: "+lab.SuperAdminConf)
+	l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_address": worker.Address + "0000"}}).MustFail(t).MustSay(t, "kube_vip_address")
+	if hosts[0].Exists(stateDirectory) || hosts[0].Exists(lab.Manifest) {
+		t.Fatal("check mode or a refusal left something on the node")
+	}
+	installRerunReorder(t, l, play)
+	wantCommands(t, l, play, hosts, 1)
+	if worker.SSHCommands(t) > 0 {
+		t.Error("the worker was contacted")
+	}
+
+	t.Run("the step after kubeadm is free once the state is final", func(t *testing.T) {
+		wantCommands(t, l, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_credentials": "kubespray"}, Playbook: `
+- {hosts: all, gather_facts: false, roles: [vipboot.kubevip.kube_vip]}
+- hosts: kube_control_plane
+  gather_facts: false
+  tasks:
+    - import_role: {name: vipboot.kubevip.kube_vip, tasks_from: settle}
+    - assert:
+        that:
+          - kubevip_first_control_plane == (inventory_hostname == 'host1')
+          - kubevip_kubeconfig is match('/etc/kubernetes/')
+          - kubevip_reason is search('control plane')
+`}, hosts, 1)
+	})
+
+	t.Run("a fresh first node does not found a second cluster", func(t *testing.T) {
+		first := lab.Play{ControlPlanes: []*lab.Node{worker, hosts[0]}, Args: []string{"--limit", worker.Name}}
+		l.Ansible(t, first).MustFail(t).MustSay(t, "end of kube_control_plane")
+		first.HostVars = map[string]lab.Vars{hosts[0].Name: {"ansible_port": 1}}
+		l.Ansible(t, first).MustSucceed(t).MustSay(t, "[WARNING]", "host1 could not be asked")
+	})
+
+	t.Run("status reports an unreachable node too", func(t *testing.T) {
+		status := lab.Play{ControlPlanes: hosts, Playbook: "vipboot.kubevip.status", HostVars: map[string]lab.Vars{"host1": {"ansible_port": 1}}}
+		l.Ansible(t, status).MustFail(t).MustSay(t, "NODE HOLDER POD", "host1: It could not be examined", "host2: The node's API server does not report")
+	})
+
+	t.Run("remove takes the binary too", func(t *testing.T) {
+		remove := lab.Play{ControlPlanes: hosts, Playbook: "vipboot.kubevip.remove", Vars: lab.Vars{"loadbalancer_apiserver": lab.Vars{"address": "192.0.2.200"}}}
+		if l.Ansible(t, remove).MustSucceed(t); hosts[0].Exists(stateDirectory) || hosts[0].Exists(lab.Manifest) {
+			t.Error("something remains")
+		}
+	})
+}
+
+func TestVariables(t *testing.T) {
+	l := lab.New(t, lab.Options{Hosts: 1})
+	folder := t.TempDir()
+	password := writeFile(t, folder+"/password", "open")
+	vaulted, err := exec.Command("ansible-vault", "encrypt_string", "--vault-password-file", password, "--name", "kube_vip_bgp_peerpass", "s3cret$").Output()
+	check(t, err)
+	builtIn, err := os.ReadFile("../../templates/pod.yml.tmpl")
+	check(t, err)
+	play := lab.Play{
+		Vars: lab.Vars{
+			"kube_vip_arp_enabled": "no", "kube_vip_bgp_enabled": "{{ 1 == 1 }}", "kube_vip_router": lab.HubAddress,
+			"kube_vip_bgppeers":        []any{lab.Vars{"address": "{{ kube_vip_router }}", "as": 1, "password": "s3cret2"}},
+			"kube_vip_bgp_peeraddress": "192.0.2.9", "kube_vip_interface": "{{ omit }}", "kube_vip_metrics_port": "{{ undefined_and_unused }}",
+			"kube_vip_template": writeFile(t, folder+"/own.tmpl", strings.Replace(string(builtIn), "  labels:", "  labels:\n    own: {{ .Node }}", 1)),
+		},
+		Args: []string{"-vvv", "--diff", "--vault-password-file", password, "--extra-vars", "@" + writeFile(t, folder+"/vault.yml", string(vaulted))},
+	}
+	// At -vvv the output also holds every command line.
+	if result := l.Ansible(t, play).MustSucceed(t); strings.Contains(result.Output, "s3cret") || strings.Contains(result.Output, "WARNING") {
+		t.Errorf("a password or a warning is shown:\n%s", result.Output)
+	}
+	for _, want := range []string{`"s3cret$$"`, `"192.0.2.1:1:s3cret2:false"`, "own: host1"} {
+		if text := l.Hosts[0].ReadFile(t, lab.Manifest); !strings.Contains(text, want) {
+			t.Errorf("the manifest lacks %s:\n%s", want, text)
+		}
+	}
+	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_address": "{{ nowhere }}", "kube_vip_template": "absent.tmpl"}}).
+		MustFail(t).MustSay(t, "kube_vip_address has no value", "'nowhere' is undefined", "absent.tmpl")
+	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_enabled": "false"}}).MustChangeNothing(t)
+}

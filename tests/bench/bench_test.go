@@ -1,0 +1,144 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"vipboot.kubevip/tests/apiserver"
+	"vipboot.kubevip/tests/lab"
+)
+
+const rounds = 9
+
+type variant struct{ name, body string }
+
+const (
+	floor     = "floor"
+	role      = "role"
+	theirs    = "kubespray's tasks"
+	wired     = "role in kubespray"
+	theirBase = "floor in kubespray"
+)
+
+func variants(t *testing.T, l *lab.Lab) ([]variant, []string) {
+	const bareCommand = "tasks: [{raw: 'true', changed_when: false}]"
+	all := []variant{{floor, bareCommand}, {role, "roles: [vipboot.kubevip.kube_vip]"}}
+	plain, edited := lab.CopyKubespray(t), lab.CopyKubespray(t)
+	if plain == "" {
+		t.Log("KUBESPRAY_DIR names no checkout, so there is no comparison with kubespray")
+		return all, nil
+	}
+	l.Wire(t, edited).MustSucceed(t)
+	// Each writes a manifest of its own, so that each finds it unchanged.
+	const inKubespray = `roles: [kubespray_defaults], vars: {kube_manifest_dir: %s},
+  tasks: [{import_role: {name: %s/roles/kubernetes/node, tasks_from: loadbalancer/kube-vip.yml}}]`
+	return append(all,
+		variant{theirBase, "roles: [kubespray_defaults], " + bareCommand},
+		variant{theirs, fmt.Sprintf(inKubespray, "/root", plain)},
+		variant{wired, fmt.Sprintf(inKubespray, "/etc/kubernetes/manifests", edited)},
+	), lab.KubesprayEnv(plain)
+}
+
+func playbook(all []variant, rounds int) string {
+	var text strings.Builder
+	for range rounds {
+		for _, v := range all {
+			fmt.Fprintf(&text, "- {name: %q, hosts: kube_control_plane, gather_facts: false,\n  %s}\n", v.name, v.body)
+		}
+	}
+	return text.String() + "- {name: end, hosts: localhost, gather_facts: false}\n"
+}
+
+var clock = regexp.MustCompile(`(?m)^clock (\S+) (.*)$`)
+
+// medians gives each play's median time in seconds.
+func medians(output string) map[string]float64 {
+	samples := map[string][]float64{}
+	ticks := clock.FindAllStringSubmatch(output, -1)
+	for index := range ticks[1:] {
+		start, _ := strconv.ParseFloat(ticks[index][1], 64)
+		end, _ := strconv.ParseFloat(ticks[index+1][1], 64)
+		samples[ticks[index][2]] = append(samples[ticks[index][2]], end-start)
+	}
+	result := map[string]float64{}
+	for name, times := range samples {
+		slices.Sort(times)
+		result[name] = times[len(times)/2]
+	}
+	return result
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Every host has a real API server on its loopback, so the role does all that it does on a running cluster.
+func TestUnchangedRun(t *testing.T) {
+	l := lab.New(t, lab.Options{Hosts: 30})
+	server := apiserver.Start(t)
+	server.BindAdmins(t)
+	adminConf, err := os.ReadFile(filepath.Join(server.Dir, apiserver.AdminConf))
+	check(t, err)
+	for _, host := range l.Hosts {
+		host.PretendKubeadmRan(t, false)
+		host.WriteFile(t, lab.AdminConf, string(adminConf))
+		host.Forward(t, "127.0.0.1:6443", fmt.Sprint("127.0.0.1:", server.Port))
+	}
+	l.Vars["kube_proxy_mode"] = "ipvs"
+	all, env := variants(t, l)
+	callbacks, err := filepath.Abs("callback_plugins")
+	check(t, err)
+	env = append(env, "ANSIBLE_CALLBACK_PLUGINS="+callbacks)
+	l.Ansible(t, lab.Play{Playbook: playbook(all, 1), Env: env}).MustSucceed(t)
+
+	before := l.Hosts[0].SSHCommands(t)
+	l.Ansible(t, lab.Play{Args: []string{"-v"}}).MustSay(t, "The API server confirms").MustChangeNothing(t)
+	if commands := l.Hosts[0].SSHCommands(t) - before; commands != 1 {
+		t.Errorf("an unchanged host ran %d ssh commands", commands)
+	}
+
+	workers := filepath.Join(t.TempDir(), "workers.ini")
+	check(t, os.WriteFile(workers, []byte("[kube_node]\nworker[1:1000]\n"), 0o644))
+	for _, size := range []struct {
+		name  string
+		hosts int
+		args  []string
+	}{{"3 hosts", 3, nil}, {"3 hosts and 1000 workers", 3, []string{"--inventory", workers}}, {"30 hosts", 30, nil}} {
+		t.Run(size.name, func(t *testing.T) {
+			result := l.Ansible(t, lab.Play{Playbook: playbook(all, rounds), Env: env, ControlPlanes: l.Hosts[:size.hosts], Args: size.args})
+			result.MustChangeNothing(t)
+			judge(t, all, medians(result.Output))
+		})
+	}
+}
+
+func judge(t *testing.T, all []variant, took map[string]float64) {
+	for _, v := range all {
+		t.Logf("%-20s %.3f s", v.name, took[v.name])
+	}
+	for name, base := range map[string]string{role: floor, wired: theirBase} {
+		if took[name] == 0 {
+			continue
+		}
+		if t.Logf("%s: %.1f times the %s", name, took[name]/took[base], base); took[name] > 3*took[base] {
+			t.Error("want at most 3 times")
+		}
+		if took[theirs] == 0 {
+			continue
+		}
+		if t.Logf("%s: %.1f times faster than %s", name, took[theirs]/took[name], theirs); took[theirs] < 6*took[name] {
+			t.Error("want at least 6 times")
+		}
+	}
+}

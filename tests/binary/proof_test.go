@@ -1,0 +1,95 @@
+package binary
+
+import (
+	"net"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"vipboot.kubevip/tests/apiserver"
+)
+
+func TestMovesOnProofFromARealAPIServer(t *testing.T) {
+	server := apiserver.Start(t)
+	h := newHost(t, kubeadmRan)
+	h.check(os.CopyFS(h.path("etc/kubernetes"), os.DirFS(server.Dir)))
+	if !h.exists(superAdmin) {
+		t.Skip("this Kubernetes has no super-admin.conf")
+	}
+	h.options["apiserver_port"] = server.Port
+	kubectl := func(kubeconfig string, arguments string) string {
+		out, _ := server.Kubectl(kubeconfig, strings.Fields(arguments)...)
+		return strings.TrimSpace(out)
+	}
+	rbac := func() string {
+		return kubectl(apiserver.SuperAdminConf, "get roles,rolebindings,clusterroles,clusterrolebindings -A -l app.kubernetes.io/managed-by=vipboot.kubevip -o name")
+	}
+
+	// The kubeconfig's server and a proxy from the environment both lead here, and must not be used.
+	trap, err := net.Listen("tcp", "127.0.0.1:0")
+	h.check(err)
+	defer func() { _ = trap.Close() }()
+	var trapped atomic.Bool
+	go func() {
+		_, err := trap.Accept()
+		trapped.Store(err == nil)
+	}()
+	config := []string{"config", "set-cluster", kubectl(h.path(adminConf), "config view -o jsonpath={.clusters[0].name}")}
+	kubectl(h.path(adminConf), strings.Join(config, " ")+" --server=https://"+trap.Addr().String()+" --proxy-url=http://"+trap.Addr().String())
+
+	h.mounts(options{"admin_conf": "admin.conf"}, adminConf, true)
+	if r := h.mounts(nil, superAdmin, true); r.Final || !strings.Contains(r.Facts.Reason, "denies admin.conf") {
+		t.Error(r.text)
+	}
+	server.BindAdmins(t)
+	h.mounts(options{"credentials": "kubespray"}, superAdmin, false)
+	if r := h.mounts(nil, adminConf, true); !r.Final || trapped.Load() {
+		t.Errorf("trapped: %t, %s", trapped.Load(), r.text)
+	}
+	wantCheap(h)
+
+	h.options["credentials"] = "scoped"
+	before := h.snapshot()
+	h.mounts(options{"_ansible_check_mode": true}, scopedConf, true)
+	if diff := cmp.Diff(before, h.snapshot()); diff != "" || rbac() != "" {
+		t.Fatalf("check mode wrote %s%s", diff, rbac())
+	}
+	h.mounts(nil, scopedConf, true)
+	h.mounts(nil, scopedConf, false)
+	wantCheap(h)
+	may := func(request string) bool {
+		return kubectl(h.path(scopedConf), "auth can-i -n kube-system "+request) == "yes"
+	}
+	if !may("update lease/plndr-cp-lock") || may("update lease/kube-scheduler") || may("get secrets") || may("watch services") {
+		t.Error("the identity has other rights than the one lease")
+	}
+
+	for _, damage := range []string{
+		"delete rolebinding vipboot:kube-vip:cp1",
+		`patch role vipboot:kube-vip:cp1 -p {"rules":[{"apiGroups":[""],"resources":["secrets"],"verbs":["get"]}]}`,
+		"label role vipboot:kube-vip:cp1 app.kubernetes.io/managed-by-",
+	} {
+		kubectl(apiserver.SuperAdminConf, "-n kube-system "+damage)
+		if h.mounts(nil, scopedConf, true); !may("update lease/plndr-cp-lock") || may("get secrets") {
+			t.Errorf("not repaired after: %s", damage)
+		}
+	}
+	if h.mounts(options{"services_enabled": true}, scopedConf, true); !may("watch services") {
+		t.Error("services were not granted")
+	}
+	if h.mounts(nil, scopedConf, true); may("watch services") {
+		t.Error("services were not taken away")
+	}
+	if r := h.mounts(options{"certificate_days": 20}, scopedConf, true); !strings.Contains(h.read(manifestPath), "kubeconfig-digest") {
+		t.Errorf("a renewal does not restart the pod: %s", r.text)
+	}
+	if r := h.mounts(options{"certificate_days": 20}, scopedConf, false); len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "ends on") {
+		t.Errorf("want a warning about the certificate's end: %s", r.text)
+	}
+	if h.mounts(options{"credentials": "admin"}, adminConf, true); rbac() != "" || h.exists(scopedConf) {
+		t.Errorf("the identity remains: %s", rbac())
+	}
+}

@@ -1,0 +1,266 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"vipboot.kubevip/tests/lab"
+)
+
+var (
+	runs   = flag.Int("runs", 1, "how many times to measure each rollout")
+	atOnce = flag.Bool("at-once", false, "also measure each change with all manifests replaced at once")
+)
+
+// Changes that kube-vip survives, or not, although the module accepts each.
+var (
+	absentImage = lab.Vars{"kube_vip_image_tag": "v1.0.99"}
+	exitsAtOnce = lab.Vars{"kube_vip_extra_args": []string{"--no-such-flag"}}
+	neverLeads  = lab.Vars{"kube_vip_extra_env": lab.Vars{"kubernetes_addr": "https://127.0.0.1:1"}}
+)
+
+var arpRate = 3000
+
+// nextSettings makes the inventory differ from the nodes in a harmless way.
+func nextSettings(l *lab.Lab) {
+	arpRate++
+	l.Vars["kube_vip_extra_env"] = lab.Vars{"vip_arpRate": arpRate}
+}
+
+func TestRolloutOutage(t *testing.T) {
+	l := lab.New(t, lab.Options{Nodes: 3})
+	l.Up(t)
+	inTurn(t, l,
+		scenario{"ordinary", func(t *testing.T, l *lab.Lab) { costsAtMostTwoSeconds(t, l, func() { nextSettings(l) }) }},
+		scenario{"adoption", func(t *testing.T, l *lab.Lab) { costsAtMostTwoSeconds(t, l, func() { runKubespraysPod(t, l) }) }},
+		scenario{"absent_image", func(t *testing.T, l *lab.Lab) { costsNothing(t, l, absentImage, "ErrImageNeverPull") }},
+		scenario{"exit", func(t *testing.T, l *lab.Lab) { costsNothing(t, l, exitsAtOnce, "unknown flag: --no-such-flag") }},
+	)
+}
+
+func costsAtMostTwoSeconds(t *testing.T, l *lab.Lab, prepare func()) {
+	for range *runs {
+		prepare()
+		holder := l.Holder(t)
+		result, outage := probed(t, l, lab.Play{})
+		t.Logf("one at a time: %s; the play took %s", outage, result.MustSucceed(t).Took.Round(time.Second))
+		wantOneAtATime(t, l, holder)
+		// Older kubelets stall on the VIP as it moves, so the bound is for the release that the docs name.
+		if outage.Total > 2*time.Second && l.KubeAtLeast(34) {
+			t.Error("want at most 2 s of outage")
+		}
+		if *atOnce {
+			prepare()
+			stop := l.Probe(t)
+			writeAllAtOnce(t, l, nil)
+			waitForNewPods(t, l)
+			t.Logf("all at once: %s", stop())
+		}
+	}
+}
+
+func costsNothing(t *testing.T, l *lab.Lab, broken lab.Vars, cause string) {
+	before := manifests(t, l)
+	for range *runs {
+		result, outage := probed(t, l, lab.Play{Vars: broken})
+		t.Logf("one at a time: %s; the play took %s", outage, result.Took.Round(time.Second))
+		if result.MustSay(t, cause, "did not touch this node"); result.OK || outage.Failed > 0 {
+			t.Errorf("want a failed play and no outage:\n%s", result.Output)
+		}
+		wantManifests(t, l, before)
+		if *atOnce {
+			stop := l.Probe(t)
+			writeAllAtOnce(t, l, broken)
+			time.Sleep(15 * time.Second)
+			t.Logf("all at once: %s, and when the probe ends: %v", stop(), l.Ready())
+			l.Ansible(t, lab.Play{}).MustSucceed(t)
+			wantManifests(t, l, before)
+		}
+	}
+}
+
+func writeAllAtOnce(t *testing.T, l *lab.Lab, vars lab.Vars) {
+	t.Helper()
+	l.Ansible(t, lab.Play{Vars: vars, Args: []string{"--extra-vars=kube_vip_rollout_timeout=0"}}).MustSucceed(t)
+}
+
+// waitForNewPods waits until each kubelet has reported a running pod that is newer than its manifest.
+func waitForNewPods(t *testing.T, l *lab.Lab) {
+	t.Helper()
+	for _, n := range l.Nodes {
+		written := strings.TrimSpace(n.Run(t, "date", "--utc", "--reference", lab.Manifest, "+%FT%TZ"))
+		lab.Eventually(t, func() error {
+			started, err := n.Kubectl(lab.AdminConf, "--namespace=kube-system", "get", "pod", "kube-vip-"+n.Name,
+				"--output=jsonpath={.status.containerStatuses[0].state.running.startedAt}")
+			if err == nil && started < written {
+				err = fmt.Errorf("%s has no new pod yet", n)
+			}
+			return err
+		})
+	}
+	l.WaitHealthy(t)
+}
+
+// runKubespraysPod gives each node the Pod as it differs under kubespray, and takes away this project's state.
+func runKubespraysPod(t *testing.T, l *lab.Lab) {
+	holder := l.Holder(t)
+	for _, n := range append(l.Others(holder), holder) {
+		pod := n.Pod(t)
+		pod.Spec.Priority, pod.Spec.PriorityClassName, pod.Spec.Containers[0].VolumeMounts[0].ReadOnly = nil, "", false
+		for index, entry := range pod.Spec.Containers[0].Env {
+			if entry.Name == "vip_arp" {
+				pod.Spec.Containers[0].Env[index].Value = "True"
+			}
+		}
+		volume := lab.KubeconfigVolume(t, pod)
+		if volume.Type = nil; n == l.Nodes[0] {
+			volume.Path = lab.SuperAdminConf
+		}
+		n.WritePod(t, pod)
+		n.Run(t, "rm", "-r", "/var/lib/vipboot.kubevip")
+		if n != holder {
+			time.Sleep(3 * time.Second)
+		}
+	}
+	waitForNewPods(t, l)
+}
+
+// wantOneAtATime goes by when containerd made the containers, not by what the play says.
+func wantOneAtATime(t *testing.T, l *lab.Lab, last *lab.Node) {
+	t.Helper()
+	made := containers(t, l)
+	order := slices.SortedFunc(maps.Keys(made), func(a, b string) int { return made[a].Created.Compare(made[b].Created) })
+	if order[len(order)-1] != last.Name {
+		t.Errorf("the order was %v, want %s last", order, last)
+	}
+	for index := range order[1:] {
+		if gap := made[order[index+1]].Created.Sub(made[order[index]].Created); gap < 5*time.Second {
+			t.Errorf("%s followed %s after %s", order[index+1], order[index], gap)
+		}
+	}
+}
+
+func manifests(t *testing.T, l *lab.Lab) map[string]string {
+	t.Helper()
+	texts := map[string]string{}
+	for _, n := range l.Nodes {
+		texts[n.Name] = n.ReadFile(t, lab.Manifest)
+	}
+	return texts
+}
+
+func wantManifests(t *testing.T, l *lab.Lab, want map[string]string) {
+	t.Helper()
+	if diff := cmp.Diff(want, manifests(t, l)); diff != "" {
+		t.Fatalf("the manifests differ (-want +have):\n%s", diff)
+	}
+	l.WaitHealthy(t)
+}
+
+func TestRolloutOrderAndRepair(t *testing.T) {
+	l := lab.New(t, lab.Options{Nodes: 3, Hosts: 1})
+	l.Up(t)
+	inTurn(t, l,
+		scenario{"worker_first", orderHoldsBehindAWorker},
+		scenario{"serial", rolloutCompletesUnderSerial},
+		scenario{"killed", theNextRunFinishesAKilledOne},
+		scenario{"vip_lost", allAreRestoredWhenTheVIPIsLost},
+		scenario{"two_holders", aSecondHolderIsRefused},
+		scenario{"broken_everywhere", oneRunRepairsAllNodes},
+		scenario{"status", statusNamesEachProblem},
+		scenario{"remove", removeWaitsForTheEndpointToMove},
+	)
+}
+
+func orderHoldsBehindAWorker(t *testing.T, l *lab.Lab) {
+	nextSettings(l)
+	holder := l.Holder(t)
+	holderFirst := slices.Insert(l.Others(holder), 0, holder)
+	result, outage := probed(t, l, lab.Play{Workers: l.Hosts, ControlPlanes: holderFirst, Args: []string{"--forks=1"}})
+	t.Log(outage)
+	result.MustSucceed(t).MustSay(t, "wait for the new pod, its rights and the VIP, on "+holder.Name)
+	wantOneAtATime(t, l, holder)
+	if commands := l.Hosts[0].SSHCommands(t); commands > 0 {
+		t.Errorf("the worker ran %d commands", commands)
+	}
+}
+
+func rolloutCompletesUnderSerial(t *testing.T, l *lab.Lab) {
+	nextSettings(l)
+	result, outage := probed(t, l, lab.Play{Serial: 1})
+	t.Log(outage)
+	result.MustSucceed(t)
+	wantOneAtATime(t, l, l.Nodes[2])
+	l.Ansible(t, lab.Play{}).MustChangeNothing(t)
+}
+
+func theNextRunFinishesAKilledOne(t *testing.T, l *lab.Lab) {
+	nextSettings(l)
+	first := l.Others(l.Holder(t))[0]
+	const journal = "/var/lib/vipboot.kubevip/change.json"
+	run := l.StartAnsible(t, lab.Play{})
+	lab.Eventually(t, func() error {
+		if !strings.Contains(first.ReadFile(t, lab.Manifest), fmt.Sprint(arpRate)) {
+			return errors.New("the first node is not written yet")
+		}
+		return nil
+	})
+	run.Kill(t)
+	// The module would otherwise finish its own step. Its id is in the lock that it holds.
+	first.Run(t, "sh", "-c", `kill -9 "$(awk -v i=":$(stat -c %i /etc/kubernetes/manifests)$" '$6 ~ i {print $5}' /proc/locks)"`)
+	if !first.Exists(journal) {
+		t.Fatal("the run was not killed half-way")
+	}
+	l.Ansible(t, lab.Play{}).MustSucceed(t)
+	for name, text := range manifests(t, l) {
+		if !strings.Contains(text, fmt.Sprint(arpRate)) || first.Exists(journal) {
+			t.Errorf("the change of %s was not finished", name)
+		}
+	}
+}
+
+func allAreRestoredWhenTheVIPIsLost(t *testing.T, l *lab.Lab) {
+	before := manifests(t, l)
+	result, outage := probed(t, l, lab.Play{Vars: neverLeads})
+	t.Log(outage)
+	if result.MustSay(t, "the VIP has not come back"); result.OK || l.Ready() != nil {
+		t.Errorf("want a failed play that ends with the VIP back:\n%s", result.Output)
+	}
+	wantManifests(t, l, before)
+}
+
+func aSecondHolderIsRefused(t *testing.T, l *lab.Lab) {
+	before := manifests(t, l)
+	for name, value := range map[string]any{"kube_vip_address": "192.0.2.101", "kube_vip_leasename": "other-lock"} {
+		result := l.Ansible(t, lab.Play{Vars: lab.Vars{name: value}})
+		if result.MustSay(t, name+" would change", "kube_vip_force"); result.OK {
+			t.Errorf("%s was changed", name)
+		}
+	}
+	wantManifests(t, l, before)
+}
+
+func oneRunRepairsAllNodes(t *testing.T, l *lab.Lab) {
+	before := manifests(t, l)
+	writeAllAtOnce(t, l, exitsAtOnce)
+	for _, n := range l.Nodes {
+		n.WaitForLog(t, lab.KubeVIP, "unknown flag")
+	}
+	if l.Ready() == nil {
+		t.Fatal("the cluster is not broken")
+	}
+	result := l.Ansible(t, lab.Play{}).MustSucceed(t)
+	t.Logf("the repair took %s", result.Took.Round(time.Second))
+	must(t, l.Ready())
+	wantManifests(t, l, before)
+}
