@@ -22,7 +22,7 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         given: dict[str, Any] = plain(self._task.args)
         variable_of = given.pop("from_variables", None)
-        arguments = {"inventory_hostname": str(task_vars["inventory_hostname"])}
+        arguments: dict[str, Any] = {"inventory_hostname": str(task_vars["inventory_hostname"])}
         if variable_of:
             arguments.update(options_from(self, task_vars, variable_of))
         arguments.update(given, _ansible_check_mode=bool(self._task.check_mode), _ansible_diff=bool(self._task.diff))

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -98,7 +99,7 @@ func superAdminMovesToASafe(t *testing.T, l *lab.Lab) {
 	lab.Eventually(t, func() error {
 		for _, n := range l.Nodes {
 			if now, err := n.Container(lab.KubeVIP); err != nil || !now.Running || now.ID == before[n.Name].ID {
-				return fmt.Errorf("kube-vip on %s has not restarted (%v)", n, err)
+				return errors.Join(err, fmt.Errorf("kube-vip on %s has not restarted", n))
 			}
 		}
 		return nil

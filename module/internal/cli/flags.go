@@ -88,9 +88,10 @@ func (f *flags) request(command string, stdin io.Reader) (request flow.Request, 
 	if f.dest != "" {
 		values["dest"] = f.dest
 	}
-	if command == "status" {
+	switch command {
+	case "status":
 		values["step"] = "status"
-	} else if command == "remove" {
+	case "remove":
 		values["state"] = "absent"
 	}
 	return request, variables.Warnings, nil

@@ -38,7 +38,7 @@ func (n Node) write(name string, text []byte, mode fs.FileMode) error {
 	defer func() { _ = pending.Cleanup() }()
 	if label := n.labelFor(name); len(label) > 0 {
 		if err := unix.Fsetxattr(int(pending.Fd()), labelAttribute, label, 0); err != nil && !errors.Is(err, unix.ENOTSUP) {
-			return fmt.Errorf("cannot set its SELinux label: %v", err)
+			return errors.New("cannot set its SELinux label: " + err.Error())
 		}
 	}
 	var old unix.Stat_t

@@ -99,7 +99,7 @@ func (p Parsed) Given(option string) bool { return !isUnset(p.input.Values[optio
 
 // Name is the option's name as the user wrote it.
 func (p Parsed) Name(option string) string {
-	if field, _ := fieldOf(option); p.input.FromVariables && field.Variable != "" {
+	if field := fieldOf(option); p.input.FromVariables && field.Variable != "" {
 		return field.Variable
 	}
 	return option
@@ -107,7 +107,7 @@ func (p Parsed) Name(option string) string {
 
 // show is the option's name and, unless it is secret, its value.
 func (p Parsed) show(option string) string {
-	field, _ := fieldOf(option)
+	field := fieldOf(option)
 	switch {
 	case field.Secret:
 		return p.Name(option)

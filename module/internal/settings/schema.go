@@ -51,13 +51,13 @@ var Fields = sync.OnceValue(func() []Field {
 	return fields
 })
 
-func fieldOf(option string) (Field, bool) {
+func fieldOf(option string) Field {
 	for _, field := range Fields() {
 		if field.Option == option {
-			return field, true
+			return field
 		}
 	}
-	return Field{}, false
+	return Field{}
 }
 
 func splitList(text string) []string {
