@@ -100,6 +100,6 @@ extra env is spelt for kube-vip:
 extra env of the wrong type: {given: {extra_env: {vip_arpRate: 3s}}, refused: [vip_arpRate]}
 extra env too new: {given: {extra_env: {vip_skipdad: true}}, refused: [v1.2.3]}
 extra env that was dropped: {given: {extra_env: {enable_endpointslices: true}}, warns: [dropped]}
-extra env that is managed: {given: {extra_env: {bgp_peerpass: s3cret, vip_nodename: x}}, refused: [kube_vip_bgp_peerpass, kube_override_hostname]}
+extra env that is managed: {given: {extra_env: {bgp_peerpass: s3cret, bgp_peers: [s3cret], vip_nodename: x}}, refused: [kube_vip_bgp_peerpass, kube_override_hostname]}
 resources above their limit: {given: {resources: {requests: {memory: 1Gi}, limits: {memory: 64Mi}}}, refused: [more memory]}
 resources with a wrong unit: {given: {resources: {requests: {memory: 32MB}}}, refused: [kube_vip_resources]}

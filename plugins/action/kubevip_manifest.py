@@ -8,7 +8,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils.transport import Transport
-from ..plugin_utils.variables import options_from, plain
+from ..plugin_utils.variables import is_switched_off, options_from, plain
 
 # One byte over the module's limit, so that the module refuses a larger template in its own words.
 TEMPLATE_BYTES = (256 << 10) + 1
@@ -24,6 +24,8 @@ class ActionModule(ActionBase):
         variable_of = given.pop("from_variables", None)
         arguments: dict[str, Any] = {"inventory_hostname": str(task_vars["inventory_hostname"])}
         if variable_of:
+            if given.get("step") == "plan" and is_switched_off(self, task_vars):
+                return {"changed": False, "skipped": True, "msg": "kube_vip_enabled is false."}
             arguments.update(options_from(self, task_vars, variable_of))
         arguments.update(given, _ansible_check_mode=bool(self._task.check_mode), _ansible_diff=bool(self._task.diff))
         self._attach_template(arguments)

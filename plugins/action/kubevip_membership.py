@@ -21,6 +21,10 @@ class ActionModule(ActionBase):
             f"if [ -e {directory}/config.yaml ]; then echo kubevip-joined; "
             f"elif [ ! -e {directory} ] || [ -x {directory} ]; then echo kubevip-fresh; fi"
         )
+        if self._connection.transport == "ssh":
+            # kubespray tries 100 times, for 5 minutes each. ssh takes the first value of an option.
+            impatient = "-o ConnectionAttempts=1 -o ConnectTimeout=10"
+            self._connection.set_option("ssh_args", f"{impatient} {self._connection.get_option('ssh_args') or ''}")
         try:
             words = self._low_level_execute_command(script)["stdout"].split()
         except AnsibleError:

@@ -293,7 +293,7 @@ options:
     type: int
   reuse_settings:
     default: false
-    description: Take what is not given from the settings last applied on the node.
+    description: Take what is not given from the settings last applied on the node. The playbooks turn this on.
     type: bool
   rollout_stable_seconds:
     default: 5

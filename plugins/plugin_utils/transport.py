@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from shlex import quote
-from typing import Any
+from typing import Any, Optional
 
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
@@ -17,15 +16,8 @@ from .binaries import NAME, Binary
 
 STATE_DIRECTORY = "/var/lib/vipboot.kubevip"
 STDIN = "-"
-# Ends every script. Its absence means that not even the shell ran.
-MACHINE_MARK = "kubevip-machine"
 
-
-@dataclass(frozen=True)
-class Reply:
-    result: dict[str, Any] | None
-    machine: str | None
-    complaint: str
+Result = Optional[dict[str, Any]]
 
 
 class Transport:
@@ -34,25 +26,21 @@ class Transport:
         self._arguments = json.dumps(arguments)
         self._directory = str(arguments.get("node_root") or "").strip() + STATE_DIRECTORY
         self._source = STDIN
+        self._complaint = ""
 
     def run(self, may_install: bool) -> dict[str, Any]:
         # Where sudo needs a terminal, standard input cannot be used; pipelining is the user's word that it can.
         if self._action._connection.become and not self._action._is_pipelining_enabled("new"):
             self._upload_arguments()
-        reply = self._run_resident(binaries.at_hand())
-        if reply.result is None and reply.machine is None and self._source == STDIN:
-            self._upload_arguments()
-            reply = self._run_resident(binaries.at_hand())
-        if reply.result is None and reply.machine is not None:
-            reply = self._run_uploaded(binaries.for_machine(reply.machine), may_install)
-        if reply.result is None:
+        result = self._run_resident(binaries.at_hand()) or self._run_otherwise(may_install)
+        if result is None:
             raise AnsibleActionFail(
-                f"{NAME} could not be run on the node: {reply.complaint or 'it printed nothing'}. "
+                f"{NAME} could not be run on the node: {self._complaint or 'it printed nothing'}. "
                 f"It needs become, and a file system without noexec for {self._directory} or for Ansible's remote_tmp."
             )
-        return reply.result
+        return result
 
-    def _run_resident(self, candidates: list[Binary]) -> Reply:
+    def _run_resident(self, candidates: list[Binary]) -> Result:
         """Runs no file that another user could have written."""
         directory = quote(self._directory + "/.")
         attempts = []
@@ -61,20 +49,28 @@ class Transport:
             open_to_others = f"find {directory} {path} -prune '(' -type l -o -perm -020 -o -perm -002 ')'"
             trusted = f'[ -O {path} ] && [ -O {directory} ] && [ -z "$({open_to_others})" ]'
             attempts.append(f"if {trusted}; then {self._call(binary, path)}; fi; ")
-        return self._exchange("".join(attempts))
+        return _result_in(self._exchange("".join(attempts)))
 
-    def _run_uploaded(self, binary: Binary, may_install: bool) -> Reply:
+    def _run_otherwise(self, may_install: bool) -> Result:
+        if machine := re.search(r"^machine (\S+)", self._exchange('echo machine "$(uname -m)"; '), re.MULTILINE):
+            return self._run_uploaded(binaries.for_machine(machine[1]), may_install)
+        if self._source != STDIN:
+            return None
+        # Not even the shell ran, so standard input may be to blame.
+        self._upload_arguments()
+        return self._run_resident(binaries.at_hand()) or self._run_otherwise(may_install)
+
+    def _run_uploaded(self, binary: Binary, may_install: bool) -> Result:
         upload = self._temporary(NAME)
         self._action._transfer_file(str(binary.path), upload)
         self._share(upload)
+        result = None
         if may_install and self._install(binary, upload):
-            reply = self._run_resident([binary])
+            result = self._run_resident([binary])
             # A refusal leaves the node as it was, and a copy that cannot run is of no use.
-            if reply.result is None or reply.result.get("refused"):
+            if result is None or result.get("refused"):
                 self._shell(f"rm -f {self._resident(binary)}; rmdir {quote(self._directory)}")
-            if reply.result is not None:
-                return reply
-        return self._exchange(self._call(binary, quote(upload)) + "; ")
+        return result or _result_in(self._exchange(self._call(binary, quote(upload)) + "; "))
 
     def _install(self, binary: Binary, upload: str) -> bool:
         directory = quote(self._directory)
@@ -94,16 +90,16 @@ class Transport:
         return quote(f"{self._directory}/{binary.resident_name}")
 
     def _call(self, binary: Binary, path: str) -> str:
-        return f"KUBEVIP_CRC32={binary.crc32} {path} {quote(self._source)}"
+        return f"export KUBEVIP_CRC32={binary.crc32}; exec {path} {quote(self._source)}"
 
-    def _exchange(self, script: str) -> Reply:
-        data = self._arguments.encode() if self._source == STDIN else None
-        # Ansible takes a pipe that closes before it has written for a lost connection.
-        drain = "cat >/dev/null; " if data else ""
-        ran = self._shell(f'{script}{drain}echo; echo {MACHINE_MARK} "$(uname -m)"', data)
-        machine = re.search(rf"^{MACHINE_MARK} (\S+)", ran["stdout"], re.MULTILINE)
-        complaint = (ran["stderr"] + ran["stdout"].partition(MACHINE_MARK)[0]).strip().split("\n")[0][:300]
-        return Reply(_result_in(ran["stdout"]), machine[1] if machine else None, complaint.strip())
+    def _exchange(self, script: str) -> str:
+        if self._source == STDIN:
+            # Ansible takes a pipe that closes before it has written for a lost connection.
+            ran = self._shell(script + "cat >/dev/null", self._arguments.encode())
+        else:
+            ran = self._shell(script + ":")
+        self._complaint = (ran["stderr"] + ran["stdout"]).strip().split("\n")[0].strip()[:300]
+        return str(ran["stdout"])
 
     def _shell(self, script: str, data: bytes | None = None) -> dict[str, Any]:
         ran: dict[str, Any] = self._action._low_level_execute_command(script, in_data=data)
@@ -122,7 +118,7 @@ class Transport:
         self._action._fixup_perms2([self._action._connection._shell.tmpdir, path])
 
 
-def _result_in(output: str) -> dict[str, Any] | None:
+def _result_in(output: str) -> Result:
     for line in output.split("\n"):
         if line.startswith('{"changed":'):
             with suppress(ValueError):

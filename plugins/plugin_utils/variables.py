@@ -11,6 +11,7 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
 from .binaries import write_atomically
@@ -31,6 +32,12 @@ def plain(value: Any) -> Any:
     if isinstance(value, (list, tuple, set)):
         return [plain(item) for item in value]
     return str(value)
+
+
+def is_switched_off(action: ActionBase, task_vars: dict[str, Any]) -> bool:
+    """Whoever applies the role without setting kube_vip_enabled means it to run."""
+    value = str(_evaluate(action, task_vars.get("kube_vip_enabled", True))).strip()
+    return value not in ("", "None") and not boolean(value, strict=False)
 
 
 def options_from(action: ActionBase, task_vars: dict[str, Any], variable_of: Mapping[str, str]) -> dict[str, Any]:

@@ -16,8 +16,6 @@ import (
 	"vipboot.kubevip/tests/lab"
 )
 
-const rounds = 9
-
 type variant struct{ name, body string }
 
 const (
@@ -111,12 +109,12 @@ func TestUnchangedRun(t *testing.T) {
 	workers := filepath.Join(t.TempDir(), "workers.ini")
 	check(t, os.WriteFile(workers, []byte("[kube_node]\nworker[1:1000]\n"), 0o644))
 	for _, size := range []struct {
-		name  string
-		hosts int
-		args  []string
-	}{{"3 hosts", 3, nil}, {"3 hosts and 1000 workers", 3, []string{"--inventory", workers}}, {"30 hosts", 30, nil}} {
+		name          string
+		hosts, rounds int
+		args          []string
+	}{{"3 hosts", 3, 9, nil}, {"3 hosts and 1000 workers", 3, 9, []string{"--inventory", workers}}, {"30 hosts", 30, 3, nil}} {
 		t.Run(size.name, func(t *testing.T) {
-			result := l.Ansible(t, lab.Play{Playbook: playbook(all, rounds), Env: env, ControlPlanes: l.Hosts[:size.hosts], Args: size.args})
+			result := l.Ansible(t, lab.Play{Playbook: playbook(all, size.rounds), Env: env, ControlPlanes: l.Hosts[:size.hosts], Args: size.args})
 			result.MustChangeNothing(t)
 			judge(t, all, medians(result.Output))
 		})

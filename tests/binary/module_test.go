@@ -110,6 +110,16 @@ func TestAMountedFileThatIsGoneMeansBootstrap(t *testing.T) {
 	h.mounts(nil, adminConf, true)
 }
 
+func TestALeaseNameThatKubesprayNeverPassedStaysUnused(t *testing.T) {
+	h := newHost(t, kubeadmRan, adminConf)
+	h.options["leader_election_enabled"] = false
+	h.mounts(nil, adminConf, true)
+	h.write(manifestPath, strings.Replace(h.read(manifestPath), `- {name: "vip_leasename", value: "plndr-cp-lock"}`, "", 1))
+	if r := h.mounts(options{"leasename": "other"}, adminConf, false); !strings.Contains(r.text, "never reached") {
+		t.Error(r.text)
+	}
+}
+
 func TestScopedNeedsTheCAsKey(t *testing.T) {
 	h := newHost(t, kubeadmRan, adminConf)
 	h.refuses(h.run(options{"credentials": "scoped"}), "ca.key", "admin_conf")

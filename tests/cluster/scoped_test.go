@@ -78,10 +78,16 @@ func scopedHasTheLeaseAlone(t *testing.T, l *lab.Lab) {
 }
 
 func aReplacedCertificateIsWorthless(t *testing.T, l *lab.Lab) {
-	follower := l.Others(l.Holder(t))[0]
-	follower.Run(t, "mv", scopedConf, "/root/stolen.conf")
-	l.Ansible(t, lab.Play{Playbook: settle}).MustSucceed(t)
+	followers := l.Others(l.Holder(t))
+	for _, n := range followers {
+		n.Run(t, "mv", scopedConf, "/root/stolen.conf")
+	}
+	l.Ansible(t, lab.Play{}).MustSucceed(t)
 	wantMounts(t, l, scopedConf)
+	follower, made := followers[0], containers(t, l)
+	if gap := made[follower.Name].Created.Sub(made[followers[1].Name].Created).Abs(); gap < 5*time.Second {
+		t.Errorf("the followers moved back to their own identity %s apart, want one at a time", gap)
+	}
 	if _, err := follower.Kubectl("/root/stolen.conf", "--namespace=kube-system", "get", "lease", "plndr-cp-lock"); err == nil || !strings.Contains(err.Error(), "Forbidden") {
 		t.Errorf("want the old certificate denied, have %v", err)
 	}

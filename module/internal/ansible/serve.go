@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// The action plugin puts the binary's CRC-32 here, and replaces a copy that exits with exitDamaged.
+	// The action plugin puts the binary's CRC-32 here, and replaces a copy that then gives no result.
 	// Its name holds a SHA-256, but checking that on each run would cost more than the run.
 	checksumVariable = "KUBEVIP_CRC32"
 	exitDamaged      = 86
@@ -21,6 +21,10 @@ const (
 // Serve answers the arguments in the file at name, or on stdin for "-", and returns the exit code.
 func Serve(name string, stdin io.Reader, stdout io.Writer) int {
 	if want := os.Getenv(checksumVariable); want != "" && want != ownChecksum() {
+		if name == "-" {
+			// Ansible takes input that nobody read for a lost connection.
+			_, _ = io.Copy(io.Discard, stdin)
+		}
 		return exitDamaged
 	}
 	result := NewResult(answer(name, stdin))

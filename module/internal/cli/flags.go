@@ -82,8 +82,7 @@ func (f *flags) request(command string, stdin io.Reader) (request flow.Request, 
 		}
 	}
 	if f.Changed("init") {
-		delete(values, "first_control_plane")
-		values["init_node"], values["control_plane_hosts"] = f.init, nil
+		values["init_node"], values["control_plane_hosts"], values["first_control_plane"] = f.init, nil, nil
 	}
 	if f.dest != "" {
 		values["dest"] = f.dest

@@ -135,10 +135,15 @@ func (r *run) look(running manifest.Manifest) rollout.Sight {
 	// Without election every node has the VIP, so that an answer proves nothing.
 	if claim.Lease != "" {
 		sight.Holds = sight.Holds || node.Carries(claim.Addresses)
-		sight.VIPAnswers = (sight.APIListens || sight.Holds) &&
-			slices.ContainsFunc(claim.Addresses, func(vip string) bool { return cluster.Answers(vip, claim.Port) })
+		sight.VIPAnswers = (sight.APIListens || sight.Holds) && vipAnswers(claim)
+	} else if sight.APIListens && !sight.Watching {
+		sight.Presumed = cluster.Answers(r.settings.APIHost, fmt.Sprint(r.settings.APIServerPort))
 	}
 	return sight
+}
+
+func vipAnswers(claim manifest.Claim) bool {
+	return slices.ContainsFunc(claim.Addresses, func(vip string) bool { return cluster.Answers(vip, claim.Port) })
 }
 
 // ownNames lists the names under which this node may hold a lease.

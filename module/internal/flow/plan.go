@@ -19,6 +19,7 @@ import (
 // plan works out the wanted manifest, or every reason to refuse. It writes nothing.
 func (r *run) plan() error {
 	r.out.First = r.settings.First
+	r.keepDefaultLease()
 	r.out.Decision = r.decide()
 	r.checkKubeconfig(r.out.Decision.Kubeconfig)
 	r.readTemplate()
@@ -42,6 +43,15 @@ func (r *run) plan() error {
 		r.warn("%s is a second manifest for the kube-vip pod, and the kubelet runs only one of them. Move it out of that directory.", rival)
 	}
 	return r.render()
+}
+
+// keepDefaultLease is for a cluster from kubespray, which passes the lease's name only with election on.
+func (r *run) keepDefaultLease() {
+	s, running := &r.settings, r.files.manifest
+	if !s.LeaderElectionEnabled && !s.Force && s.Leasename != kubevip.DefaultLease && running.Claim().Lease != "" && running.Env()["vip_leasename"] == "" {
+		r.warn("%s (%q) never reached kube-vip, which keeps the lease %s. Unset it.", s.Name("leasename"), s.Leasename, kubevip.DefaultLease)
+		s.Leasename = ""
+	}
 }
 
 func (r *run) decide() credentials.Decision {

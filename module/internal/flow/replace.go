@@ -18,9 +18,7 @@ func (r *run) chooseApproach() (rollout.Approach, rollout.Sight) {
 		return rollout.AtOnce, rollout.Sight{}
 	}
 	sight := r.lookPastFailover()
-	if sight.Serving() {
-		r.checkClaim()
-	}
+	r.checkClaim(sight)
 	approach := sight.Approach()
 	if sight.Watching && !sight.Registered && sight.Serving() {
 		r.warn("No Node is named %s, so the change cannot be verified. Set %s to the Node's name.", r.settings.Node, r.settings.Name("node_name"))
@@ -51,17 +49,22 @@ func (r *run) lookPastFailover() rollout.Sight {
 	}
 }
 
-func (r *run) checkClaim() {
+func (r *run) checkClaim(sight rollout.Sight) {
 	old, next := r.files.manifest.Claim(), r.wanted.Claim()
+	option, change := rollout.Conflict(old, next)
+	// This node's API server may be down while the others serve, and it would hold beside them on its return.
+	if !sight.Serving() && (option == "" || sight.Watching || !vipAnswers(old)) {
+		return
+	}
 	force := r.settings.Name("force")
-	switch option, change := rollout.Conflict(old, next); {
+	switch {
 	case option == "address":
 		r.refuse("%s would change %s on a live cluster, whose certificates and kubeconfigs name the old one. "+
 			"First add the new address to the API servers' certificates and point every kubeconfig at a node's own address. "+
 			"Then run once on all control planes with %s=true, and point the kubeconfigs at the new VIP.", r.settings.Name(option), change, force)
 	case option != "":
-		r.refuse("%s would change %s on a live cluster, and during a rollout each lease would have a holder. "+
-			"Keep the old name, or run once on all control planes together with %s=true, which takes the API down while they restart.", r.settings.Name(option), change, force)
+		r.refuse("%s would change %s on a live cluster, and during a rollout old and new pods would hold side by side. "+
+			"Keep the old setting, or run once on all control planes together with %s=true, which takes the API down while they restart.", r.settings.Name(option), change, force)
 	case len(next.Addresses) == 0:
 		r.refuseWhileEndpoint("With " + r.settings.Name("controlplane_enabled") + " off the VIP would go")
 	}
@@ -76,7 +79,9 @@ func (r *run) replace(approach rollout.Approach, before rollout.Sight) error {
 	return r.change("Wrote "+r.out.Dest+".", func() error {
 		entry := journal{
 			Format: journalFormat, Digest: digest(r.wanted.Text), Guarded: approach == rollout.Guarded,
-			VIPAnswered: before.VIPAnswers && len(r.wanted.Claim().Addresses) > 0, LeaseHeld: before.Holder != "",
+			VIPAnswered: before.VIPAnswers && r.wanted.Claim().Lease != "",
+			// While the VIP is down the mirror pod is stale, so only a holder shows that a repair has worked.
+			LeaseHeld: before.Holder != "" || approach == rollout.Repair,
 		}
 		err := r.backUp(&entry)
 		if entry.Guarded && before.Holds {
@@ -111,7 +116,7 @@ func (r *run) prepareHandover(old manifest.Claim) {
 		return
 	}
 	others, known := r.otherPods()
-	canKeep := rollout.CanKeepVIP(old, r.wanted.Claim())
+	canKeep := rollout.CanKeepVIP(old, r.wanted.Claim()) && node.Carries(old.Addresses)
 	const cost = "No other control plane runs kube-vip, and restarting the only one costs 14 to 46 s of API"
 	if known && len(others) == 0 && canKeep {
 		r.keeper, r.sole = node.SoleKeeper(old.Addresses), true

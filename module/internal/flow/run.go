@@ -64,7 +64,7 @@ type run struct {
 	wanted   manifest.Manifest
 	// keeper holds the VIP while the holder's kube-vip restarts.
 	keeper node.Keeper
-	// sole means that no other node has a kube-vip and the VIP is kept; unrelieved, that none runs and it may not be.
+	// sole means that no other node has a kube-vip and the VIP is kept; unrelieved, that no follower can be counted on.
 	sole, unrelieved bool
 }
 

@@ -84,7 +84,13 @@ func (r *run) recall(parsed settings.Parsed) (input settings.Input, recalled boo
 			return input, false, fmt.Errorf("%q is from a newer release of vipboot.kubevip; upgrade, or run the role", node.RecordFile)
 		}
 	}
-	return r.Input.Recall(record, parsed.Step == "status"), recalled, nil
+	input = r.Input
+	if recalled && input.Values["first_control_plane"] != nil {
+		// Up to v2.29 kubespray sets this between the two steps, to the first Node by name.
+		input.Values = maps.Clone(input.Values)
+		delete(input.Values, "first_control_plane")
+	}
+	return input.Recall(record, parsed.Step == "status"), recalled, nil
 }
 
 func (r *run) readFiles() (err error) {

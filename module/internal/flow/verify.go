@@ -50,6 +50,7 @@ func (r *run) verify() error {
 		failure = errors.New(cause + " It was down before as well, so the new manifest stays. Correct the settings and run again.")
 	default:
 		r.warn("%s It was down before as well, so the new manifest stays. Check the kubelet.", cause)
+		r.out.Notes = append(r.out.Notes, cause)
 	}
 	r.files.journal = nil
 	// The old pod's last restart may have made its directory again.
@@ -82,6 +83,7 @@ func (r *run) await(watch rollout.Watch, rights []credentials.Right) rollout.Ver
 			return verdict
 		}
 		if time.Now().After(deadline) {
+			verdict.VIPLost = verdict.VIPLost || (watch.NeedsVIP && !sight.VIPAnswers)
 			verdict.Cause = fmt.Sprintf("after %s (%s), %s", limit, r.settings.Name("rollout_timeout"), verdict.Cause)
 			return verdict
 		}
@@ -127,6 +129,7 @@ func (r *run) restore(previous manifest.Manifest, needsVIP, wait bool) (string, 
 		return restored + ".", nil
 	}
 	if verdict := r.await(watch, nil); !verdict.Done {
+		r.out.VIPLost = r.out.VIPLost || verdict.VIPLost
 		return fmt.Sprintf("%s, but %s.", restored, verdict.Cause), nil
 	}
 	return restored + " and runs.", nil
@@ -138,7 +141,8 @@ func (r *run) restoreOnRequest() error {
 	if err != nil {
 		return err
 	}
-	outcome, err := r.restore(previous, previous.Claim().Lease != "", true)
+	r.unrelieved = true
+	outcome, err := r.restore(previous, previous.Claim().Lease != "", r.settings.RolloutTimeout > 0)
 	r.out.Notes = []string{outcome}
 	return err
 }

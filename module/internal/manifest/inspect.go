@@ -65,6 +65,7 @@ type Claim struct {
 	Addresses []string
 	// Lease guards those addresses, and ServicesLease all Services. Each is "" where there is none.
 	Lease, ServicesLease string
+	Services             bool
 	// OnLink means that the holder carries the VIP on Interface and answers ARP for it.
 	OnLink    bool
 	Interface string
@@ -79,14 +80,14 @@ func (m Manifest) Claim() Claim {
 		flag, _ := strconv.ParseBool(env[name])
 		return flag
 	}
-	claim := Claim{OnLink: on("vip_arp") && !on("bgp_enable"), Interface: env["vip_interface"], Port: cmp.Or(env["port"], "6443")}
+	claim := Claim{Services: on("svc_enable"), OnLink: on("vip_arp") && !on("bgp_enable"), Interface: env["vip_interface"], Port: cmp.Or(env["port"], "6443")}
 	if on("cp_enable") {
 		claim.Addresses = strings.FieldsFunc(cmp.Or(env["address"], env["vip_address"]), func(r rune) bool { return r == ',' || r == ' ' })
 		if claim.OnLink || (on("bgp_enable") && on("vip_leaderelection")) {
 			claim.Lease = cmp.Or(env["vip_leasename"], kubevip.DefaultLease)
 		}
 	}
-	if on("svc_enable") && !on("svc_election") && claim.OnLink {
+	if claim.Services && !on("svc_election") && claim.OnLink {
 		claim.ServicesLease = cmp.Or(env["svc_leasename"], kubevip.DefaultServicesLease)
 	}
 	return claim

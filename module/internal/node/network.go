@@ -73,7 +73,11 @@ func Resolve(host string) []string {
 }
 
 func carried(vips []string) []netlink.Addr {
-	return slices.DeleteFunc(localAddresses(), func(address netlink.Addr) bool { return !settings.IsVIP(prefixOf(address).Addr().String(), vips) })
+	var addresses []string
+	for _, vip := range vips {
+		addresses = append(addresses, Resolve(vip)...)
+	}
+	return slices.DeleteFunc(localAddresses(), func(own netlink.Addr) bool { return !settings.IsVIP(own.IP.String(), addresses) })
 }
 
 // Carries reports whether one of the VIPs is on an interface of this machine.

@@ -26,6 +26,8 @@ type Sight struct {
 	// Holds means that this node has that lease or carries the elected VIP.
 	Holds      bool
 	VIPAnswers bool
+	// Presumed means that no VIP can be asked, and that the API server is alive but too slow to report.
+	Presumed bool
 }
 
 // Approach is how a change is made.
@@ -42,7 +44,7 @@ const (
 
 // Serving reports whether kube-vip does its job somewhere in the cluster.
 func (s Sight) Serving() bool {
-	return s.VIPAnswers || s.Holder != "" || (!s.Elects && s.Pod.Running)
+	return s.VIPAnswers || s.Presumed || s.Holder != "" || (!s.Elects && s.Pod.Running)
 }
 
 // Approach never makes a repair wait for its turn.
@@ -98,8 +100,13 @@ func Conflict(old, next manifest.Claim) (option, change string) {
 		return "address", describe(strings.Join(old.Addresses, ","), strings.Join(next.Addresses, ","))
 	case renamed(old.Lease, next.Lease):
 		return "leasename", describe(old.Lease, next.Lease)
+	// Under BGP alone, several nodes may announce one address. On a link they may not.
+	case len(old.Addresses) > 0 && len(next.Addresses) > 0 && (old.OnLink || next.OnLink) && old.Lease != next.Lease:
+		return "arp_enabled", "between one elected holder and none"
 	case renamed(old.ServicesLease, next.ServicesLease):
 		return "svc_leasename", describe(old.ServicesLease, next.ServicesLease)
+	case old.Services && next.Services && old.OnLink && next.OnLink && old.ServicesLease != next.ServicesLease:
+		return "enable_services_election", "between one lease for all Services and one for each"
 	}
 	return "", ""
 }

@@ -26,6 +26,7 @@ func TestApproach(t *testing.T) {
 		"reported running, VIP dead":     {seen(Sight{Pod: running, Elects: true}), Repair},
 		"local API down":                 {Sight{Elects: true}, AtOnce},
 		"local API slow, VIP alive":      {Sight{APIListens: true, Elects: true, VIPAnswers: true}, Guarded},
+		"slow API, no election":          {Sight{APIListens: true, Presumed: true}, Guarded},
 		"all APIs hang":                  {Sight{APIListens: true, Elects: true, Holds: true}, AtOnce},
 		"no Node yet":                    {Sight{Watching: true, APIListens: true, Elects: true}, AtOnce},
 	} {
@@ -36,11 +37,13 @@ func TestApproach(t *testing.T) {
 }
 
 func TestConflict(t *testing.T) {
-	old := manifest.Claim{Addresses: []string{"2001:db8::1"}, Lease: "a"}
+	old := manifest.Claim{Addresses: []string{"2001:db8::1"}, Lease: "a", OnLink: true, Services: true}
 	for want, next := range map[string]manifest.Claim{
-		"":          {Addresses: []string{"192.0.2.1", "2001:DB8:0::1"}, Lease: "a", ServicesLease: "new"},
-		"address":   {Addresses: []string{"2001:db8::2"}, Lease: "a"},
-		"leasename": {Addresses: old.Addresses, Lease: "b"},
+		"":                         {Addresses: []string{"192.0.2.1", "2001:DB8:0::1"}, Lease: "a", ServicesLease: "new"},
+		"address":                  {Addresses: []string{"2001:db8::2"}, Lease: "a"},
+		"arp_enabled":              {Addresses: old.Addresses},
+		"enable_services_election": {Addresses: old.Addresses, Lease: "a", OnLink: true, Services: true, ServicesLease: "s"},
+		"leasename":                {Addresses: old.Addresses, Lease: "b"},
 	} {
 		if option, _ := Conflict(old, next); option != want {
 			t.Errorf("%+v conflicts in %q, want %q", next, option, want)
@@ -62,16 +65,17 @@ func TestWatch(t *testing.T) {
 		denial      error
 		want        Verdict
 	}{
-		"stable":              {healthy, healthy, 8, nil, Verdict{Done: true}},
-		"too young":           {healthy, healthy, 4, nil, Verdict{Cause: "not yet run"}},
-		"the old pod":         {Sight{}, sight("Running", -9, -9, true), 60, nil, Verdict{Cause: "not reported"}},
-		"the old pod crashes": {Sight{}, sight("CrashLoopBackOff", -9, -9, true), 8, nil, Verdict{Cause: "not reported"}},
-		"a slow pull":         {Sight{}, sight("ContainerCreating", 0, 0, true), 60, nil, Verdict{Cause: "ContainerCreating"}},
-		"a failed pull":       {Sight{}, sight("ImagePullBackOff", 0, 0, true), 3, nil, Verdict{Failed: true, Cause: "ImagePullBackOff"}},
-		"a restart":           {healthy, sight("Running", 0, 3, true), 20, nil, Verdict{Failed: true, Cause: "restarted"}},
-		"denied":              {healthy, healthy, 8, errors.New("no lease"), Verdict{Cause: "no lease"}},
-		"the VIP is moving":   {silent, silent, 8, nil, Verdict{VIPLost: true, Cause: "VIP"}},
-		"the VIP is lost":     {silent, silent, 30, nil, Verdict{Failed: true, VIPLost: true, Cause: "VIP"}},
+		"stable":                        {healthy, healthy, 8, nil, Verdict{Done: true}},
+		"too young":                     {healthy, healthy, 4, nil, Verdict{Cause: "not yet run"}},
+		"the old pod":                   {Sight{}, sight("Running", -9, -9, true), 60, nil, Verdict{Cause: "not reported"}},
+		"the old pod crashes":           {Sight{}, sight("CrashLoopBackOff", -9, -9, true), 8, nil, Verdict{Cause: "not reported"}},
+		"a slow pull":                   {Sight{}, sight("ContainerCreating", 0, 0, true), 60, nil, Verdict{Cause: "ContainerCreating"}},
+		"a failed pull":                 {Sight{}, sight("ImagePullBackOff", 0, 0, true), 3, nil, Verdict{Failed: true, Cause: "ImagePullBackOff"}},
+		"a restart":                     {healthy, sight("Running", 0, 3, true), 20, nil, Verdict{Failed: true, Cause: "restarted"}},
+		"denied":                        {healthy, healthy, 8, errors.New("no lease"), Verdict{Cause: "no lease"}},
+		"the VIP is moving":             {silent, silent, 8, nil, Verdict{Cause: "VIP"}},
+		"a failure while the VIP moves": {silent, sight("ErrImageNeverPull", 0, 0, false), 3, nil, Verdict{Failed: true, Cause: "ErrImageNeverPull"}},
+		"the VIP is lost":               {silent, silent, 30, nil, Verdict{Failed: true, VIPLost: true, Cause: "VIP"}},
 	} {
 		watch := Watch{Replacement: Replacement{Written: written}, Stable: 5 * time.Second, NeedsVIP: true, VIPPatience: 20 * time.Second}
 		watch.Next(test.first, nil, at(2))

@@ -42,7 +42,7 @@ func (w *Watch) Next(sight Sight, denial error, now time.Time) Verdict {
 	if isNew && pod.Running && w.firstStart.IsZero() {
 		w.firstStart = pod.Started
 	}
-	verdict := Verdict{VIPLost: lost}
+	verdict := Verdict{VIPLost: lost && now.Sub(w.silentSince) > w.VIPPatience}
 	judged := isNew && !w.Lenient
 	switch {
 	case judged && slices.Contains(stuck, pod.State):
@@ -50,7 +50,7 @@ func (w *Watch) Next(sight Sight, denial error, now time.Time) Verdict {
 	case judged && pod.Running && !pod.Started.Equal(w.firstStart):
 		verdict.Failed, verdict.Cause = true, "the new pod has restarted"
 	case lost:
-		verdict.Failed, verdict.Cause = !w.Lenient && now.Sub(w.silentSince) > w.VIPPatience, "the VIP has not come back"
+		verdict.Failed, verdict.Cause = verdict.VIPLost, "the VIP has not come back"
 	case !sight.Watching:
 		verdict.Cause = "the local API server does not answer"
 	case !isNew:

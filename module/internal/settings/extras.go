@@ -45,6 +45,7 @@ func (c *checker) checkExtraEnv() {
 			c.refuse("A name in %s is not that of an environment variable. Use letters, digits and '_', and write name: value.", c.Name("extra_env"))
 		case owner != "":
 			c.refuse("%s clashes with %s, which manages it. Remove it and use that setting.", shown, c.Name(owner))
+			continue
 		case !known && !runtimeEnv.MatchString(name):
 			c.warn("kube-vip %s does not read %s. The nearest real name is %s.", c.Release, shown, nearest(name, slices.Sorted(maps.Keys(kubevip.Env))))
 		case known && !c.Release.AtLeast(variable.ReadBy.From):

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -35,7 +36,7 @@ func (s Settings) Runs(mode Mode) bool { return slices.Index(s.modes(), mode) ==
 // ControlPlaneLease is the lease that guards the VIP, or "" if there is none.
 func (s Settings) ControlPlaneLease() string {
 	if s.ControlplaneEnabled && (s.Runs(ARP) || (s.Runs(BGP) && s.LeaderElectionEnabled)) {
-		return s.Leasename
+		return cmp.Or(s.Leasename, kubevip.DefaultLease)
 	}
 	return ""
 }

@@ -86,7 +86,7 @@ type Options struct {
 	NodeIP                string         `option:"node_ip" var:"ip" for:"advice" doc:"The node's own address, the default BGP router id."`
 	ControlPlaneHosts     []string       `option:"control_plane_hosts" var:"-" doc:"The control planes in inventory order. The role passes the group kube_control_plane."`
 	ControlPlaneAddresses map[string]any `option:"control_plane_addresses" var:"-" once:"true" doc:"For each control plane, its ip, access_ip and ansible_host. The role passes them."`
-	FirstControlPlane     string         `option:"first_control_plane" var:"first_kube_control_plane" once:"true" doc:"The host that runs kubeadm init. Unset means the first control plane."`
+	FirstControlPlane     string         `option:"first_control_plane" var:"first_kube_control_plane" doc:"The host that runs kubeadm init. Unset means the first control plane."`
 	InitNode              bool           `option:"init_node" var:"-" doc:"Whether this node runs kubeadm init, where there is no inventory to tell."`
 	KubeVersion           string         `option:"kube_version" var:"kube_version" doc:"The Kubernetes version. Unset counts as recent."`
 	SuperAdminConfExists  bool           `option:"super_admin_conf_exists" var:"-" once:"true" doc:"Whether super-admin.conf exists. Unset means look at the node."`
@@ -103,7 +103,7 @@ type Options struct {
 	InitPhasesSkip        []string       `option:"init_phases_skip" var:"kubeadm_init_phases_skip" for:"advice" doc:"The phases that kubeadm init skips. With addon/kube-proxy there is no kube-proxy."`
 
 	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,change,restore,status" doc:"With apply the node is changed, verified and restored in one go. The role orders a rollout with plan, change and restore. With status nothing changes."`
-	ReuseSettings bool           `option:"reuse_settings" var:"-" once:"true" default:"false" doc:"Take what is not given from the settings last applied on the node."`
+	ReuseSettings bool           `option:"reuse_settings" once:"true" default:"false" doc:"Take what is not given from the settings last applied on the node. The playbooks turn this on."`
 	Peers         map[string]any `option:"peers" var:"-" once:"true" doc:"For each other control plane, whether it is joined, fresh or unreachable. The role asks when it matters."`
 	Backup        string         `option:"backup" var:"-" once:"true" doc:"The backup that the restore step brings back, as the change step returned it."`
 }

@@ -244,6 +244,10 @@ argument_specs:
         default: 1
         description: Seconds between attempts on the lease.
         type: int
+      kube_vip_reuse_settings:
+        default: false
+        description: Take what is not given from the settings last applied on the node. The playbooks turn this on.
+        type: bool
       kube_vip_rollout_stable_seconds:
         default: 5
         description: Seconds that a new pod must run without a restart.

@@ -22,14 +22,23 @@
     kubevip_unverified: "{{ kubevip_changes | rejectattr('verified', 'defined') | list }}"
     kubevip_vip_lost: "{{ kubevip_changes | selectattr('vip_lost', 'defined') | list | length > 0 }}"
   block:
-    - name: Restore every node that this run changed, and wait for the VIP
-      vipboot.kubevip.kubevip_manifest:
-        from_variables: "{{ kubevip_variable_of }}"
-        reuse_settings: "{{ kubevip_settling is defined }}"
-        step: restore
-        backup: "{{ kubevip_change.backup }}"
-      register: kubevip_restore
+    # All are written before any waits: with few forks, the node that blocks the VIP may come last.
+    - name: Restore every node that this run changed, then wait for the VIP
       when: kubevip_vip_lost | bool and kubevip_change.backup is defined
+      block:
+        - name: Restore the previous manifest
+          vipboot.kubevip.kubevip_manifest:
+            from_variables: "{{ kubevip_variable_of }}"
+            step: restore
+            backup: "{{ kubevip_change.backup }}"
+            rollout_timeout: 0
+
+        - name: Wait for the restored pod and the VIP
+          vipboot.kubevip.kubevip_manifest:
+            from_variables: "{{ kubevip_variable_of }}"
+            step: restore
+            backup: "{{ kubevip_change.backup }}"
+          register: kubevip_restore
 
     # A repair that ran out of time has only warned. It fails the play if it kept another node from its turn.
     - name: Stop, and name the cause
@@ -41,8 +50,7 @@
           {{ '' if kubevip_change else 'The rollout did not touch this node.' }}
       when: kubevip_unverified | rejectattr('ansible_facts', 'defined') | list | length > 0
 
-- name: Store the settings, and take away the rights that are no longer needed
-  vipboot.kubevip.kubevip_manifest:
-    from_variables: "{{ kubevip_variable_of }}"
-    reuse_settings: "{{ kubevip_settling is defined }}"
-  register: kubevip_result
+# This stores the settings and takes away old rights. A node that went back to the
+# bootstrap rule may now have proof for one more move, which is a rollout of its own.
+- name: Look at the changed nodes again
+  ansible.builtin.include_tasks: main.yml

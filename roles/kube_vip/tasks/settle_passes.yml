@@ -2,7 +2,7 @@
 # The defaults of kubespray's node role are out of scope here, so the settings last applied fill in.
 - name: Settle
   vars:
-    kubevip_settling: true
+    kube_vip_reuse_settings: true
   block:
     - name: Restore a missing manifest, or move on proof
       ansible.builtin.import_tasks: main.yml

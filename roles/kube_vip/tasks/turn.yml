@@ -8,7 +8,6 @@
     - name: Change kube-vip, then wait for the new pod, its rights and the VIP, on {{ kubevip_node }}
       vipboot.kubevip.kubevip_manifest:
         from_variables: "{{ kubevip_variable_of }}"
-        reuse_settings: "{{ kubevip_settling is defined }}"
         step: change
       register: kubevip_attempt
       failed_when: false

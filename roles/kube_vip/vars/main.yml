@@ -64,6 +64,7 @@ kubevip_variable_of:
   renewdeadline: kube_vip_renewdeadline
   resources: kube_vip_resources
   retryperiod: kube_vip_retryperiod
+  reuse_settings: kube_vip_reuse_settings
   rollout_stable_seconds: kube_vip_rollout_stable_seconds
   rollout_timeout: kube_vip_rollout_timeout
   services_enabled: kube_vip_services_enabled
