@@ -11,7 +11,7 @@ from ..plugin_utils.transport import Transport
 from ..plugin_utils.variables import is_switched_off, options_from, plain
 
 # One byte over the module's limit, so that the module refuses a larger template in its own words.
-TEMPLATE_BYTES = (256 << 10) + 1
+TEMPLATE_BYTES = (128 << 10) + 1
 
 
 class ActionModule(ActionBase):

@@ -90,7 +90,8 @@ class Transport:
         return quote(f"{self._directory}/{binary.resident_name}")
 
     def _call(self, binary: Binary, path: str) -> str:
-        return f"export KUBEVIP_CRC32={binary.crc32}; exec {path} {quote(self._source)}"
+        # The run is too short to gain from threads or from collecting garbage early.
+        return f"export GOMAXPROCS=1 GOGC=400 KUBEVIP_CRC32={binary.crc32}; exec {path} {quote(self._source)}"
 
     def _exchange(self, script: str) -> str:
         if self._source == STDIN:

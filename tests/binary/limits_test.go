@@ -59,7 +59,7 @@ func TestFaultTemplatesPastTheLimits(t *testing.T) {
 		wantQuickRefusal(h, h.run(options{"template_text": text}), word)
 	}
 	h.write("huge.tmpl", strings.Repeat("#", 1<<20))
-	wantQuickRefusal(h, h.run(options{"template": h.path("huge.tmpl")}), "limit of 256 KiB")
+	wantQuickRefusal(h, h.run(options{"template": h.path("huge.tmpl")}), "limit of 128 KiB")
 	if h.read(manifestPath) != before {
 		t.Error("the manifest has changed")
 	}

@@ -49,12 +49,8 @@ type Diff struct {
 // NewResult words an outcome for Ansible.
 func NewResult(out flow.Outcome, err error) Result {
 	result := Result{
-		Changed: out.Changed, Message: strings.Join(out.Notes, " "), Dest: out.Dest, Next: out.Next,
+		Changed: out.Changed, Message: strings.Join(out.Notes, " "), Warnings: out.Warnings, Dest: out.Dest, Next: out.Next,
 		Backup: out.Backup, VIPLost: out.VIPLost, Status: out.Status,
-	}
-	// A later step of the role repeats the warnings of one that is not the last.
-	if out.Next == "" {
-		result.Warnings = out.Warnings
 	}
 	if err != nil {
 		result.Failed, result.Message, result.Refused = true, err.Error(), errors.As(err, new(settings.Refusal))

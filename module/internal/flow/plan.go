@@ -107,7 +107,7 @@ func (r *run) checkKubeconfig(name string) {
 func (r *run) readTemplate() {
 	s := &r.settings
 	if s.Template != "" && s.TemplateText == "" {
-		text, err := node.Node{}.Read(s.Template, manifest.MaxBytes)
+		text, err := node.Node{}.Read(s.Template, settings.MaxTextBytes)
 		if s.TemplateText = string(text); err != nil {
 			r.refuse("%s: %v. Give the path of a template.", s.Name("template"), err)
 		} else if strings.TrimSpace(s.TemplateText) == "" {

@@ -151,10 +151,10 @@ func (r *run) write(next manifest.Manifest) error {
 
 func (r *run) removeScars() error {
 	for _, scar := range r.scars() {
-		note := "Removed the empty directory " + scar + ", which an earlier mount left and which breaks kubeadm."
-		if err := r.change(note, func() error { return r.node.RemoveEmptyDirectory(scar) }); err != nil {
+		if err := r.change("Removed the empty directory "+scar+".", func() error { return r.node.RemoveEmptyDirectory(scar) }); err != nil {
 			return err
 		}
+		r.warn("An earlier mount left the empty directory %s, which breaks kubeadm init and upgrade, so it is removed.", scar)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 	"vipboot.kubevip/module/internal/settings"
 )
 
-// MaxBytes bounds a template, what it prints, and a manifest found on the node.
+// MaxBytes bounds what a template prints, and a manifest found on the node.
 const MaxBytes = 256 << 10
 
 // Data is what a template sees. docs/settings.md describes it.

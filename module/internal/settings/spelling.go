@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 )
 
-// The kernel passes no longer value to a process.
-const maxTextBytes = 128 << 10
+// MaxTextBytes bounds one value, a template included. The kernel passes no longer one to a process.
+const MaxTextBytes = 128 << 10
 
 func isUnset(value any) bool {
 	text, isText := value.(string)
@@ -81,8 +81,8 @@ func asText(value any) (string, error) {
 func asExactText(value any) (string, error) {
 	switch typed := value.(type) {
 	case string:
-		if len(typed) > maxTextBytes {
-			return "", fmt.Errorf("is longer than %d KiB. Shorten it", maxTextBytes>>10)
+		if len(typed) > MaxTextBytes {
+			return "", fmt.Errorf("is longer than %d KiB. Shorten it", MaxTextBytes>>10)
 		}
 		if strings.ContainsRune(typed, 0) || !utf8.ValidString(typed) {
 			return "", errors.New("holds a NUL or bytes that are not UTF-8. Remove them")
