@@ -43,6 +43,15 @@ var anchorName = regexp.MustCompile(`anchor '.*' referenced`)
 
 // Add reads one file. Its variables win over those of earlier files.
 func (v *Variables) Add(file string, text []byte) error {
+	err := v.add(file, text)
+	// Text pasted from a web page has these, and they cannot be seen.
+	if before, _, found := bytes.Cut(text, []byte("\u00a0")); err != nil && found {
+		return fmt.Errorf("%w (line %d has a no-break space, which YAML does not take for a space)", err, bytes.Count(before, []byte("\n"))+1)
+	}
+	return err
+}
+
+func (v *Variables) add(file string, text []byte) error {
 	if bytes.HasPrefix(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("$ANSIBLE_VAULT")) {
 		return fmt.Errorf("%s is encrypted; pass the output of ansible-vault view on standard input, with --vars -", file)
 	}

@@ -81,6 +81,7 @@ var faulty = map[string]string{
 	bomb("*v%d"):                                        "limits",
 	bomb("'{{ v%d }}'"):                                 "limits",
 	"a:\n\tb: 1":                                        "line 2",
+	"a: 1\nb:\u00a02\nc: 3":                             "line 2 has a no-break space",
 	"- a":                                               "not a mapping",
 	"a: 1\n---\nb: 2":                                   "line 2: a second YAML document",
 	"$ANSIBLE_VAULT;1.1;AES256\n":                       "encrypted",
