@@ -3,7 +3,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/ansible/bin:$(CURDIR)/.tools/lint/bin
 VERSION := $(shell sed -n 's/^version: //p' galaxy.yml)
 TARBALL := dist/vipboot-kubevip-$(VERSION).tar.gz
 GO_BUILD := CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -trimpath -ldflags='-s -w'
-# RUN narrows a test target to the tests whose names match.
+# RUN narrows a test target to the tests whose names match, and FLAGS goes to the cluster tests.
 RUN ?= .
 FUZZ_TIME ?= 5m
 
@@ -27,14 +27,14 @@ test: build dist
 	go test -count=1 -p 1 -timeout 40m -run '$(RUN)' ./...
 
 test-cluster: dist
-	go test -tags cluster -v -count=1 -timeout 60m -run '$(RUN)' ./tests/cluster/
+	go test -tags cluster -v -count=1 -parallel 2 -timeout 60m -run '$(RUN)' ./tests/cluster/ $(FLAGS)
 
 bench: dist
 	go test -tags bench -v -count=1 -timeout 60m ./tests/bench/
 
 fuzz:
 	for package in ansible kubevip release varsfile; do \
-		go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) ./module/internal/$$package || exit 1; \
+		go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./module/internal/$$package || exit 1; \
 	done
 
 lint:

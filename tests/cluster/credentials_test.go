@@ -15,6 +15,7 @@ import (
 )
 
 func TestCredentialsAdmin(t *testing.T) {
+	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 3})
 	l.Up(t)
 	wantMounts(t, l, lab.AdminConf)
@@ -111,6 +112,7 @@ func superAdminMovesToASafe(t *testing.T, l *lab.Lab) {
 }
 
 func TestCredentialsAfterAFailedInit(t *testing.T) {
+	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 1})
 	only := l.Nodes[0]
 	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_admin_conf": "admin.conf"}}).MustSucceed(t)

@@ -38,6 +38,7 @@ func nextSettings(l *lab.Lab) {
 }
 
 func TestRolloutOutage(t *testing.T) {
+	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 3})
 	l.Up(t)
 	inTurn(t, l,
@@ -168,6 +169,7 @@ func wantManifests(t *testing.T, l *lab.Lab, want map[string]string) {
 }
 
 func TestRolloutOrderAndRepair(t *testing.T) {
+	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 3, Hosts: 1})
 	l.Up(t)
 	inTurn(t, l,

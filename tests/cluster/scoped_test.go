@@ -38,6 +38,7 @@ func watchMounts(l *lab.Lab) (stop func() map[string]bool) {
 }
 
 func TestCredentialsScoped(t *testing.T) {
+	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 3})
 	if !l.KubeAtLeast(31) {
 		t.Skip("scheduler.conf cannot take the lease before Kubernetes 1.31")
@@ -130,6 +131,7 @@ func wantAddress(t *testing.T, l *lab.Lab, name, address string) {
 }
 
 func TestCredentialsScopedByWayOfSuperAdmin(t *testing.T) {
+	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 1, KubeVersion: "1.29.4"})
 	l.Vars["kube_vip_credentials"] = "scoped"
 	l.Ansible(t, lab.Play{}).MustSucceed(t)

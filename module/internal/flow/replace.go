@@ -127,7 +127,9 @@ func (r *run) prepareHandover(old manifest.Claim) {
 		r.warn("%s.", cost)
 	}
 	if observer, names := r.api.observer, r.ownNames(r.files.manifest); canKeep {
-		r.keeper = node.SharedKeeper(old.Addresses, seconds(r.settings.Leaseduration+3*r.settings.Retryperiod), func() bool {
+		// That is the longest that a follower takes to get the lease, and then to announce it.
+		lifetime := seconds(r.settings.Leaseduration + 3*r.settings.Retryperiod + 4)
+		r.keeper = node.SharedKeeper(old.Addresses, lifetime, func() bool {
 			lease, _ := observer.Lease(old.Lease)
 			holder := rollout.LiveHolder(lease, time.Now())
 			return holder != "" && !slices.Contains(names, strings.ToLower(holder))
