@@ -91,12 +91,12 @@ class Transport:
 
     def _call(self, binary: Binary, path: str) -> str:
         # The run is too short to gain from threads or from collecting garbage early.
-        return f"export GOMAXPROCS=1 GOGC=400 KUBEVIP_CRC32={binary.crc32}; exec {path} {quote(self._source)}"
+        return f"GOMAXPROCS=1 GOGC=400 KUBEVIP_CRC32={binary.crc32} {path} {quote(self._source)}"
 
     def _exchange(self, script: str) -> str:
         if self._source == STDIN:
             # Ansible takes a pipe that closes before it has written for a lost connection.
-            ran = self._shell(script + "cat >/dev/null", self._arguments.encode())
+            ran = self._shell(script + "while read -r _; do :; done", self._arguments.encode())
         else:
             ran = self._shell(script + ":")
         self._complaint = (ran["stderr"] + ran["stdout"]).strip().split("\n")[0].strip()[:300]

@@ -41,7 +41,8 @@ func TestTarball(t *testing.T) {
 		"ansible-doc -t filter vipboot.kubevip.status_table": "remedy",
 		"ansible-doc -l vipboot.kubevip":                     "kubespray_wiring",
 	} {
-		if out := wantShell(t, home, script, word); strings.Contains(out, "WARNING") {
+		// From 2.19 on, ansible-doc -t role may warn about a collection inside Ansible itself.
+		if out := wantShell(t, home, script, word); strings.Count(out, "WARNING") > strings.Count(out, "/_protomatter'") {
 			t.Errorf("%s warns:\n%s", script, out)
 		}
 	}

@@ -132,7 +132,7 @@ func TestFaultHugeManifest(t *testing.T) {
 func TestFaultDestIsNoFile(t *testing.T) {
 	h := newHost(t, "folder/data", "target")
 	h.check(os.Symlink("target", h.path("link")))
-	h.refuses(h.run(options{"dest": "/folder"}), "directory")
+	h.refuses(h.run(options{"dest": "/folder"}), "is a directory")
 	if h.refuses(h.run(options{"dest": "/link"}), "symbolic link"); h.read("link") != "" {
 		t.Error("the link was written")
 	}

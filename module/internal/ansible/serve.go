@@ -21,10 +21,6 @@ const (
 // Serve answers the arguments in the file at name, or on stdin for "-", and returns the exit code.
 func Serve(name string, stdin io.Reader, stdout io.Writer) int {
 	if want := os.Getenv(checksumVariable); want != "" && want != ownChecksum() {
-		if name == "-" {
-			// Ansible takes input that nobody read for a lost connection.
-			_, _ = io.Copy(io.Discard, stdin)
-		}
 		return exitDamaged
 	}
 	result := NewResult(answer(name, stdin))
