@@ -38,7 +38,7 @@ func statusNamesEachProblem(t *testing.T, l *lab.Lab) {
 	denied.Run(t, "cp", lab.Manifest, rival)
 	lab.Eventually(t, func() error {
 		if out, _ := crashing.Kubectl(lab.AdminConf, "--namespace=kube-system", "get", "pod", "kube-vip-"+crashing.Name,
-			"--output=jsonpath={.status.containerStatuses[0].restartCount}"); out == "" || out == "0" {
+			"--output=jsonpath={.spec.containers[0].args[-1]} {.status.containerStatuses[0].state.waiting.reason}"); out != "--no-such-flag CrashLoopBackOff" {
 			return errors.New("kube-vip has not crashed yet")
 		}
 		return nil
