@@ -1,7 +1,9 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,16 +19,12 @@ type Pod struct {
 	UID string
 	// Seen is when the kubelet read the manifest.
 	Seen, Started time.Time
-	Running       bool
-	Restarts      int32
+	// Ended is when the last container exited, or zero.
+	Ended    time.Time
+	Running  bool
+	Restarts int32
 	// State is one word, such as Running or CrashLoopBackOff. Detail adds the kubelet's message.
 	State, Detail string
-}
-
-// The kubelet does not get past these by itself, or only after long waits.
-var stuck = []string{
-	"CrashLoopBackOff", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
-	"CreateContainerConfigError", "RunContainerError", exited,
 }
 
 const exited = "Exited"
@@ -43,6 +41,9 @@ func ReadPod(mirror *corev1.Pod) Pod {
 			continue
 		}
 		pod.Restarts = status.RestartCount
+		if last := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); last != nil {
+			pod.Ended = last.FinishedAt.Time
+		}
 		switch state := status.State; {
 		case state.Running != nil:
 			pod.State, pod.Running, pod.Started = "Running", true, state.Running.StartedAt.Time
@@ -66,6 +67,15 @@ func (p Pod) Describe() string {
 // StartedBefore allows for the start time being cut to whole seconds.
 func (p Pod) StartedBefore(moment time.Time) bool {
 	return p.Running && moment.After(p.Started.Add(time.Second))
+}
+
+// stuckSince reports a state that the kubelet does not get past by itself, or only after long waits.
+// A manifest that was in use before comes back with its old, dead container, which is no failure.
+func (p Pod) stuckSince(written time.Time) bool {
+	if p.State == exited || p.State == "CrashLoopBackOff" {
+		return p.Ended.IsZero() || p.Ended.After(written)
+	}
+	return slices.Contains([]string{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "RunContainerError"}, p.State)
 }
 
 // Replacement tells the pod of a written manifest from the one before it.

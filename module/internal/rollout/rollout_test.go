@@ -58,6 +58,11 @@ func TestWatch(t *testing.T) {
 		return Sight{Watching: true, VIPAnswers: vip, Pod: Pod{State: state, Running: state == "Running", Seen: at(seen), Started: at(started)}}
 	}
 	healthy, silent := sight("Running", 0, 1, true), sight("Running", 0, 1, false)
+	exitedAt := func(second int) Sight {
+		s := sight(exited, 0, 0, true)
+		s.Pod.Ended = at(second)
+		return s
+	}
 	// The first sight is at second 2, and the second at the given one.
 	for name, test := range map[string]struct {
 		first, then Sight
@@ -69,6 +74,8 @@ func TestWatch(t *testing.T) {
 		"too young":                     {healthy, healthy, 4, nil, Verdict{Cause: "not yet run"}},
 		"the old pod":                   {Sight{}, sight("Running", -9, -9, true), 60, nil, Verdict{Cause: "not reported"}},
 		"the old pod crashes":           {Sight{}, sight("CrashLoopBackOff", -9, -9, true), 8, nil, Verdict{Cause: "not reported"}},
+		"an exit":                       {Sight{}, exitedAt(2), 3, nil, Verdict{Failed: true, Cause: exited}},
+		"an exit in an earlier life":    {Sight{}, exitedAt(-30), 3, nil, Verdict{Cause: exited}},
 		"a slow pull":                   {Sight{}, sight("ContainerCreating", 0, 0, true), 60, nil, Verdict{Cause: "ContainerCreating"}},
 		"a failed pull":                 {Sight{}, sight("ImagePullBackOff", 0, 0, true), 3, nil, Verdict{Failed: true, Cause: "ImagePullBackOff"}},
 		"a restart":                     {healthy, sight("Running", 0, 3, true), 20, nil, Verdict{Failed: true, Cause: "restarted"}},

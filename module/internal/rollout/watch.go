@@ -1,9 +1,6 @@
 package rollout
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Watch judges one change from a series of sights.
 type Watch struct {
@@ -45,7 +42,7 @@ func (w *Watch) Next(sight Sight, denial error, now time.Time) Verdict {
 	verdict := Verdict{VIPLost: lost && now.Sub(w.silentSince) > w.VIPPatience}
 	judged := isNew && !w.Lenient
 	switch {
-	case judged && slices.Contains(stuck, pod.State):
+	case judged && pod.stuckSince(w.Written):
 		verdict.Failed, verdict.Cause = true, "the new pod is "+pod.Describe()
 	case judged && pod.Running && !pod.Started.Equal(w.firstStart):
 		verdict.Failed, verdict.Cause = true, "the new pod has restarted"
