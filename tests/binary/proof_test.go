@@ -77,13 +77,20 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 			t.Errorf("not repaired after: %s", damage)
 		}
 	}
+	h.write("exposed.conf", h.read(scopedConf))
+	h.check(os.Chmod(h.path(scopedConf), 0o640))
+	h.mounts(nil, scopedConf, true)
+	if kubectl(h.path("exposed.conf"), "auth can-i -n kube-system update lease/plndr-cp-lock") != "no" || !may("update lease/plndr-cp-lock") {
+		t.Error("an exposed certificate was not replaced and revoked")
+	}
 	if h.mounts(options{"services_enabled": true}, scopedConf, true); !may("watch services") {
 		t.Error("services were not granted")
 	}
 	if h.mounts(nil, scopedConf, true); may("watch services") {
 		t.Error("services were not taken away")
 	}
-	if r := h.mounts(options{"certificate_days": 20}, scopedConf, true); !strings.Contains(h.read(manifestPath), "kubeconfig-digest") {
+	running := h.read(manifestPath)
+	if r := h.mounts(options{"certificate_days": 20}, scopedConf, true); h.read(manifestPath) == running {
 		t.Errorf("a renewal does not restart the pod: %s", r.text)
 	}
 	if r := h.mounts(options{"certificate_days": 20}, scopedConf, false); len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "ends on") {
