@@ -22,9 +22,10 @@ dist: ansible
 demo: dist
 	@scripts/demo $(TARBALL)
 
-# One package at a time, because some tests measure time.
+# One package at a time, because some tests measure time, and with -v where tests may be skipped.
 test: build dist
-	go test -count=1 -p 1 -timeout 40m -run '$(RUN)' ./...
+	go test -count=1 -run '$(RUN)' ./module/...
+	go test -count=1 -p 1 -timeout 40m -run '$(RUN)' -v ./tests/...
 
 test-cluster: dist
 	go test -tags cluster -v -count=1 -parallel 2 -timeout 60m -run '$(RUN)' ./tests/cluster/ $(FLAGS)

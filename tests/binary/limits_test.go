@@ -1,7 +1,9 @@
 package binary
 
 import (
+	"os"
 	"os/exec"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +14,10 @@ import (
 // wantCheap takes the best of some unchanged runs.
 func wantCheap(h host) {
 	h.Helper()
+	h.run(nil)
+	// A child's peak of memory starts at this process's, so that is reset.
+	debug.FreeOSMemory()
+	h.check(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	best := h.run(nil)
 	for range 9 {
 		if r := h.run(nil); r.cpu < best.cpu {
