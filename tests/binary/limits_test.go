@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// Limits are held in CPU time, which a busy machine does not stretch.
+// Limits are held in CPU time, which a busy machine stretches least.
 
 // wantCheap takes the best of some unchanged runs.
-func wantCheap(h host) {
+func wantCheap(h host, cpu time.Duration) {
 	h.Helper()
 	h.run(nil)
 	// A child's peak of memory starts at this process's, so that is reset.
@@ -25,12 +25,12 @@ func wantCheap(h host) {
 		}
 	}
 	h.Logf("an unchanged run: %s, %s of CPU, %d MB", best.took, best.cpu, best.megabytes)
-	if best.Changed || best.cpu > 30*time.Millisecond || best.megabytes > 30 {
-		h.Error("want under 30 ms and 30 MB")
+	if best.Changed || best.cpu > cpu || best.megabytes > 30 {
+		h.Errorf("want no change, in under %s and 30 MB", cpu)
 	}
 }
 
-func TestAnOrdinaryRunIsCheap(t *testing.T) { wantCheap(newHost(t)) }
+func TestAnOrdinaryRunIsCheap(t *testing.T) { wantCheap(newHost(t), 30*time.Millisecond) }
 
 func wantQuickRefusal(h host, r result, word string) {
 	h.Helper()

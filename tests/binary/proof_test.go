@@ -12,6 +12,9 @@ import (
 	"vipboot.kubevip/tests/apiserver"
 )
 
+// The handshake and the calls bring a run close to 30 ms, too close for a bound on a shared machine.
+const withTLS = 75 * time.Millisecond
+
 func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 	server := apiserver.Start(t)
 	h := newHost(t, kubeadmRan)
@@ -49,7 +52,7 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 	if r := h.mounts(nil, adminConf, true); !r.Final || trapped.Load() {
 		t.Errorf("trapped: %t, %s", trapped.Load(), r.text)
 	}
-	wantCheap(h)
+	wantCheap(h, withTLS)
 
 	h.options["credentials"] = "scoped"
 	before := h.snapshot()
@@ -59,7 +62,7 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 	}
 	h.mounts(nil, scopedConf, true)
 	h.mounts(nil, scopedConf, false)
-	wantCheap(h)
+	wantCheap(h, withTLS)
 	may := func(request string) bool {
 		return kubectl(h.path(scopedConf), "auth can-i -n kube-system "+request) == "yes"
 	}

@@ -98,9 +98,9 @@ func Judge(f Findings) Report {
 	hasPod, claim := f.Manifest.Pod != nil, f.Manifest.Claim()
 	add(!hasPod, runRole, "There is no valid kube-vip manifest.")
 	add(!f.Sight.Watching, "Start the API server, and check admin.conf.", "The node's API server does not report on kube-vip: %v.", f.APIFault)
-	add(hasPod && f.Sight.Watching && !pod.Running && pod.Restarts == 0, "Check the image and the kubelet's log, then run the role.", "The pod is %s.", pod.Describe())
-	// Between two crashes the pod is reported as running.
-	crashes := pod.Restarts > 0 && !pod.StartedBefore(f.Now.Add(-3*time.Second))
+	// The first crash is not yet a restart, and between two the pod is reported as running.
+	crashes := (pod.Restarts > 0 || !pod.Ended.IsZero() || pod.State == "CrashLoopBackOff") && !pod.StartedBefore(f.Now.Add(-3*time.Second))
+	add(hasPod && f.Sight.Watching && !pod.Running && !crashes, "Check the image and the kubelet's log, then run the role.", "The pod is %s.", pod.Describe())
 	add(crashes, "Read its log in /var/log/pods, correct the settings and run the role.", "kube-vip is in a crash loop (restarts: %d; now %s).", pod.Restarts, pod.Describe())
 	add(hasPod && f.Proof == credentials.Denied, "Run the role, which repairs scoped rights; grant a kubeconfig of your own its rights yourself.", "%s is denied: %v.", report.Kubeconfig, f.Denial)
 	add(hasPod && f.Proof == credentials.Unknown && f.Sight.Watching, "Restore or renew the file, then run the role.", "%s cannot be used: %v.", report.Kubeconfig, f.Denial)
