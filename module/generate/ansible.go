@@ -87,7 +87,7 @@ const examples = `- name: Write the kube-vip manifest before kubeadm runs
 
 func moduleDocumentation() string {
 	options := mapping{"from_variables": mapping{
-		"type": "dict", "description": "For each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.",
+		"type": "str", "description": "The name of a mapping that gives, for each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.",
 	}}
 	for _, field := range settings.Fields() {
 		options[field.Option] = optionSpec(field)

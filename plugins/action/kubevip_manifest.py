@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils.transport import Transport
@@ -21,12 +21,15 @@ class ActionModule(ActionBase):
         task_vars = task_vars or {}
         super().run(tmp, task_vars)
         given: dict[str, Any] = plain(self._task.args)
-        variable_of = given.pop("from_variables", None)
+        # The table comes by name, because templating it would take milliseconds on every host.
+        table = given.pop("from_variables", None)
         arguments: dict[str, Any] = {"inventory_hostname": str(task_vars["inventory_hostname"])}
-        if variable_of:
+        if table:
+            if not isinstance(table, str) or not isinstance(task_vars.get(table), dict):
+                raise AnsibleActionFail("from_variables must name a variable that maps options to variables.")
             if given.get("step") == "plan" and is_switched_off(self, task_vars):
                 return {"changed": False, "skipped": True, "msg": "kube_vip_enabled is false."}
-            arguments.update(options_from(self, task_vars, variable_of))
+            arguments.update(options_from(self, task_vars, plain(task_vars[table])))
         arguments.update(given, _ansible_check_mode=bool(self._task.check_mode), _ansible_diff=bool(self._task.diff))
         self._attach_template(arguments)
 

@@ -168,8 +168,8 @@ options:
     description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down.
     type: bool
   from_variables:
-    description: For each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.
-    type: dict
+    description: The name of a mapping that gives, for each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.
+    type: str
   health_check_port:
     description: Serve /healthz on this port and restart kube-vip when it stops answering.
     type: int

@@ -77,12 +77,12 @@ def _identify(path: Path) -> Binary:
     content = path.read_bytes()
     binary = Binary(path, hashlib.sha256(content).hexdigest(), f"{zlib.crc32(content):08x}")
     with suppress(OSError):
-        write_atomically(memo, f"{binary.sha256} {binary.crc32}")
+        _write_atomically(memo, f"{binary.sha256} {binary.crc32}")
         _prune(f"{NAME}-sums-*")
     return binary
 
 
-def write_atomically(path: Path, text: str) -> None:
+def _write_atomically(path: Path, text: str) -> None:
     pending = path.with_name(f".{path.name}.{os.getpid()}")
     pending.write_text(text)
     pending.replace(path)

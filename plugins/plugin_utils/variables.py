@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import re
 from collections.abc import Mapping
@@ -13,8 +14,6 @@ from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
-
-from .binaries import write_atomically
 
 PREFIX = "kube_vip_"
 GROUP = "kube_control_plane"
@@ -94,11 +93,18 @@ def _unread(task_vars: dict[str, Any], read: set[str]) -> list[str]:
 
 def _addresses(action: ActionBase, hostvars: Any, hosts: list[str]) -> dict[str, dict[str, Any]]:
     """Shares the answer between the hosts of one task, as each would work out the same."""
-    memo = Path(constants.DEFAULT_LOCAL_TMP) / f"kubevip-addresses-{action._task._uuid}"
-    with suppress(OSError, ValueError):
-        remembered: dict[str, dict[str, Any]] = json.loads(memo.read_text())
-        if list(remembered) == hosts:
-            return remembered
+    with (Path(constants.DEFAULT_LOCAL_TMP) / f"kubevip-addresses-{action._task._uuid}").open("a+") as memo:
+        fcntl.flock(memo, fcntl.LOCK_EX)
+        memo.seek(0)
+        addresses: dict[str, dict[str, Any]] = json.loads(memo.read() or "{}")
+        if list(addresses) != hosts:
+            addresses = _read_addresses(hostvars, hosts)
+            memo.truncate(0)
+            json.dump(addresses, memo)
+    return addresses
+
+
+def _read_addresses(hostvars: Any, hosts: list[str]) -> dict[str, dict[str, Any]]:
     addresses = {host: {"ansible_host": host} for host in hosts}
     for host in hosts:
         variables = hostvars[host]
@@ -106,6 +112,4 @@ def _addresses(action: ActionBase, hostvars: Any, hosts: list[str]) -> dict[str,
             with suppress(AnsibleError):
                 if name in variables and isinstance(value := variables[name], str):
                     addresses[host][name] = str(value)
-    with suppress(OSError):
-        write_atomically(memo, json.dumps(addresses))
     return addresses

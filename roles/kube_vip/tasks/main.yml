@@ -3,7 +3,7 @@
 # So does any Jinja filter or test, which is why the plan step itself heeds kube_vip_enabled.
 - name: Write the kube-vip manifest, or plan its rollout
   vipboot.kubevip.kubevip_manifest:
-    from_variables: "{{ kubevip_variable_of }}"
+    from_variables: kubevip_variable_of
     step: plan
   register: kubevip_result
   when: "'kube_control_plane' in group_names"

@@ -10,6 +10,6 @@
 
 - name: Write the kube-vip manifest of the node that founds the cluster
   vipboot.kubevip.kubevip_manifest:
-    from_variables: "{{ kubevip_variable_of }}"
+    from_variables: kubevip_variable_of
     peers: "{{ kubevip_peers.results | items2dict(key_name='kubevip_peer', value_name='membership') }}"
   register: kubevip_result

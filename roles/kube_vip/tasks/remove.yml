@@ -1,7 +1,7 @@
 ---
 - name: Make sure that no node refuses
   vipboot.kubevip.kubevip_manifest: &removal
-    from_variables: "{{ kubevip_variable_of }}"
+    from_variables: kubevip_variable_of
     reuse_settings: true
     state: absent
   check_mode: true

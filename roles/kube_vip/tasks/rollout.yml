@@ -28,14 +28,14 @@
       block:
         - name: Restore the previous manifest
           vipboot.kubevip.kubevip_manifest:
-            from_variables: "{{ kubevip_variable_of }}"
+            from_variables: kubevip_variable_of
             step: restore
             backup: "{{ kubevip_change.backup }}"
             rollout_timeout: 0
 
         - name: Wait for the restored pod and the VIP
           vipboot.kubevip.kubevip_manifest:
-            from_variables: "{{ kubevip_variable_of }}"
+            from_variables: kubevip_variable_of
             step: restore
             backup: "{{ kubevip_change.backup }}"
           register: kubevip_restore

@@ -1,7 +1,7 @@
 ---
 - name: Examine kube-vip
   vipboot.kubevip.kubevip_manifest:
-    from_variables: "{{ kubevip_variable_of }}"
+    from_variables: kubevip_variable_of
     reuse_settings: true
     step: status
   register: kubevip_status

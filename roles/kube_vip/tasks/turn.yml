@@ -7,7 +7,7 @@
     # A failure is reported when the rollout ends, after the other nodes are restored.
     - name: Change kube-vip, then wait for the new pod, its rights and the VIP, on {{ kubevip_node }}
       vipboot.kubevip.kubevip_manifest:
-        from_variables: "{{ kubevip_variable_of }}"
+        from_variables: kubevip_variable_of
         step: change
       register: kubevip_attempt
       failed_when: false
