@@ -10,14 +10,6 @@ import (
 
 const kubeVIPTasks = "/roles/kubernetes/node/tasks/loadbalancer/kube-vip.yml"
 
-func requireKubespray(t *testing.T) string {
-	checkout := lab.CopyKubespray(t)
-	if checkout == "" {
-		t.Skip("KUBESPRAY_DIR names no checkout")
-	}
-	return checkout
-}
-
 // fingerprint covers the name, mode and bytes of every file.
 func fingerprint(t *testing.T, checkout string) string {
 	out, err := exec.Command("sh", "-ec", `cd "$0"; (find . -printf '%p %m\n'; find . -type f -exec sha256sum {} +) | sort | sha256sum`, checkout).Output()
@@ -55,26 +47,19 @@ func TestWiringAStandIn(t *testing.T) {
 }
 
 func TestKubesprayWiring(t *testing.T) {
-	checkout := requireKubespray(t)
+	checkout := lab.RequireKubespray(t)
 	wireAndUnwire(t, lab.New(t, lab.Options{Hosts: 1}), checkout)
 }
 
-// clusterPlay is cluster.yml --tags kube-vip. The first three hosts are also etcd's.
-func clusterPlay(t *testing.T, l *lab.Lab, checkout string) lab.Play {
-	etcd := writeFile(t, t.TempDir()+"/etcd.ini", "[kube_control_plane]\n[etcd:children]\nkube_control_plane\n")
-	return lab.Play{
-		Playbook: checkout + "/cluster.yml", Workers: l.Hosts[3:], Env: lab.KubesprayEnv(checkout),
-		Args: []string{"--inventory", etcd, "--tags", "kube-vip"},
-	}
-}
-
 func TestKubesprayClusterPlaybook(t *testing.T) {
-	checkout := requireKubespray(t)
+	checkout := lab.RequireKubespray(t)
 	l := lab.New(t, lab.Options{Hosts: 4})
 	delete(l.Vars, "kube_version")
 	l.Vars["github_image_repo"] = "mirror.example"
 	l.Wire(t, checkout).MustSucceed(t)
-	installRerunReorder(t, l, clusterPlay(t, l, checkout))
+	play := lab.ClusterPlay(t, checkout)
+	play.Workers = l.Hosts[3:]
+	installRerunReorder(t, l, play)
 
 	// Outside kubespray the mirror is out of scope, and the manifest that kubeadm reset deletes must keep it.
 	l.Hosts[1].Run(t, "rm", lab.Manifest)
@@ -85,10 +70,10 @@ func TestKubesprayClusterPlaybook(t *testing.T) {
 }
 
 func TestKubesprayWithTheBareBinary(t *testing.T) {
-	checkout := requireKubespray(t)
+	checkout := lab.RequireKubespray(t)
 	l := lab.New(t, lab.Options{Hosts: 3})
 	delete(l.Vars, "kube_version")
 	installBare(t, checkout+"/library")
 	writeFile(t, checkout+kubeVIPTasks, bareTask(t))
-	installRerunReorder(t, l, clusterPlay(t, l, checkout))
+	installRerunReorder(t, l, lab.ClusterPlay(t, checkout))
 }

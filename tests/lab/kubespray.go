@@ -21,6 +21,24 @@ func CopyKubespray(t testing.TB) string {
 	return target
 }
 
+// RequireKubespray is CopyKubespray for a test that is skipped without a checkout.
+func RequireKubespray(t testing.TB) string {
+	t.Helper()
+	checkout := CopyKubespray(t)
+	if checkout == "" {
+		t.Skip("KUBESPRAY_DIR names no checkout")
+	}
+	return checkout
+}
+
+// ClusterPlay is the checkout's cluster.yml --tags kube-vip. The control planes are also etcd's hosts.
+func ClusterPlay(t testing.TB, checkout string, args ...string) Play {
+	t.Helper()
+	etcd := filepath.Join(t.TempDir(), "etcd.ini")
+	check(t, os.WriteFile(etcd, []byte("[kube_control_plane]\n[etcd:children]\nkube_control_plane\n"), 0o644))
+	return Play{Playbook: checkout + "/cluster.yml", Env: KubesprayEnv(checkout), Args: append(args, "--inventory", etcd, "--tags", "kube-vip")}
+}
+
 // Wire runs the wire playbook on a checkout.
 func (l *Lab) Wire(t testing.TB, checkout string, args ...string) Result {
 	t.Helper()
