@@ -4,7 +4,6 @@ package cluster
 import (
 	"bytes"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"net/url"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
 	"vipboot.kubevip/module/internal/credentials"
@@ -93,7 +93,12 @@ func (c *Client) call(method, path string, body, answer any) error {
 	if answer == nil {
 		return nil
 	}
-	return json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(answer)
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	if err != nil {
+		return err
+	}
+	// Manifests go through the same decoder, which so has to study the Pod type only once.
+	return json.Unmarshal(text, answer)
 }
 
 // Answers reports whether a working API server is reached at the address. The request

@@ -21,7 +21,7 @@ import (
 )
 
 type nameList struct {
-	Items []metav1.PartialObjectMetadata
+	Items []metav1.PartialObjectMetadata `json:"items"`
 }
 
 // find returns nil, and no error, for an object that does not exist.
@@ -92,7 +92,9 @@ func (c *Client) RBAC() ([]credentials.Object, error) {
 	var group sync.WaitGroup
 	for index, kind := range kinds {
 		group.Go(func() {
-			var list struct{ Items []credentials.Object }
+			var list struct {
+				Items []credentials.Object `json:"items"`
+			}
 			failures[index] = c.get(rbacPath(kind)+"?labelSelector="+url.QueryEscape(credentials.Selector), &list)
 			for _, object := range list.Items {
 				object.Kind = kind
