@@ -114,6 +114,23 @@ func TestRole(t *testing.T) {
 	})
 }
 
+func TestPlaybooksFindTheInventory(t *testing.T) {
+	l := lab.New(t, lab.Options{Hosts: 1})
+	l.Ansible(t, lab.Play{}).MustSucceed(t)
+	folder := t.TempDir()
+	writeFile(t, folder+"/group_vars/k8s_cluster/addons.yml", "kube_vip_leaseduration: 15\n")
+	args := []string{"--inventory", writeFile(t, folder+"/inventory.ini", "[kube_node]\n")}
+	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.status", Args: args}).MustSay(t, "There is drift")
+	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Args: args}).MustSucceed(t)
+	if text := l.Hosts[0].ReadFile(t, lab.Manifest); !strings.Contains(text, `"vip_leaseduration", value: "15"`) {
+		t.Errorf("group_vars/k8s_cluster was not read:\n%s", text)
+	}
+	for _, playbook := range []string{"status", "settle", "remove"} {
+		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip." + playbook, ControlPlanes: []*lab.Node{}, Workers: l.Hosts}).
+			MustFail(t).MustSay(t, "no host in the group kube_control_plane")
+	}
+}
+
 func TestVariables(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 1})
 	folder := t.TempDir()

@@ -57,9 +57,10 @@ func (l *Lab) inventory(t testing.TB, p Play) []byte {
 		}
 		return Vars{"hosts": hosts}
 	}
-	cluster := group(slices.Concat(p.Workers, controlPlanes))
-	cluster["children"] = Vars{"kube_control_plane": group(controlPlanes), "kube_node": group(p.Workers)}
-	text, err := yaml.Marshal(Vars{"all": Vars{"vars": vars, "children": Vars{"k8s_cluster": cluster}}})
+	// As in kubespray's sample, there is no group k8s_cluster.
+	all := group(slices.Concat(p.Workers, controlPlanes))
+	all["vars"], all["children"] = vars, Vars{"kube_control_plane": group(controlPlanes), "kube_node": group(p.Workers)}
+	text, err := yaml.Marshal(Vars{"all": all})
 	check(t, err)
 	return text
 }

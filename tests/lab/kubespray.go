@@ -34,9 +34,11 @@ func RequireKubespray(t testing.TB) string {
 // ClusterPlay is the checkout's cluster.yml --tags kube-vip. The control planes are also etcd's hosts.
 func ClusterPlay(t testing.TB, checkout string, args ...string) Play {
 	t.Helper()
-	etcd := filepath.Join(t.TempDir(), "etcd.ini")
-	check(t, os.WriteFile(etcd, []byte("[kube_control_plane]\n[etcd:children]\nkube_control_plane\n"), 0o644))
-	return Play{Playbook: checkout + "/cluster.yml", Env: KubesprayEnv(checkout), Args: append(args, "--inventory", etcd, "--tags", "kube-vip")}
+	// kubespray reports a change whenever it has to make k8s_cluster itself.
+	const text = "[kube_control_plane]\n[kube_node]\n[etcd:children]\nkube_control_plane\n[k8s_cluster:children]\nkube_control_plane\nkube_node\n"
+	groups := filepath.Join(t.TempDir(), "groups.ini")
+	check(t, os.WriteFile(groups, []byte(text), 0o644))
+	return Play{Playbook: checkout + "/cluster.yml", Env: KubesprayEnv(checkout), Args: append(args, "--inventory", groups, "--tags", "kube-vip")}
 }
 
 // Wire runs the wire playbook on a checkout.
