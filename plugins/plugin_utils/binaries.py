@@ -57,7 +57,10 @@ def _locations() -> dict[str, Path]:
     for pattern in ("go.*", "templates/*", "module/**/*.go"):
         for source in sorted(COLLECTION.glob(pattern)):
             sources.update(source.read_bytes())
-    return {name: _cache() / f"{NAME}-linux-{name}-{sources.hexdigest()[:16]}" for name in shipped}
+    return {
+        name: path if path.exists() else _cache() / f"{path.name}-{sources.hexdigest()[:16]}"
+        for name, path in shipped.items()
+    }
 
 
 def _cache() -> Path:

@@ -112,6 +112,13 @@ func TestATemplateIsChecked(t *testing.T) {
 	}
 }
 
+func TestMappingsAreListedInOrder(t *testing.T) {
+	const text = `{{ $d := dict "e" 5 "d" 4 "c" 3 "b" 2 "a" 1 }}{{ keys $d (dict "aa" 0) }} {{ values $d }}`
+	if rendered, err := Render(text, nil); string(rendered) != "[a aa b c d e] [1 2 3 4 5]" {
+		t.Errorf("%s, %v", rendered, err)
+	}
+}
+
 func TestDiffHidesOldAndNewPasswords(t *testing.T) {
 	render := func(tag string) Manifest {
 		data, _ := dataFor(map[string]any{

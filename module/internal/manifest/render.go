@@ -4,7 +4,9 @@ package manifest
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -60,8 +62,26 @@ var functions = sync.OnceValue(func() template.FuncMap {
 		}
 	}
 	all["text"], all["literal"], all["env"] = quoted, literal, envEntry
+	all["keys"], all["values"] = sortedKeys, valuesByKey
 	return all
 })
+
+func sortedKeys(mappings ...map[string]any) []string {
+	keys := []string{}
+	for _, mapping := range mappings {
+		keys = slices.AppendSeq(keys, maps.Keys(mapping))
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func valuesByKey(mapping map[string]any) []any {
+	values := []any{}
+	for _, key := range sortedKeys(mapping) {
+		values = append(values, mapping[key])
+	}
+	return values
+}
 
 // quoted spells any value as one YAML string. YAML knows all of Go's escapes.
 func quoted(value any) string { return strconv.QuoteToASCII(fmt.Sprint(value)) }

@@ -62,7 +62,7 @@ func Render(data manifest.Data) ([]byte, error) {
 
 // Serve is the child. It ends without a reply when it passes a limit.
 func Serve(input io.Reader, output io.Writer) error {
-	if err := syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: memoryLimit, Max: memoryLimit}); err != nil {
+	if err := limitMemory(); err != nil {
 		return err
 	}
 	var data manifest.Data
@@ -90,6 +90,16 @@ func Serve(input io.Reader, output io.Writer) error {
 		}
 	}
 	return errors.New("out of time")
+}
+
+// limitMemory keeps an inherited limit that is lower, since it may not be raised.
+func limitMemory() error {
+	var inherited syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_DATA, &inherited); err != nil {
+		return err
+	}
+	limit := min(inherited.Max, memoryLimit)
+	return syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: limit, Max: limit})
 }
 
 func cpuTime() time.Duration {
