@@ -16,7 +16,7 @@ import (
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(arguments []string) int {
-	if len(arguments) != 1 || slices.Contains(cli.Commands, arguments[0]) || (strings.HasPrefix(arguments[0], "-") && arguments[0] != "-") {
+	if len(arguments) != 1 || meantForTheCommandLine(arguments[0]) {
 		return cli.Main(arguments, os.Stdin, os.Stdout, os.Stderr)
 	}
 	if arguments[0] == sandbox.Command {
@@ -28,4 +28,16 @@ func run(arguments []string) int {
 	// If the connection drops during a change, the node still verifies it and restores on failure.
 	signal.Ignore(syscall.SIGHUP)
 	return ansible.Serve(arguments[0], os.Stdin, os.Stdout)
+}
+
+// meantForTheCommandLine tells a flag or a command, even a mistyped one, from the path of an arguments file.
+func meantForTheCommandLine(argument string) bool {
+	if strings.HasPrefix(argument, "-") {
+		return argument != "-"
+	}
+	if argument == sandbox.Command || strings.ContainsAny(argument, "./") {
+		return false
+	}
+	_, err := os.Stat(argument)
+	return err != nil || slices.Contains(cli.Commands, argument)
 }

@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"vipboot.kubevip/module/internal/flow"
 	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/settings"
 	"vipboot.kubevip/module/internal/varsfile"
 )
 
@@ -24,7 +27,8 @@ Usage:
   kubevip_manifest remove [--force]              take kube-vip away
   kubevip_manifest ARGUMENTS.json                run as an Ansible module ("-" reads standard input)
 
-settle, status and remove reuse the settings last applied.
+settle, status and remove reuse the settings last applied. Where a message says
+to run the role, run apply.
 
 Flags:
 `
@@ -41,7 +45,7 @@ func newFlags() *flags {
 	f.SortFlags = false
 	f.SetOutput(io.Discard)
 	f.StringArrayVar(&f.files, "vars", nil, "a kubespray group_vars `FILE`, or - for standard input; later files win")
-	f.StringArrayVar(&f.sets, "set", nil, "one variable as `NAME=VALUE`; wins over the files")
+	f.StringArrayVar(&f.sets, "set", nil, "one variable as `NAME=VALUE`, always text; wins over the files")
 	f.StringVar(&f.nodeName, "node-name", "", "the Node's `NAME` (default: the host name)")
 	f.BoolVar(&f.init, "init", false, "this node runs kubeadm init")
 	f.StringVar(&f.kubeVersion, "kube-version", "", "the Kubernetes `VERSION` (default: kube_version, else recent)")
@@ -93,7 +97,22 @@ func (f *flags) request(command string, stdin io.Reader) (request flow.Request, 
 	case "remove":
 		values["state"] = "absent"
 	}
-	return request, variables.Warnings, nil
+	if err := f.anchorPaths(values); err != nil {
+		return request, nil, err
+	}
+	if reuses {
+		warnings = unresolvedWarnings(request.Input)
+	}
+	return request, append(warnings, variables.Warnings...), nil
+}
+
+// unresolvedWarnings names the variables whose error would vanish behind the value last applied.
+func unresolvedWarnings(input settings.Input) (warnings []string) {
+	parsed := settings.Parse(input)
+	for _, option := range slices.Sorted(maps.Keys(input.Unresolved)) {
+		warnings = append(warnings, fmt.Sprintf("%s stays as it was last applied: %s.", parsed.Name(option), input.Unresolved[option]))
+	}
+	return warnings
 }
 
 func (f *flags) variables(stdin io.Reader) (*varsfile.Variables, error) {

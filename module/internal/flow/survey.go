@@ -61,6 +61,10 @@ func (r *run) survey() error {
 	if err := r.readFiles(); err != nil {
 		return err
 	}
+	if parsed.ReuseSettings && !recalled && !parsed.Given("controlplane_enabled") && !parsed.Given("services_enabled") && len(input.Unresolved) == 0 {
+		r.problems = settings.Refusal{"No settings are given, and none were applied on this node before. Run the role first, or without Ansible, apply."}
+		return nil
+	}
 	if image := r.files.manifest.Container().Image; parsed.ReuseSettings && !recalled && image != "" {
 		// kubespray wrote this manifest, and its defaults are out of reach.
 		repo, tag := settings.SplitImage(image)

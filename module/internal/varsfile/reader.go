@@ -16,6 +16,8 @@ type reader struct {
 	variables map[string]variable
 	read      map[string]bool
 	secret    bool
+	// literal holds inside a value that is tagged !unsafe.
+	literal bool
 	// spent counts the values visited, since aliases and references can multiply a small file.
 	spent int
 }
@@ -51,6 +53,10 @@ func (r *reader) value(node *yaml.Node, depth int) (any, error) {
 	if err := r.spend(depth); err != nil {
 		return nil, err
 	}
+	if node.Tag == "!unsafe" && !r.literal {
+		r.literal = true
+		defer func() { r.literal = false }()
+	}
 	switch {
 	case node.Kind == yaml.AliasNode:
 		return r.value(node.Alias, depth+1)
@@ -62,12 +68,12 @@ func (r *reader) value(node *yaml.Node, depth int) (any, error) {
 		return nil, nil
 	case strings.Contains(node.Value, notUTF8):
 		return nil, errors.New("holds bytes that are not UTF-8; save the file as UTF-8")
-	case node.Tag == "!unsafe":
-		return node.Value, nil
 	case node.Tag == "!vault":
 		return nil, errors.New("is a vault value, which only Ansible can open; give the plain value in a second --vars file")
-	case !strings.HasPrefix(node.Tag, "!!"):
+	case node.Tag != "!unsafe" && !strings.HasPrefix(node.Tag, "!!"):
 		return nil, errors.New("has an unknown YAML tag; quote a value that starts with '!'")
+	case r.literal:
+		return node.Value, nil
 	}
 	return r.interpolate(node.Value, depth)
 }

@@ -36,7 +36,10 @@ type variable struct {
 	node *yaml.Node
 }
 
-const notUTF8 = "\ufffd"
+const (
+	notUTF8     = "\ufffd"
+	commandLine = "the command line"
+)
 
 // The parser quotes what follows a '*', which may be an unquoted password.
 var anchorName = regexp.MustCompile(`anchor '.*' referenced`)
@@ -105,7 +108,7 @@ func (v *Variables) noteRepeats(file string, root *yaml.Node) {
 
 // Set gives a variable a literal value, as Ansible's -e does.
 func (v *Variables) Set(name, value string) {
-	v.put(name, variable{"the command line", &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Value: value}})
+	v.put(name, variable{commandLine, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!unsafe", Value: value}})
 }
 
 // SetDefault is Set for a variable that no file has.
@@ -139,7 +142,7 @@ func (v *Variables) Input() settings.Input {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.byName)) {
-		if strings.HasPrefix(name, settings.VariablePrefix) && !read[name] {
+		if meant := strings.HasPrefix(name, settings.VariablePrefix) || v.byName[name].file == commandLine; meant && !read[name] {
 			input.Unread = append(input.Unread, name)
 		}
 	}

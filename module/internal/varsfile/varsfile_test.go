@@ -61,6 +61,16 @@ func TestAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestUnsafeCoversAWholeValue(t *testing.T) {
+	input, err := read(`x: Z
+kube_vip_bgppeers: !unsafe ["{{x}}", {password: "{{ x | y }}"}]
+kube_vip_extra_args: [!unsafe "{{x}}", "{{x}}"]`)
+	want := map[string]any{"bgppeers": []any{"{{x}}", map[string]any{"password": "{{ x | y }}"}}, "extra_args": []any{"{{x}}", "Z"}}
+	if diff := cmp.Diff(want, input.Values); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
 func bomb(link string) string {
 	text := "kube_vip_bgppeers: '{{ v9 }}'\nv0: &v0 x\n"
 	for level := range 9 {
