@@ -5,6 +5,7 @@
 - name: Take kube-vip away
   hosts: kube_control_plane
   gather_facts: false
+  tags: [kube-vip]
   tasks:
     - name: Take kube-vip away
       ansible.builtin.import_role:

@@ -5,6 +5,7 @@
 - name: Report on kube-vip
   hosts: kube_control_plane
   gather_facts: false
+  tags: [kube-vip]
   tasks:
     - name: Report on kube-vip
       ansible.builtin.import_role:

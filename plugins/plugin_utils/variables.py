@@ -64,6 +64,7 @@ def options_from(action: ActionBase, task_vars: dict[str, Any], variable_of: Map
         "unresolved": unresolved,
         "unread": _unread(task_vars, set(defined.values())),
         "inventory": [option for option, name in defined.items() if name in inventory and name not in extra_vars],
+        "extra": [option for option, name in defined.items() if name in extra_vars],
     }
     return options
 

@@ -125,8 +125,15 @@ func TestPlaybooksFindTheInventory(t *testing.T) {
 	if text := l.Hosts[0].ReadFile(t, lab.Manifest); !strings.Contains(text, `"vip_leaseduration", value: "15"`) {
 		t.Errorf("group_vars/k8s_cluster was not read:\n%s", text)
 	}
+
+	l.Ansible(t, lab.Play{Args: []string{"--extra-vars=kube_vip_leaseduration=20"}}).MustSucceed(t)
+	for range 2 {
+		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Args: args}).MustChangeNothing(t)
+	}
+	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Vars: lab.Vars{"kube_vip_enabled": false}}).MustFail(t).MustSay(t, "kube_vip_enabled is false")
+
 	for _, playbook := range []string{"status", "settle", "remove"} {
-		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip." + playbook, ControlPlanes: []*lab.Node{}, Workers: l.Hosts}).
+		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip." + playbook, ControlPlanes: []*lab.Node{}, Workers: l.Hosts, Args: []string{"--tags=kube-vip"}}).
 			MustFail(t).MustSay(t, "no host in the group kube_control_plane")
 	}
 }

@@ -110,7 +110,7 @@ func (f *flags) request(command string, stdin io.Reader) (request flow.Request, 
 func unresolvedWarnings(input settings.Input) (warnings []string) {
 	parsed := settings.Parse(input)
 	for _, option := range slices.Sorted(maps.Keys(input.Unresolved)) {
-		warnings = append(warnings, fmt.Sprintf("%s stays as it was last applied: %s.", parsed.Name(option), input.Unresolved[option]))
+		warnings = append(warnings, fmt.Sprintf("%s is ignored, and any value last applied is kept: %s.", parsed.Name(option), input.Unresolved[option]))
 	}
 	return warnings
 }

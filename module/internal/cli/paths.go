@@ -13,9 +13,9 @@ import (
 func (f *flags) anchorPaths(values map[string]any) (err error) {
 	options := []string{"template"}
 	root := settings.Parse(settings.Input{Values: values}).NodeRoot
-	// Below a root, the node's paths do not depend on the working directory.
+	// Below a root, the manifest's path does not depend on the working directory.
 	if root == "" {
-		options = append(options, "dest", "manifest_dir", "cert_dir")
+		options = append(options, "dest")
 	}
 	for _, option := range options {
 		text, _ := values[option].(string)

@@ -102,3 +102,19 @@ func TestRecall(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatDashEAppliedWinsOverTheInventoryOnly(t *testing.T) {
+	applied := map[string]any{"image_pull_policy": "Never", "image_tag": "v1.0.3", "version": "1.0.3", "leasename": "first", "force": true}
+	record := Parse(Input{Values: applied, Origin: Origin{Extra: []string{"image_pull_policy", "image_tag", "leasename", "force"}}}).Record()
+	// The second round reads what the first would store.
+	for range 2 {
+		parsed := Parse(Input{
+			Values: map[string]any{"image_pull_policy": "Always", "image_tag": "v1.2.3", "leasename": "second", "force": true},
+			Origin: Origin{Inventory: []string{"image_pull_policy", "image_tag", "force"}, Extra: []string{"leasename"}},
+		}.Recall(record, false))
+		if parsed.ImagePullPolicy != "Never" || parsed.Given("image_tag") || parsed.Leasename != "second" || !parsed.Force {
+			t.Fatalf("%+v", parsed.Options)
+		}
+		record = parsed.Record()
+	}
+}

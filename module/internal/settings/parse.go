@@ -26,8 +26,9 @@ type Origin struct {
 	Unresolved map[string]string `json:"unresolved"`
 	// Unread lists the kube_vip_ variables that map to no option.
 	Unread []string `json:"unread"`
-	// Inventory lists the options whose variables the inventory sets.
+	// Inventory lists the options whose variables the inventory sets, and Extra those that -e sets.
 	Inventory []string `json:"inventory"`
+	Extra     []string `json:"extra"`
 }
 
 // Parsed is Input in Go's types, with defaults filled in and the faults of spelling noted.

@@ -13,8 +13,9 @@ const RecordFormat = 1
 type Record struct {
 	Format  int            `json:"format"`
 	Options map[string]any `json:"options"`
-	// Inventory lists the options that came from the inventory rather than from a role's defaults.
+	// Inventory lists the options that came from the inventory rather than from a role's defaults, and Extra those from -e.
 	Inventory []string `json:"inventory,omitempty"`
+	Extra     []string `json:"extra,omitempty"`
 }
 
 // Record leaves out what merely follows from another option, so that it keeps following it.
@@ -28,6 +29,9 @@ func (p Parsed) Record() Record {
 		if p.Given(field.Option) && !field.once && !derived[field.Option] && p.faults[field.Option] == "" {
 			record.Options[field.Option] = p.input.Values[field.Option]
 		}
+		if !field.once && slices.Contains(p.input.Extra, field.Option) {
+			record.Extra = append(record.Extra, field.Option)
+		}
 	}
 	return record
 }
@@ -35,10 +39,8 @@ func (p Parsed) Record() Record {
 // Recall fills what the input lacks from the record. With strict, a variable that has left
 // the inventory is not filled, so that its removal shows as drift.
 func (in Input) Recall(record Record, strict bool) Input {
-	recalled := Input{Values: map[string]any{}, Origin: in.Origin}
-	maps.Copy(recalled.Values, in.Values)
-	recalled.Unresolved = maps.Clone(in.Unresolved)
-	recalled.Inventory = slices.Clone(in.Inventory)
+	in = in.outrankedBy(record.Extra)
+	recalled := in.clone()
 	for _, field := range Fields() {
 		option := field.Option
 		value, stored := record.Options[option]
@@ -60,4 +62,30 @@ func (in Input) Recall(record Record, strict bool) Input {
 		}
 	}
 	return recalled
+}
+
+// outrankedBy drops the inventory's values for the options that -e set when they were applied.
+func (in Input) outrankedBy(extra []string) Input {
+	in = in.clone()
+	for _, option := range extra {
+		if index := slices.Index(in.Inventory, option); index >= 0 {
+			in.Inventory = slices.Delete(in.Inventory, index, index+1)
+			delete(in.Values, option)
+			delete(in.Unresolved, option)
+			if option == "template" {
+				delete(in.Values, "template_text")
+			}
+		}
+		if !slices.Contains(in.Extra, option) {
+			in.Extra = append(in.Extra, option)
+		}
+	}
+	return in
+}
+
+func (in Input) clone() Input {
+	copied := Input{Values: map[string]any{}, Origin: in.Origin}
+	maps.Copy(copied.Values, in.Values)
+	copied.Unresolved, copied.Inventory, copied.Extra = maps.Clone(in.Unresolved), slices.Clone(in.Inventory), slices.Clone(in.Extra)
+	return copied
 }
