@@ -71,6 +71,14 @@ func TestFaultTemplatesPastTheLimits(t *testing.T) {
 	}
 }
 
+// A limit that acts only after the allocation still wins most races, so one try proves little.
+func TestFaultOneHugeAllocation(t *testing.T) {
+	h := newHost(t)
+	for range 40 {
+		wantQuickRefusal(h, h.run(options{"template_text": `{{ $text := repeat 300000000 "x" }}`}), "200 MB")
+	}
+}
+
 func TestFaultVariableFilesPastTheLimits(t *testing.T) {
 	for text, word := range map[string]string{
 		strings.Repeat("# padding\n", 100_000):                        "limit of 512 KiB",

@@ -22,8 +22,7 @@ const Command = "__template"
 const (
 	cpuLimit = 500 * time.Millisecond
 	// The limit is on CPU time, so that a busy node refuses no sound template. This one is for a stuck child.
-	wallLimit   = 20 * time.Second
-	memoryLimit = 200 << 20
+	wallLimit = 20 * time.Second
 )
 
 type reply struct {
@@ -90,16 +89,6 @@ func Serve(input io.Reader, output io.Writer) error {
 		}
 	}
 	return errors.New("out of time")
-}
-
-// limitMemory keeps an inherited limit that is lower, since it may not be raised.
-func limitMemory() error {
-	var inherited syscall.Rlimit
-	if err := syscall.Getrlimit(syscall.RLIMIT_DATA, &inherited); err != nil {
-		return err
-	}
-	limit := min(inherited.Max, memoryLimit)
-	return syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: limit, Max: limit})
 }
 
 func cpuTime() time.Duration {
