@@ -16,14 +16,14 @@ import (
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(arguments []string) int {
-	if len(arguments) != 1 || meantForTheCommandLine(arguments[0]) {
-		return cli.Main(arguments, os.Stdin, os.Stdout, os.Stderr)
-	}
-	if arguments[0] == sandbox.Command {
+	if slices.Equal(arguments, []string{sandbox.Command}) {
 		if sandbox.Serve(os.Stdin, os.Stdout) != nil {
 			return 1
 		}
 		return 0
+	}
+	if len(arguments) != 1 || meantForTheCommandLine(arguments[0]) {
+		return cli.Main(arguments, os.Stdin, os.Stdout, os.Stderr)
 	}
 	// If the connection drops during a change, the node still verifies it and restores on failure.
 	signal.Ignore(syscall.SIGHUP)
@@ -35,7 +35,7 @@ func meantForTheCommandLine(argument string) bool {
 	if strings.HasPrefix(argument, "-") {
 		return argument != "-"
 	}
-	if argument == sandbox.Command || strings.ContainsAny(argument, "./") {
+	if strings.ContainsAny(argument, "./") {
 		return false
 	}
 	_, err := os.Stat(argument)

@@ -97,20 +97,20 @@ func (f *flags) request(command string, stdin io.Reader) (request flow.Request, 
 	case "remove":
 		values["state"] = "absent"
 	}
-	if err := f.anchorPaths(values); err != nil {
+	parsed := settings.Parse(request.Input)
+	if err := errors.Join(f.checkDest(parsed.Options), anchorPaths(values, parsed.Options)); err != nil {
 		return request, nil, err
 	}
 	if reuses {
-		warnings = unresolvedWarnings(request.Input)
+		warnings = unresolvedWarnings(parsed, request.Input.Unresolved)
 	}
 	return request, append(warnings, variables.Warnings...), nil
 }
 
 // unresolvedWarnings names the variables whose error would vanish behind the value last applied.
-func unresolvedWarnings(input settings.Input) (warnings []string) {
-	parsed := settings.Parse(input)
-	for _, option := range slices.Sorted(maps.Keys(input.Unresolved)) {
-		warnings = append(warnings, fmt.Sprintf("%s is ignored, and any value last applied is kept: %s.", parsed.Name(option), input.Unresolved[option]))
+func unresolvedWarnings(parsed settings.Parsed, unresolved map[string]string) (warnings []string) {
+	for _, option := range slices.Sorted(maps.Keys(unresolved)) {
+		warnings = append(warnings, fmt.Sprintf("%s is ignored, and any value last applied is kept: %s.", parsed.Name(option), unresolved[option]))
 	}
 	return warnings
 }

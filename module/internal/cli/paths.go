@@ -4,32 +4,29 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"vipboot.kubevip/module/internal/settings"
 )
 
 // anchorPaths makes relative paths absolute, because they are stored for commands that run in another directory.
-func (f *flags) anchorPaths(values map[string]any) (err error) {
-	options := []string{"template"}
-	root := settings.Parse(settings.Input{Values: values}).NodeRoot
+func anchorPaths(values map[string]any, given settings.Options) (err error) {
+	paths := map[string]string{"template": given.Template}
 	// Below a root, the manifest's path does not depend on the working directory.
-	if root == "" {
-		options = append(options, "dest")
+	if given.NodeRoot == "" {
+		paths["dest"] = given.Dest
 	}
-	for _, option := range options {
-		text, _ := values[option].(string)
-		if path := strings.TrimSpace(text); path != "" && !filepath.IsAbs(path) {
+	for option, path := range paths {
+		if path != "" && !filepath.IsAbs(path) {
 			if values[option], err = filepath.Abs(path); err != nil {
 				return err
 			}
 		}
 	}
-	return f.checkDest(filepath.Join(root, settings.Parse(settings.Input{Values: values}).ManifestPath()))
+	return nil
 }
 
-func (f *flags) checkDest(dest string) error {
-	manifest, _ := os.Stat(dest)
+func (f *flags) checkDest(given settings.Options) error {
+	manifest, _ := os.Stat(filepath.Join(given.NodeRoot, given.ManifestPath()))
 	for _, file := range f.files {
 		if variables, err := os.Stat(file); err == nil && os.SameFile(manifest, variables) {
 			return fmt.Errorf("--vars %s is also where the manifest goes; keep the variables outside the manifests directory", file)
