@@ -5,7 +5,6 @@ package cluster
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"vipboot.kubevip/tests/lab"
 )
@@ -24,13 +23,7 @@ func TestKubesprayGoingBackAndAdopting(t *testing.T) {
 		l.Ansible(t, lab.ClusterPlay(t, checkout, "--check", "--diff")).MustSucceed(t).MustSay(t, "+ type: File")
 		wantManifests(t, l, theirs)
 
-		holder := l.Holder(t)
-		result, outage := probed(t, l, lab.ClusterPlay(t, checkout))
-		t.Logf("adoption: %s; the play took %s", outage, result.MustSucceed(t).Took.Round(time.Second))
-		if outage.Total > 2*time.Second && l.KubeAtLeast(34) {
-			t.Error("want at most 2 s of outage")
-		}
-		wantOneAtATime(t, l, holder)
+		wantSmoothRollout(t, l, lab.ClusterPlay(t, checkout))
 		wantMounts(t, l, lab.AdminConf)
 		l.Ansible(t, lab.ClusterPlay(t, checkout)).MustChangeNothing(t)
 	}

@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -71,12 +70,12 @@ func onlyTheLimitIsChanged(t *testing.T, l *lab.Lab) {
 }
 
 func theNextRunFinishesAKilledOne(t *testing.T, l *lab.Lab) {
-	nextSettings(l)
+	mark := nextSettings(l)
 	first := l.Others(l.Holder(t))[0]
 	const journal = "/var/lib/vipboot.kubevip/change.json"
 	run := l.StartAnsible(t, lab.Play{})
 	lab.Eventually(t, func() error {
-		if !strings.Contains(first.ReadFile(t, lab.Manifest), fmt.Sprint(arpRate)) {
+		if !strings.Contains(first.ReadFile(t, lab.Manifest), mark) {
 			return errors.New("the first node is not written yet")
 		}
 		return nil
@@ -89,7 +88,7 @@ func theNextRunFinishesAKilledOne(t *testing.T, l *lab.Lab) {
 	}
 	l.Ansible(t, lab.Play{}).MustSucceed(t)
 	for name, text := range manifests(t, l) {
-		if !strings.Contains(text, fmt.Sprint(arpRate)) || first.Exists(journal) {
+		if !strings.Contains(text, mark) || first.Exists(journal) {
 			t.Errorf("the change of %s was not finished", name)
 		}
 	}

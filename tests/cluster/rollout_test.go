@@ -28,12 +28,13 @@ var (
 	neverLeads  = lab.Vars{"kube_vip_extra_env": lab.Vars{"kubernetes_addr": "https://127.0.0.1:1"}}
 )
 
-var arpRate = 3000
-
-// nextSettings makes the inventory differ from the nodes in a harmless way.
-func nextSettings(l *lab.Lab) {
-	arpRate++
-	l.Vars["kube_vip_extra_env"] = lab.Vars{"vip_arpRate": arpRate}
+// nextSettings makes the inventory differ from the nodes in a harmless way, and returns text that marks the new manifest.
+func nextSettings(l *lab.Lab) (mark string) {
+	env, _ := l.Vars["kube_vip_extra_env"].(lab.Vars)
+	last, _ := env["vip_arpRate"].(int)
+	rate := max(last, 3000) + 1
+	l.Vars["kube_vip_extra_env"] = lab.Vars{"vip_arpRate": rate}
+	return fmt.Sprint(rate)
 }
 
 func TestRolloutOutage(t *testing.T) {
@@ -51,14 +52,7 @@ func TestRolloutOutage(t *testing.T) {
 func costsAtMostTwoSeconds(t *testing.T, l *lab.Lab, prepare func()) {
 	for range *runs {
 		prepare()
-		holder := l.Holder(t)
-		result, outage := probed(t, l, lab.Play{})
-		t.Logf("one at a time: %s; the play took %s", outage, result.MustSucceed(t).Took.Round(time.Second))
-		wantOneAtATime(t, l, holder)
-		// Older kubelets stall on the VIP as it moves, so the bound is for the release that the docs name.
-		if outage.Total > 2*time.Second && l.KubeAtLeast(34) {
-			t.Error("want at most 2 s of outage")
-		}
+		wantSmoothRollout(t, l, lab.Play{})
 		if *atOnce {
 			prepare()
 			stop := l.Probe(t)
@@ -66,6 +60,18 @@ func costsAtMostTwoSeconds(t *testing.T, l *lab.Lab, prepare func()) {
 			waitForNewPods(t, l)
 			t.Logf("all at once: %s", stop())
 		}
+	}
+}
+
+func wantSmoothRollout(t *testing.T, l *lab.Lab, play lab.Play) {
+	t.Helper()
+	holder := l.Holder(t)
+	result, outage := probed(t, l, play)
+	t.Logf("one at a time: %s; the play took %s", outage, result.MustSucceed(t).Took.Round(time.Second))
+	wantOneAtATime(t, l, holder)
+	// Older kubelets stall on the VIP as it moves, so the bound is for the release that the docs name.
+	if outage.Total > 2*time.Second && l.KubeAtLeast(34) {
+		t.Error("want at most 2 s of outage")
 	}
 }
 
