@@ -22,11 +22,11 @@ func run(arguments []string) int {
 		}
 		return 0
 	}
+	// If the connection drops during a change, the node still verifies it and restores on failure.
+	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
 	if len(arguments) != 1 || meantForTheCommandLine(arguments[0]) {
 		return cli.Main(arguments, os.Stdin, os.Stdout, os.Stderr)
 	}
-	// If the connection drops during a change, the node still verifies it and restores on failure.
-	signal.Ignore(syscall.SIGHUP)
 	return ansible.Serve(arguments[0], os.Stdin, os.Stdout)
 }
 

@@ -1,16 +1,18 @@
 ---
 - name: Check the inventory
-  hosts: localhost
+  # With --limit, localhost alone would be left out.
+  hosts: localhost:all
   gather_facts: false
   tags: [kube-vip]
   tasks:
     # A play without hosts succeeds, which would pass for a healthy cluster.
-    - name: Fail without control planes
+    - name: Fail without control planes  # noqa: run-once[task]
       ansible.builtin.fail:
         msg: >-
-          The inventory has no host in the group kube_control_plane (formerly kube-master). Give it with -i.
+          The play has no host in the group kube_control_plane (formerly kube-master). Check --limit, and give the inventory with -i.
           In a kubespray checkout name the file itself, since .ini files in a directory are ignored there.
-      when: groups.kube_control_plane | default([]) | length == 0
+      run_once: true
+      when: groups.kube_control_plane | default([]) | select('in', ansible_play_hosts_all) | list | length == 0
 
 - name: Load the cluster's variables
   hosts: kube_control_plane

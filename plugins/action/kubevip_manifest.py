@@ -7,6 +7,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action import ActionBase
 
+from ..plugin_utils.peers import be_impatient
 from ..plugin_utils.transport import Transport
 from ..plugin_utils.variables import is_switched_off, options_from, plain
 
@@ -33,7 +34,30 @@ class ActionModule(ActionBase):
         arguments.update(given, _ansible_check_mode=bool(self._task.check_mode), _ansible_diff=bool(self._task.diff))
         self._attach_template(arguments)
 
-        only_looks = self._task.check_mode or arguments.get("step") == "status" or arguments.get("state") == "absent"
+        if arguments.get("step") in ("turn", "claim"):
+            return self._call_peer(arguments)
+        return self._call(arguments)
+
+    def _call_peer(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A peer that fails must not end the play. For a turn, the news goes to the next host on the route."""
+        be_impatient(self._connection)
+        relay = arguments.get("relay") or {}
+        # Older releases of Ansible turn a null in a template into an empty text.
+        relay["ledger"] = relay.get("ledger") or None
+        try:
+            result = self._call(arguments)
+        except AnsibleError as error:
+            result = {"failed": True, "msg": str(error).strip()[:300]}
+        if not result.get("failed"):
+            return result
+        lost = {**relay.get("lost", {}), arguments["inventory_hostname"]: result["msg"]}
+        carried = {"ledger": relay["ledger"]} if relay["ledger"] else {}
+        return {"changed": False, "msg": result["msg"], "route": relay.get("route", [])[1:], "lost": lost, **carried}
+
+    def _call(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        only_looks = (
+            self._task.check_mode or arguments.get("step") in ("status", "claim") or arguments.get("state") == "absent"
+        )
         try:
             return Transport(self, arguments).run(may_install=not only_looks)
         finally:

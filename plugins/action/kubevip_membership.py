@@ -8,6 +8,8 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
+from ..plugin_utils.peers import be_impatient
+
 
 class ActionModule(ActionBase):
     _supports_check_mode = True
@@ -21,10 +23,7 @@ class ActionModule(ActionBase):
             f"if [ -e {directory}/config.yaml ]; then echo kubevip-joined; "
             f"elif [ ! -e {directory} ] || [ -x {directory} ]; then echo kubevip-fresh; fi"
         )
-        if self._connection.transport == "ssh":
-            # kubespray tries 100 times, for 5 minutes each. ssh takes the first value of an option.
-            impatient = "-o ConnectionAttempts=1 -o ConnectTimeout=10"
-            self._connection.set_option("ssh_args", f"{impatient} {self._connection.get_option('ssh_args') or ''}")
+        be_impatient(self._connection)
         try:
             words = self._low_level_execute_command(script)["stdout"].split()
         except AnsibleError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: status_table
 short_description: Lay out the results of the status step as one table
-description: Gives the lines of a table with a row for each node, then each problem with its remedy.
+description: Gives the lines of a table with a row for each node, then each problem with its remedy, and each note.
 author: The vipboot.kubevip contributors
 options:
   _input:
@@ -39,6 +39,7 @@ def status_table(results: Mapping[str, Mapping[str, Any]]) -> list[str]:
         if "table" in result:
             rows.append([host, *list(result["table"][1])[1:]])
             problems += [f"{host}: {found['problem']} {found['remedy']}" for found in result["status"]["problems"]]
+            problems += [f"{host}: {note}" for note in result["status"].get("notes", [])]
         else:
             rows.append([host, *["?"] * (len(rows[0]) - 1)])
             problems.append(f"{host}: It could not be examined; correct this and run again. {result.get('msg')}")

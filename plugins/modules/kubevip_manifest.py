@@ -280,6 +280,9 @@ options:
   proxy_strict_arp:
     description: Whether kube-proxy uses strict ARP, which ARP mode needs beside IPVS.
     type: bool
+  relay:
+    description: What the role carries from one call to the next. Its content may change with any release.
+    type: dict
   renewdeadline:
     default: 3
     description: Seconds for which the holder tries to renew. Below the lease's duration, above 1.2 retry periods.
@@ -321,11 +324,14 @@ options:
     choices:
       - apply
       - plan
+      - turn
+      - finish
       - change
       - restore
       - status
+      - claim
     default: apply
-    description: With apply the node is changed, verified and restored in one go. The role orders a rollout with plan, change and restore. With status nothing changes.
+    description: With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. With status and claim nothing changes.
     type: str
   super_admin_conf_exists:
     description: Whether super-admin.conf exists. Unset means look at the node.
@@ -387,6 +393,10 @@ backup:
   description: The file that holds the manifest that was replaced.
   returned: where it applies
   type: str
+claim:
+  description: For the role to relay. The addresses and leases of the node's manifest.
+  returned: where it applies
+  type: dict
 dest:
   description: The manifest's path.
   returned: where it applies
@@ -395,22 +405,30 @@ final:
   description: Whether the node is in its final state, so that the step after kubeadm has nothing to do.
   returned: where it applies
   type: bool
+ledger:
+  description: For the role to relay. How far the rollout has come.
+  returned: where it applies
+  type: dict
 msg:
   description: What was done, or why not.
   returned: where it applies
   type: str
 next:
-  description: What the plan step leaves to the role, peers or rollout.
+  description: What the step leaves to the role, peers, join, rollout or witness.
   returned: where it applies
   type: str
 rank:
-  description: The node's place in the rollout, lowest first.
+  description: The node's place for a playbook that orders the nodes itself, lowest first.
   returned: where it applies
   type: int
 refused:
   description: Whether the run failed before its first write.
   returned: where it applies
   type: bool
+route:
+  description: For the role to relay. Whom to call for the next turn, until one answers.
+  returned: where it applies
+  type: list
 status:
   description: The report of the status step.
   returned: where it applies
@@ -419,6 +437,10 @@ table:
   description: That report as headings and one row.
   returned: where it applies
   type: list
+ticket:
+  description: For the role to relay. What this host asks of the rollout.
+  returned: where it applies
+  type: dict
 verified:
   description: Whether the next node may be changed.
   returned: where it applies

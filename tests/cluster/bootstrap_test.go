@@ -49,6 +49,8 @@ func TestBootstrapThreeNodes(t *testing.T) {
 	l.Up(t)
 	inTurn(t, l,
 		scenario{"fresh", comesUpThroughTheVIP},
+		scenario{"watch", aWatchNeedsNoVersion},
+		scenario{"command_status", statusIsGreenOnEachNode},
 		scenario{"rerun", rerunChangesNothing},
 		scenario{"stray_directory", strayDirectoryIsHealed},
 		scenario{"reorder", newFirstNodeTakesTheVIP},

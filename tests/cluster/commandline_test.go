@@ -11,15 +11,43 @@ import (
 	"vipboot.kubevip/tests/lab"
 )
 
+func installCommand(t *testing.T, n *lab.Node) {
+	t.Helper()
+	binary, err := os.ReadFile("../../bin/kubevip_manifest-linux-" + runtime.GOARCH)
+	must(t, err)
+	n.WriteFile(t, "/usr/local/bin/kubevip_manifest", string(binary))
+	n.Run(t, "chmod", "+x", "/usr/local/bin/kubevip_manifest")
+}
+
+func statusIsGreenOnEachNode(t *testing.T, l *lab.Lab) {
+	for _, n := range l.Nodes {
+		installCommand(t, n)
+		if report, err := n.Try("kubevip_manifest", "status", "--json"); err != nil || !strings.Contains(report, `"vip_works":true`) {
+			t.Errorf("%v: %s", err, report)
+		}
+	}
+}
+
+// The command is sent the signal of a closed terminal while it hands the VIP over.
+func theCommandLineOutlivesItsTerminal(t *testing.T, l *lab.Lab) {
+	holder := l.Holder(t)
+	installCommand(t, holder)
+	measure(t, l, smooth, func() {
+		t.Log(holder.Run(t, "sh", "-ec", `kubevip_manifest settle --set kube_vip_leaseduration=6 2>&1 & sleep 2; kill -HUP $!; wait $!`))
+	})
+	if l.Holder(t) == holder || !strings.Contains(holder.ReadFile(t, lab.Manifest), `"vip_leaseduration", value: "6"`) {
+		t.Error("want the VIP handed over, and the node changed")
+	}
+	wantAtRest(t, l)
+	l.Ansible(t, lab.Play{}).MustSucceed(t)
+}
+
 // These are the steps of docs/without-ansible.md.
 func TestKubeadmWithoutAnsible(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 1})
 	only := l.Nodes[0]
-	binary, err := os.ReadFile("../../bin/kubevip_manifest-linux-" + runtime.GOARCH)
-	must(t, err)
-	only.WriteFile(t, "/usr/local/bin/kubevip_manifest", string(binary))
-	only.Run(t, "chmod", "+x", "/usr/local/bin/kubevip_manifest")
+	installCommand(t, only)
 	only.WriteFile(t, "/root/kube-vip.yml", "kube_vip_controlplane_enabled: yes\nkube_vip_arp_enabled: yes\nkube_vip_address: "+l.VIP+
 		"\nkube_vip_image_repo: "+lab.ImageRepo+"\nkube_vip_version: "+l.KubeVIPVersion)
 

@@ -33,9 +33,8 @@ func policiesChangeInEachDirection(t *testing.T, l *lab.Lab) {
 	from := "admin"
 	for _, policy := range []string{"scoped", "kubespray", "admin", "kubespray", "scoped", "admin"} {
 		play := lab.Play{Vars: lab.Vars{"kube_vip_credentials": policy}, Args: []string{"-vvv", "--diff"}}
-		result, outage := probed(t, l, play)
-		t.Logf("%s to %s: %s", from, policy, outage)
-		if strings.Contains(result.MustSucceed(t).Output, "key-data") {
+		t.Logf("%s to %s:", from, policy)
+		if strings.Contains(measured(t, l, smooth, play).MustSucceed(t).Output, "key-data") {
 			t.Error("the output shows a kubeconfig")
 		}
 		wantMounts(t, l, mounts[policy]...)
@@ -126,14 +125,6 @@ func TestCredentialsAfterAFailedInit(t *testing.T) {
 	wantMounts(t, l, lab.SuperAdminConf)
 	settleTheOnlyControlPlane(t, l)
 	wantMounts(t, l, lab.AdminConf)
-
-	t.Run("absent image on the only control plane", func(t *testing.T) {
-		result, outage := probed(t, l, lab.Play{Vars: lab.Vars{"kube_vip_image_tag": "v1.0.99"}})
-		t.Log(outage)
-		if result.MustSay(t, "ErrImageNeverPull", "is back and runs"); result.OK || outage.Longest > 5*time.Second {
-			t.Errorf("want a failed play and an API that stayed up:\n%s", result.Output)
-		}
-	})
 }
 
 func settleTheOnlyControlPlane(t *testing.T, l *lab.Lab) {
@@ -142,10 +133,6 @@ func settleTheOnlyControlPlane(t *testing.T, l *lab.Lab) {
 		_, err := l.Nodes[0].Kubectl(lab.AdminConf, "--namespace=kube-system", "wait", "--for=condition=Ready", "--timeout=5s", "pod/kube-vip-cp1")
 		return err
 	})
-	result, outage := probed(t, l, lab.Play{Playbook: settle, Args: []string{"-v"}})
-	result.MustSucceed(t).MustSay(t, "14 to 46 s")
-	t.Logf("restarting the only kube-vip: %s", outage)
-	if err := l.Ready(); err != nil || outage.Longest > 5*time.Second {
-		t.Errorf("the step returned with the VIP at %v, after a long outage or before its end", err)
-	}
+	measured(t, l, smooth, lab.Play{Playbook: settle, Args: []string{"-v"}}).MustSucceed(t).MustSay(t, "kept in place")
+	must(t, l.Ready())
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func statusNamesEachProblem(t *testing.T, l *lab.Lab) {
-	status := lab.Play{Playbook: "vipboot.kubevip.status"}
+	status := lab.Play{Playbook: status}
 	healthy := l.Ansible(t, status)
 	healthy.MustChangeNothing(t)
 	holder := l.Holder(t)
@@ -23,10 +23,8 @@ func statusNamesEachProblem(t *testing.T, l *lab.Lab) {
 	}
 
 	crashing, denied := l.Others(holder)[0], l.Others(holder)[1]
-	pod := crashing.Pod(t)
-	pod.Spec.Containers[0].Args = append(pod.Spec.Containers[0].Args, "--no-such-flag")
-	crashing.WritePod(t, pod)
-	pod = denied.Pod(t)
+	crashLoop(t, crashing)
+	pod := denied.Pod(t)
 	const nobody = "/etc/kubernetes/nobody.conf"
 	denied.WriteFile(t, "/root/cluster.yml", kubectl(t, denied, "--namespace=kube-system", "get", "configmap", "kubeadm-config", "--output=jsonpath={.data.ClusterConfiguration}"))
 	denied.WriteFile(t, nobody, denied.Run(t, "kubeadm", "kubeconfig", "user", "--client-name=nobody", "--config=/root/cluster.yml"))

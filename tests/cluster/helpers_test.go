@@ -3,7 +3,9 @@
 package cluster
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"vipboot.kubevip/tests/lab"
 )
@@ -11,6 +13,8 @@ import (
 const (
 	scopedConf = "/etc/kubernetes/kube-vip-scoped.conf"
 	settle     = "vipboot.kubevip.settle"
+	status     = "vipboot.kubevip.status"
+	journal    = "/var/lib/vipboot.kubevip/change.json"
 )
 
 type scenario struct {
@@ -52,12 +56,49 @@ func containers(t *testing.T, l *lab.Lab) map[string]lab.Container {
 	return all
 }
 
-// probed runs a play, and measures the API's outage until the play ends.
-func probed(t *testing.T, l *lab.Lab, play lab.Play) (lab.Result, lab.Outage) {
+// What a planned operation may cost.
+const (
+	smooth       = 200 * time.Millisecond
+	longestPause = 3 * time.Second
+)
+
+// measure runs the probe and the watch beside an operation, and for a moment after it. It fails the test past the limits.
+func measure(t *testing.T, l *lab.Lab, limit time.Duration, operation func()) {
 	t.Helper()
-	stop := l.Probe(t)
-	result := l.Ansible(t, play)
-	return result, stop()
+	stopProbe, stopWatch, started := l.Probe(t), l.Watch(t), time.Now()
+	operation()
+	took := time.Since(started)
+	time.Sleep(longestPause + time.Second)
+	outage, pause := stopProbe(), stopWatch()
+	t.Logf("%s; the watch paused for at most %.1f s; it took %.1f s", outage, pause.Seconds(), took.Seconds())
+	// Older kubelets stall on the VIP as it moves, so the bounds are for the release that the docs name.
+	if (outage.Total.Round(10*time.Millisecond) > limit || pause > longestPause) && l.KubeAtLeast(34) {
+		t.Errorf("want at most %s of outage and %s of pause; the first failure was: %v", limit, longestPause, outage.First)
+	}
+}
+
+// measured is measure for one play.
+func measured(t *testing.T, l *lab.Lab, limit time.Duration, play lab.Play) (result lab.Result) {
+	t.Helper()
+	measure(t, l, limit, func() { result = l.Ansible(t, play) })
+	return result
+}
+
+// wantAtRest checks that one node has the VIP, and that no run has left anything behind.
+func wantAtRest(t *testing.T, l *lab.Lab) {
+	t.Helper()
+	if holders := l.Holders(t); len(holders) != 1 {
+		t.Errorf("the VIP is on %v", holders)
+	}
+	for _, n := range l.Nodes {
+		left := n.Run(t, "sh", "-c", `find /var/lib/vipboot.kubevip -name change.json -o -name 'stage-*'; ip -o address show dev lo dynamic`)
+		if left != "" {
+			t.Errorf("%s still has %s", n, left)
+		}
+	}
+	if leases := kubectl(t, l.Holder(t), "--namespace=kube-system", "get", "leases", "--output=name"); strings.Contains(leases, "vipboot") {
+		t.Errorf("the lock remains:\n%s", leases)
+	}
 }
 
 func must(t *testing.T, err error) {

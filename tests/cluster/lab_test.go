@@ -76,6 +76,15 @@ func TestLabHosts(t *testing.T) {
 	})
 }
 
+// kube-vip watches Services in this way, and would never see a new one.
+func aWatchNeedsNoVersion(t *testing.T, l *lab.Lab) {
+	for _, n := range l.Nodes {
+		if events := kubectl(t, n, "get", "--raw", "/api/v1/services?watch=true&timeoutSeconds=4"); !strings.HasPrefix(events, `{"type":"ADDED"`) {
+			t.Errorf("on %s the watch gives %s", n, events)
+		}
+	}
+}
+
 func TestLabLeavesNothingWhenInterrupted(t *testing.T) {
 	t.Parallel()
 	const marker = "LAB_TEST_VICTIM"

@@ -3,9 +3,7 @@
 package cluster
 
 import (
-	"errors"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -20,8 +18,8 @@ func TestRolloutOrderAndRepair(t *testing.T) {
 		scenario{"worker_first", orderHoldsBehindAWorker},
 		scenario{"serial", rolloutCompletesUnderSerial},
 		scenario{"limit", onlyTheLimitIsChanged},
-		scenario{"killed", theNextRunFinishesAKilledOne},
-		scenario{"vip_lost", allAreRestoredWhenTheVIPIsLost},
+		scenario{"never_leads", aPodThatCannotLeadIsRestored},
+		scenario{"new_node", aNewNodeNeedsTheClustersLease},
 		scenario{"two_holders", aSecondHolderIsRefused},
 		scenario{"forced", aForcedChangeEndsWithOneHolder},
 		scenario{"broken_everywhere", oneRunRepairsAllNodes},
@@ -34,21 +32,16 @@ func orderHoldsBehindAWorker(t *testing.T, l *lab.Lab) {
 	nextSettings(l)
 	holder := l.Holder(t)
 	holderFirst := slices.Insert(l.Others(holder), 0, holder)
-	result, outage := probed(t, l, lab.Play{Workers: l.Hosts, ControlPlanes: holderFirst, Args: []string{"--forks=1"}})
-	t.Log(outage)
-	result.MustSucceed(t).MustSay(t, "wait for the new pod, its rights and the VIP, on "+holder.Name)
-	wantOneAtATime(t, l, holder)
+	wantSmoothRollout(t, l, lab.Play{Workers: l.Hosts, ControlPlanes: holderFirst, Args: []string{"--forks=1"}})
 	if commands := l.Hosts[0].SSHCommands(t); commands > 0 {
 		t.Errorf("the worker ran %d commands", commands)
 	}
 }
 
 func rolloutCompletesUnderSerial(t *testing.T, l *lab.Lab) {
-	nextSettings(l)
-	result, outage := probed(t, l, lab.Play{Serial: 1})
-	t.Log(outage)
-	result.MustSucceed(t)
-	wantOneAtATime(t, l, l.Nodes[2])
+	mark := nextSettings(l)
+	measured(t, l, smooth, lab.Play{Serial: 1}).MustSucceed(t)
+	wantMark(t, l, mark)
 	l.Ansible(t, lab.Play{}).MustChangeNothing(t)
 }
 
@@ -56,52 +49,38 @@ func onlyTheLimitIsChanged(t *testing.T, l *lab.Lab) {
 	nextSettings(l)
 	before, holder := manifests(t, l), l.Holder(t)
 	spared, follower := l.Others(holder)[0], l.Others(holder)[1]
-	result, outage := probed(t, l, lab.Play{
+	commands := spared.SSHCommands(t)
+	measured(t, l, smooth, lab.Play{
 		ControlPlanes: []*lab.Node{spared, holder, follower}, Args: []string{"--limit", holder.Name + "," + follower.Name},
-	})
-	t.Log(outage)
-	result.MustSucceed(t)
-	wantOneAtATime(t, l, holder)
+	}).MustSucceed(t)
 	for name, text := range manifests(t, l) {
-		if unchanged := text == before[name]; unchanged != (name == spared.Name) {
-			t.Errorf("%s unchanged: %t; only %s is outside the limit", name, unchanged, spared)
+		if unchanged := text == before[name]; unchanged != (name == spared.Name) || spared.SSHCommands(t) != commands {
+			t.Errorf("%s unchanged: %t; only %s is outside the limit, and must not be called", name, unchanged, spared)
 		}
-	}
-}
-
-func theNextRunFinishesAKilledOne(t *testing.T, l *lab.Lab) {
-	mark := nextSettings(l)
-	first := l.Others(l.Holder(t))[0]
-	const journal = "/var/lib/vipboot.kubevip/change.json"
-	run := l.StartAnsible(t, lab.Play{})
-	lab.Eventually(t, func() error {
-		if !strings.Contains(first.ReadFile(t, lab.Manifest), mark) {
-			return errors.New("the first node is not written yet")
-		}
-		return nil
-	})
-	run.Kill(t)
-	// The module would otherwise finish its own step. Its id is in the lock that it holds.
-	first.Run(t, "sh", "-c", `kill -9 "$(awk -v i=":$(stat -c %i /etc/kubernetes/manifests)$" '$6 ~ i {print $5}' /proc/locks)"`)
-	if !first.Exists(journal) {
-		t.Fatal("the run was not killed half-way")
 	}
 	l.Ansible(t, lab.Play{}).MustSucceed(t)
-	for name, text := range manifests(t, l) {
-		if !strings.Contains(text, mark) || first.Exists(journal) {
-			t.Errorf("the change of %s was not finished", name)
-		}
-	}
 }
 
-func allAreRestoredWhenTheVIPIsLost(t *testing.T, l *lab.Lab) {
+func aPodThatCannotLeadIsRestored(t *testing.T, l *lab.Lab) {
 	before := manifests(t, l)
-	result, outage := probed(t, l, lab.Play{Vars: neverLeads})
-	t.Log(outage)
-	if result.MustSay(t, "the VIP has not come back"); result.OK || l.Ready() != nil {
-		t.Errorf("want a failed play that ends with the VIP back:\n%s", result.Output)
-	}
+	measured(t, l, smooth, lab.Play{Vars: neverLeads}).MustFail(t).MustSay(t, "did not take the lease")
 	wantManifests(t, l, before)
+	wantAtRest(t, l)
+}
+
+func aNewNodeNeedsTheClustersLease(t *testing.T, l *lab.Lab) {
+	fresh := l.Hosts[0]
+	join := lab.Play{ControlPlanes: append(slices.Clone(l.Nodes), fresh), Args: []string{"--limit", fresh.Name}, Vars: lab.Vars{"kube_vip_leasename": "other-lock"}}
+	if l.Ansible(t, join).MustFail(t).MustSay(t, "kube_vip_leasename differs"); fresh.Exists(lab.Manifest) {
+		t.Error("the fresh node was written")
+	}
+	follower := l.Others(l.Holder(t))[0]
+	follower.StopPod(t, lab.KubeVIP)
+	join.ControlPlanes, join.Args = nil, []string{"--limit", follower.Name}
+	if l.Ansible(t, join).MustFail(t).MustSay(t, "kube_vip_leasename differs"); follower.Exists(lab.Manifest) {
+		t.Error("the joined node was written")
+	}
+	measured(t, l, smooth, lab.Play{}).MustSucceed(t)
 }
 
 func aSecondHolderIsRefused(t *testing.T, l *lab.Lab) {

@@ -17,8 +17,9 @@ import (
 )
 
 var (
-	runs   = flag.Int("runs", 1, "how many times to measure each rollout")
-	atOnce = flag.Bool("at-once", false, "also measure each change with all manifests replaced at once")
+	runs       = flag.Int("runs", 1, "how many times to measure each rollout")
+	atOnce     = flag.Bool("at-once", false, "also measure the ordinary change with all manifests replaced at once")
+	sideBySide = flag.Bool("side-by-side", false, "also time the ordinary change under the first release")
 )
 
 // Changes that kube-vip survives, or not, although the module accepts each.
@@ -42,57 +43,106 @@ func TestRolloutOutage(t *testing.T) {
 	l := lab.New(t, lab.Options{Nodes: 3})
 	l.Up(t)
 	inTurn(t, l,
-		scenario{"ordinary", func(t *testing.T, l *lab.Lab) { costsAtMostTwoSeconds(t, l, func() { nextSettings(l) }) }},
-		scenario{"adoption", func(t *testing.T, l *lab.Lab) { costsAtMostTwoSeconds(t, l, func() { runKubespraysPod(t, l) }) }},
+		scenario{"ordinary", repeated(anOrdinaryChangeIsSmooth)},
+		scenario{"other_family", repeated(addingTheOtherFamilyIsSmooth)},
+		scenario{"adoption", func(t *testing.T, l *lab.Lab) {
+			runKubespraysPod(t, l)
+			wantSmoothRollout(t, l, lab.Play{})
+		}},
 		scenario{"absent_image", func(t *testing.T, l *lab.Lab) { costsNothing(t, l, absentImage, "ErrImageNeverPull") }},
 		scenario{"exit", func(t *testing.T, l *lab.Lab) { costsNothing(t, l, exitsAtOnce, "unknown flag: --no-such-flag") }},
 	)
 }
 
-func costsAtMostTwoSeconds(t *testing.T, l *lab.Lab, prepare func()) {
-	for range *runs {
-		prepare()
-		wantSmoothRollout(t, l, lab.Play{})
-		if *atOnce {
-			prepare()
-			stop := l.Probe(t)
-			writeAllAtOnce(t, l, nil)
-			waitForNewPods(t, l)
-			t.Logf("all at once: %s", stop())
+func TestRolloutIPv6(t *testing.T) {
+	t.Parallel()
+	l := lab.New(t, lab.Options{Nodes: 3, VIP: lab.IPv6VIP})
+	l.Up(t)
+	repeated(anOrdinaryChangeIsSmooth)(t, l)
+}
+
+func TestRolloutOnFewNodes(t *testing.T) {
+	t.Parallel()
+	for _, nodes := range []int{1, 2} {
+		for family, vip := range map[string]string{"IPv4": lab.DefaultVIP, "IPv6": lab.IPv6VIP} {
+			t.Run(fmt.Sprint(nodes, "_", family), func(t *testing.T) {
+				t.Parallel()
+				l := lab.New(t, lab.Options{Nodes: nodes, VIP: vip})
+				l.Up(t)
+				scenarios := []scenario{{"ordinary", anOrdinaryChangeIsSmooth}}
+				if nodes == 1 {
+					scenarios = append(scenarios, scenario{"mask", aNewMaskReplacesTheOld})
+				}
+				if nodes == 1 && vip == lab.DefaultVIP {
+					scenarios = append(scenarios, scenario{"absent_image", repeated(func(t *testing.T, l *lab.Lab) {
+						costsNothing(t, l, absentImage, "ErrImageNeverPull")
+					})})
+				}
+				inTurn(t, l, append(scenarios, scenario{"other_family", addingTheOtherFamilyIsSmooth})...)
+			})
 		}
 	}
+}
+
+func repeated(run func(*testing.T, *lab.Lab)) func(*testing.T, *lab.Lab) {
+	return func(t *testing.T, l *lab.Lab) {
+		for range *runs {
+			run(t, l)
+		}
+	}
+}
+
+func anOrdinaryChangeIsSmooth(t *testing.T, l *lab.Lab) {
+	nextSettings(l)
+	wantSmoothRollout(t, l, lab.Play{})
+	if *atOnce {
+		nextSettings(l)
+		stop := l.Probe(t)
+		writeAllAtOnce(t, l, nil)
+		waitForNewPods(t, l)
+		t.Logf("all at once: %s", stop())
+	}
+}
+
+func addingTheOtherFamilyIsSmooth(t *testing.T, l *lab.Lab) {
+	const both = lab.DefaultVIP + "," + lab.IPv6VIP
+	if l.Vars["kube_vip_address"] == both {
+		l.Vars["kube_vip_address"] = l.VIP
+		l.Ansible(t, lab.Play{Args: []string{"--extra-vars=kube_vip_force=true"}}).MustSucceed(t)
+		waitForNewPods(t, l)
+	}
+	l.Vars["kube_vip_address"] = both
+	wantSmoothRollout(t, l, lab.Play{})
+	if addresses := l.Holder(t).Run(t, "ip", "-o", "address", "show", "-tentative"); !strings.Contains(addresses, lab.DefaultVIP+"/") || !strings.Contains(addresses, lab.IPv6VIP+"/") {
+		t.Errorf("the holder has:\n%s", addresses)
+	}
+}
+
+func aNewMaskReplacesTheOld(t *testing.T, l *lab.Lab) {
+	mask := map[string]string{lab.DefaultVIP: "25", lab.IPv6VIP: "112"}[l.VIP]
+	measured(t, l, smooth, lab.Play{Vars: lab.Vars{"kube_vip_cidr": mask}}).MustSucceed(t)
+	if addresses := l.Nodes[0].Run(t, "ip", "-o", "address"); strings.Count(addresses, l.VIP+"/") != 1 || !strings.Contains(addresses, l.VIP+"/"+mask) {
+		t.Errorf("want the VIP once, with the mask %s:\n%s", mask, addresses)
+	}
+	l.Ansible(t, lab.Play{}).MustSucceed(t)
 }
 
 func wantSmoothRollout(t *testing.T, l *lab.Lab, play lab.Play) {
 	t.Helper()
 	holder := l.Holder(t)
-	result, outage := probed(t, l, play)
-	t.Logf("one at a time: %s; the play took %s", outage, result.MustSucceed(t).Took.Round(time.Second))
+	measured(t, l, smooth, play).MustSucceed(t)
 	wantOneAtATime(t, l, holder)
-	// Older kubelets stall on the VIP as it moves, so the bound is for the release that the docs name.
-	if outage.Total > 2*time.Second && l.KubeAtLeast(34) {
-		t.Error("want at most 2 s of outage")
-	}
+	wantAtRest(t, l)
 }
 
 func costsNothing(t *testing.T, l *lab.Lab, broken lab.Vars, cause string) {
 	before := manifests(t, l)
-	for range *runs {
-		result, outage := probed(t, l, lab.Play{Vars: broken})
-		t.Logf("one at a time: %s; the play took %s", outage, result.Took.Round(time.Second))
-		if result.MustSay(t, cause, "did not touch this node"); result.OK || outage.Failed > 0 {
-			t.Errorf("want a failed play and no outage:\n%s", result.Output)
-		}
-		wantManifests(t, l, before)
-		if *atOnce {
-			stop := l.Probe(t)
-			writeAllAtOnce(t, l, broken)
-			time.Sleep(15 * time.Second)
-			t.Logf("all at once: %s, and when the probe ends: %v", stop(), l.Ready())
-			l.Ansible(t, lab.Play{}).MustSucceed(t)
-			wantManifests(t, l, before)
-		}
+	result := measured(t, l, smooth, lab.Play{Vars: broken}).MustFail(t).MustSay(t, cause, "is back and runs")
+	if len(l.Nodes) > 1 {
+		result.MustSay(t, "did not touch this node")
 	}
+	wantManifests(t, l, before)
+	wantAtRest(t, l)
 }
 
 func writeAllAtOnce(t *testing.T, l *lab.Lab, vars lab.Vars) {
@@ -141,13 +191,13 @@ func runKubespraysPod(t *testing.T, l *lab.Lab) {
 	waitForNewPods(t, l)
 }
 
-// wantOneAtATime goes by when containerd made the containers, not by what the play says.
-func wantOneAtATime(t *testing.T, l *lab.Lab, last *lab.Node) {
+// wantOneAtATime goes by when containerd made the containers, not by what the play says. holder may be nil.
+func wantOneAtATime(t *testing.T, l *lab.Lab, holder *lab.Node) {
 	t.Helper()
 	made := containers(t, l)
 	order := slices.SortedFunc(maps.Keys(made), func(a, b string) int { return made[a].Created.Compare(made[b].Created) })
-	if order[len(order)-1] != last.Name {
-		t.Errorf("the order was %v, want %s last", order, last)
+	if holder != nil && len(order) > 1 && (order[0] == holder.Name || l.Holder(t).Name != order[0]) {
+		t.Errorf("the order was %v, want a follower first, which takes the VIP from %s", order, holder)
 	}
 	for index := range order[1:] {
 		if gap := made[order[index+1]].Created.Sub(made[order[index]].Created); gap < 5*time.Second {

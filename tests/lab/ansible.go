@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -96,8 +95,8 @@ func (r Result) MustChangeNothing(t testing.TB) {
 }
 
 type playbookRunner struct {
-	install sync.Once
-	runs    atomic.Int32
+	installed bool
+	runs      atomic.Int32
 }
 
 // Run is a play under way.
@@ -116,7 +115,9 @@ func (l *Lab) Ansible(t testing.TB, p Play) Result {
 // StartAnsible starts a play, to be ended by Wait or Kill.
 func (l *Lab) StartAnsible(t testing.TB, p Play) *Run {
 	t.Helper()
-	l.playbook.install.Do(func() { l.installCollection(t) })
+	if !l.playbook.installed {
+		l.Install(t, CollectionTarball(t))
+	}
 	name := fmt.Sprintf("play-%02d", l.playbook.runs.Add(1))
 	inventory := l.logs("hub", name+"-inventory.yml")
 	check(t, os.WriteFile(inventory, l.inventory(t, p), 0o644))

@@ -26,11 +26,12 @@ control_path_dir = /run/ssh-control
 ssh_args = -F /dev/null -o ControlMaster=auto -o ControlPersist=30m -o UserKnownHostsFile=/dev/null -o ServerAliveInterval=5
 `
 
-// installCollection installs the tarball as a user would, for this lab alone.
-func (l *Lab) installCollection(t testing.TB) {
+// Install installs a tarball as a user would, for this lab alone. Without it, the first play installs CollectionTarball.
+func (l *Lab) Install(t testing.TB, tarball string) {
 	t.Helper()
+	l.playbook.installed = true
 	check(t, os.WriteFile(l.state("ansible.cfg"), fmt.Appendf(nil, ansibleConfig, l.state()), 0o644))
-	cmd := l.ansibleCommand(t, "ansible-galaxy", "collection", "install", "--offline", CollectionTarball(t))
+	cmd := l.ansibleCommand(t, "ansible-galaxy", "collection", "install", "--offline", "--force", tarball)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("install the collection: %v\n%s", err, out)
 	}

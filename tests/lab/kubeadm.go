@@ -29,7 +29,12 @@ func (n *Node) Init() error { return n.InitWithin(Patience) }
 
 // InitWithin is Init with a limit on each of kubeadm's waits, for an init that
 // is meant to fail. The API server alone needs about ten seconds.
-func (n *Node) InitWithin(timeout time.Duration) error { return n.kubeadm("init", timeout) }
+func (n *Node) InitWithin(timeout time.Duration) (err error) {
+	if err = n.kubeadm("init", timeout); err == nil {
+		n.lab.watcherConfig, err = n.Try("cat", AdminConf)
+	}
+	return err
+}
 
 // Join runs kubeadm join --control-plane on the nodes, all at once, with the
 // certificate authorities of the lab's first node.

@@ -66,6 +66,8 @@ type Lab struct {
 	kubeBin  string
 	cgroups  []cgroup
 	playbook playbookRunner
+	// watcherConfig is the first node's admin.conf, as kubeadm wrote it.
+	watcherConfig string
 }
 
 // New starts a lab that ends with the test. It skips the test on a machine

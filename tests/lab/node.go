@@ -3,6 +3,7 @@ package lab
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 )
@@ -44,6 +45,19 @@ func (n *Node) PowerOff(t testing.TB) {
 func (n *Node) PowerOn(t testing.TB) {
 	t.Helper()
 	check(t, n.boot())
+}
+
+// AddSecondNetwork gives every control plane an eth1 on a link of its own, and strict ARP as kube-proxy sets it.
+func (l *Lab) AddSecondNetwork(t testing.TB) {
+	t.Helper()
+	check(t, l.ip("link add br1 type bridge", "link set br1 up"))
+	for _, n := range l.Nodes {
+		check(t, l.ip(fmt.Sprintf("link add name %sb type veth peer name eth1 netns %s", n.Name, n.pid()), fmt.Sprintf("link set dev %sb master br1 up", n.Name)))
+		n.Run(t, "ip", "link", "set", "eth1", "up")
+		// A node's own /proc/sys is read-only.
+		const strict = "cd /proc/sys/net/ipv4/conf/all; echo 1 >arp_ignore; echo 2 >arp_announce"
+		check(t, exec.Command("nsenter", "--target", n.pid(), "--net", "sh", "-ec", strict).Run())
+	}
 }
 
 // SSHCommands counts the commands and file transfers that the node's sshd has

@@ -9,7 +9,7 @@ import (
 	"io"
 	"strings"
 
-	"vipboot.kubevip/module/internal/flow"
+	"vipboot.kubevip/module/internal/steps"
 )
 
 // Limits on the arguments, far above real use.
@@ -22,8 +22,8 @@ const (
 const originKey = "_kubevip_origin"
 
 // ParseArguments reads the arguments file. No error quotes it, since it holds passwords.
-func ParseArguments(text []byte) (flow.Request, error) {
-	var request flow.Request
+func ParseArguments(text []byte) (steps.Request, error) {
+	var request steps.Request
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	var values map[string]any
@@ -48,7 +48,7 @@ func ParseArguments(text []byte) (flow.Request, error) {
 			return request, fmt.Errorf("%.100s is nested deeper than the limit of %d levels; flatten it", name, maxDepth)
 		}
 	}
-	request.Input.Values = values
+	request.Input.Values, request.Inventory = values, request.Input.FromVariables
 	return request, nil
 }
 

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"strings"
 
-	"vipboot.kubevip/module/internal/flow"
+	"vipboot.kubevip/module/internal/health"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/plan"
 	"vipboot.kubevip/module/internal/settings"
-	"vipboot.kubevip/module/internal/status"
+	"vipboot.kubevip/module/internal/steps"
 )
 
 // Result is the one JSON object that the module prints. The doc tags become the module's RETURN.
@@ -21,14 +23,19 @@ type Result struct {
 	Refused  bool     `json:"refused,omitempty" doc:"Whether the run failed before its first write."`
 	Final    bool     `json:"final,omitempty" doc:"Whether the node is in its final state, so that the step after kubeadm has nothing to do."`
 
-	Next     string `json:"next,omitempty" doc:"What the plan step leaves to the role, peers or rollout."`
-	Rank     *int   `json:"rank,omitempty" doc:"The node's place in the rollout, lowest first."`
+	Next     string `json:"next,omitempty" doc:"What the step leaves to the role, peers, join, rollout or witness."`
+	Rank     *int   `json:"rank,omitempty" doc:"The node's place for a playbook that orders the nodes itself, lowest first."`
 	Verified bool   `json:"verified,omitempty" doc:"Whether the next node may be changed."`
 	Backup   string `json:"backup,omitempty" doc:"The file that holds the manifest that was replaced."`
 	VIPLost  bool   `json:"vip_lost,omitempty" doc:"Whether the VIP did not come back, so that every changed node must be restored."`
 
-	Status *status.Report `json:"status,omitempty" doc:"The report of the status step."`
+	Status *health.Report `json:"status,omitempty" doc:"The report of the status step."`
 	Table  [][]string     `json:"table,omitempty" doc:"That report as headings and one row."`
+
+	Ticket *plan.Ticket    `json:"ticket,omitempty" doc:"For the role to relay. What this host asks of the rollout."`
+	Ledger *plan.Ledger    `json:"ledger,omitempty" doc:"For the role to relay. How far the rollout has come."`
+	Route  []string        `json:"route,omitzero" doc:"For the role to relay. Whom to call for the next turn, until one answers."`
+	Claim  *manifest.Claim `json:"claim,omitempty" doc:"For the role to relay. The addresses and leases of the node's manifest."`
 }
 
 // Facts share no name with an input, because kubespray caches them for a day.
@@ -47,10 +54,11 @@ type Diff struct {
 }
 
 // NewResult words an outcome for Ansible.
-func NewResult(out flow.Outcome, err error) Result {
+func NewResult(out steps.Outcome, err error) Result {
 	result := Result{
 		Changed: out.Changed, Message: strings.Join(out.Notes, " "), Warnings: out.Warnings, Dest: out.Dest, Next: out.Next,
 		Backup: out.Backup, VIPLost: out.VIPLost, Status: out.Status,
+		Ticket: out.Ticket, Ledger: out.Ledger, Route: out.Route, Claim: out.Claim,
 	}
 	if err != nil {
 		result.Failed, result.Message, result.Refused = true, err.Error(), errors.As(err, new(settings.Refusal))
@@ -60,14 +68,14 @@ func NewResult(out flow.Outcome, err error) Result {
 	if out.Decision.Kubeconfig != "" {
 		result.Facts = &Facts{out.First, out.Decision.Kubeconfig, out.Decision.Reason}
 	}
-	if out.Next == flow.NextRollout {
+	if out.Next == steps.NextRollout {
 		result.Rank = &out.Rank
 	}
 	if out.Before != "" || out.After != "" {
 		result.Diff = &Diff{out.Dest, out.Dest, out.Before, out.After}
 	}
 	if out.Status != nil {
-		result.Table = [][]string{status.Headings, out.Status.Row()}
+		result.Table = [][]string{health.Headings, out.Status.Row()}
 	}
 	return result
 }

@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 
-	"vipboot.kubevip/module/internal/flow"
 	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/steps"
 )
 
 const (
@@ -32,7 +32,7 @@ func Serve(name string, stdin io.Reader, stdout io.Writer) int {
 	return 0
 }
 
-func answer(name string, stdin io.Reader) (out flow.Outcome, err error) {
+func answer(name string, stdin io.Reader) (out steps.Outcome, err error) {
 	var text []byte
 	if name == "-" {
 		text, err = node.ReadAtMost(stdin, MaxBytes)
@@ -46,7 +46,7 @@ func answer(name string, stdin io.Reader) (out flow.Outcome, err error) {
 	if err != nil {
 		return out, err
 	}
-	return flow.Run(request)
+	return steps.Run(request)
 }
 
 func ownChecksum() string {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"vipboot.kubevip/module/internal/flow"
-	"vipboot.kubevip/module/internal/status"
+	"vipboot.kubevip/module/internal/health"
+	"vipboot.kubevip/module/internal/steps"
 )
 
 // Version is the collection's. A test keeps it equal to that in galaxy.yml.
@@ -55,15 +55,17 @@ func execute(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) err
 		return err
 	}
 	request.Progress = tell
-	out, err := flow.Run(request)
-	notes := out.Notes
+	out, err := steps.Run(request)
+	notes, warnings := out.Notes, append(warnings, out.Warnings...)
 	// A manifest that had to be restored starts from the bootstrap rule, and moves in a second pass.
 	if command == "settle" && err == nil && out.Changed && !out.Decision.Final && !f.check {
-		out, err = flow.Run(request)
-		notes = append(notes, out.Notes...)
+		out, err = steps.Run(request)
+		notes, warnings = append(notes, out.Notes...), append(warnings, out.Warnings...)
 	}
-	for _, warning := range slices.Concat(warnings, out.Warnings) {
-		tell("warning: " + warning)
+	for index, warning := range warnings {
+		if !slices.Contains(warnings[:index], warning) {
+			tell("warning: " + warning)
+		}
 	}
 	switch {
 	case err != nil:
@@ -85,14 +87,15 @@ func execute(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) err
 	return err
 }
 
-func printStatus(report status.Report, asJSON bool, stdout io.Writer) (err error) {
+func printStatus(report health.Report, asJSON bool, stdout io.Writer) (err error) {
 	if asJSON {
 		err = json.NewEncoder(stdout).Encode(report)
 	} else {
-		lines := []string{strings.Join(status.Headings, "\t"), strings.Join(report.Row(), "\t")}
+		lines := []string{strings.Join(health.Headings, "\t"), strings.Join(report.Row(), "\t")}
 		for _, problem := range report.Problems {
 			lines = append(lines, problem.Problem+" "+problem.Remedy)
 		}
+		lines = append(lines, report.Notes...)
 		table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 		_, err = fmt.Fprintln(table, strings.Join(lines, "\n"))
 		err = errors.Join(err, table.Flush())

@@ -11,9 +11,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"vipboot.kubevip/module/internal/flow"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/settings"
+	"vipboot.kubevip/module/internal/spec"
+	"vipboot.kubevip/module/internal/steps"
 	"vipboot.kubevip/module/internal/varsfile"
 )
 
@@ -60,7 +61,7 @@ func newFlags() *flags {
 }
 
 // request turns the flags into the module's options.
-func (f *flags) request(command string, stdin io.Reader) (request flow.Request, warnings []string, err error) {
+func (f *flags) request(command string, stdin io.Reader) (request steps.Request, warnings []string, err error) {
 	reuses := command != "render" && command != "apply"
 	if !reuses && len(f.files)+len(f.sets) == 0 {
 		return request, nil, fmt.Errorf("%s needs settings; give --vars FILE", command)
@@ -73,7 +74,7 @@ func (f *flags) request(command string, stdin io.Reader) (request flow.Request, 
 	if !reuses {
 		variables.SetDefault("inventory_hostname", hostname)
 	}
-	request = flow.Request{
+	request.Source = spec.Source{
 		Input: variables.Input(), Check: f.check, RenderOnly: command == "render",
 		Fallbacks: map[string]any{"inventory_hostname": hostname, "init_node": false},
 	}

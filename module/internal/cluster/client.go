@@ -3,11 +3,9 @@ package cluster
 
 import (
 	"bytes"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -41,6 +39,7 @@ const (
 	ErrUnauthorized = StatusError(http.StatusUnauthorized)
 	ErrForbidden    = StatusError(http.StatusForbidden)
 	ErrNotFound     = StatusError(http.StatusNotFound)
+	ErrConflict     = StatusError(http.StatusConflict)
 )
 
 // New ignores the kubeconfig's server, which is the VIP, and every proxy. It takes only
@@ -78,6 +77,9 @@ func (c *Client) call(method, path string, body, answer any) error {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	if method == http.MethodPatch {
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	}
 	request.Header.Set("Accept", "application/json")
 	if _, namesOnly := answer.(*nameList); namesOnly {
 		request.Header.Set("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
@@ -99,19 +101,4 @@ func (c *Client) call(method, path string, body, answer any) error {
 	}
 	// Manifests go through the same decoder, which so has to study the Pod type only once.
 	return json.Unmarshal(text, answer)
-}
-
-// Answers reports whether a working API server is reached at the address. The request
-// carries no credentials, so a denial counts, and the certificate does not matter.
-func Answers(host, port string) bool {
-	client := http.Client{
-		Timeout: callLimit, CheckRedirect: stayHere,
-		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
-	}
-	response, err := client.Get("https://" + net.JoinHostPort(host, port) + "/livez/ping")
-	if err != nil {
-		return false
-	}
-	_ = response.Body.Close()
-	return response.StatusCode < http.StatusInternalServerError && response.StatusCode != http.StatusTooManyRequests
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
@@ -35,15 +34,13 @@ func find[T any](c *Client, path string) (*T, error) {
 	return &object, nil
 }
 
-// MirrorPod is the kubelet's report on a node's kube-vip, or nil.
-func (c *Client) MirrorPod(node string) (*corev1.Pod, error) {
-	return find[corev1.Pod](c, "/api/v1/namespaces/"+kubevip.Namespace+"/pods/"+url.PathEscape(manifest.PodName+"-"+node))
-}
+const pods = "/api/v1/namespaces/" + kubevip.Namespace + "/pods"
 
-// Lease is the named lease, or nil.
-func (c *Client) Lease(lease string) (*coordinationv1.Lease, error) {
-	namespace, name := kubevip.SplitLease(lease)
-	return find[coordinationv1.Lease](c, "/apis/coordination.k8s.io/v1/namespaces/"+url.PathEscape(namespace)+"/leases/"+url.PathEscape(name))
+func mirrorPath(node string) string { return pods + "/" + url.PathEscape(manifest.PodName+"-"+node) }
+
+// mirrorPod is the kubelet's report on a node's kube-vip, or nil.
+func (c *Client) mirrorPod(node string) (*corev1.Pod, error) {
+	return find[corev1.Pod](c, mirrorPath(node))
 }
 
 // HasNode reports whether a Node of that name is registered.
@@ -52,8 +49,40 @@ func (c *Client) HasNode(name string) (bool, error) {
 	return node != nil, err
 }
 
-// ControlPlanes lists the names of the Nodes that kubeadm has marked as control planes.
-func (c *Client) ControlPlanes() ([]string, error) {
+// controlPlanes lists the Nodes that kubeadm has marked as control planes. If the own Node is not among them, the
+// marks prove nothing, and those that have a kube-vip are added.
+func (c *Client) controlPlanes(own string) ([]corev1.Node, error) {
+	var marked corev1.NodeList
+	err := c.get("/api/v1/nodes?labelSelector=node-role.kubernetes.io%2Fcontrol-plane", &marked)
+	nodes := marked.Items
+	has := func(name string) bool {
+		return slices.ContainsFunc(nodes, func(n corev1.Node) bool { return n.Name == name })
+	}
+	if err != nil || own == "" || has(own) {
+		return nodes, err
+	}
+	var all nameList
+	if err := c.get(pods, &all); err != nil {
+		return nil, err
+	}
+	names := []string{own}
+	for _, pod := range all.Items {
+		if name, found := strings.CutPrefix(pod.Name, manifest.PodName+"-"); found && pod.Annotations[corev1.MirrorPodAnnotationKey] != "" {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		if node, err := find[corev1.Node](c, "/api/v1/nodes/"+url.PathEscape(name)); err != nil {
+			return nil, err
+		} else if node != nil && !has(name) {
+			nodes = append(nodes, *node)
+		}
+	}
+	return nodes, nil
+}
+
+// ControlPlaneNames lists the Nodes that kubeadm has marked as control planes.
+func (c *Client) ControlPlaneNames() ([]string, error) {
 	var list nameList
 	err := c.get("/api/v1/nodes?resourceVersion=0&labelSelector=node-role.kubernetes.io%2Fcontrol-plane", &list)
 	var names []string

@@ -37,6 +37,14 @@ type Kubeconfig struct {
 	User        *clientapi.AuthInfo
 }
 
+// Expired reports whether the user has a certificate that has ended.
+func (k Kubeconfig) Expired(now time.Time) bool {
+	return k.Certificate != nil && now.After(k.Certificate.NotAfter)
+}
+
+// RenewalAdvice is the remedy for a certificate near its end.
+const RenewalAdvice = "Renew it (kubeadm certs renew all), then run the role, which restarts kube-vip."
+
 // ParseKubeconfig hides the parser's error, which may quote a key.
 func ParseKubeconfig(text []byte) (Kubeconfig, error) {
 	config, err := clientcmd.Load(text)

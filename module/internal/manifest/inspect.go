@@ -1,10 +1,8 @@
 package manifest
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-	"strconv"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,46 +50,32 @@ func (m Manifest) Env() map[string]string {
 	return env
 }
 
-// SameWorkload compares what the API server's defaults leave alone, so one side may be a mirror pod.
-func (m Manifest) SameWorkload(other Manifest) bool {
-	return m.Pod != nil && other.Pod != nil && m.Container().Image == other.Container().Image &&
-		slices.Equal(m.Container().Args, other.Container().Args) && maps.Equal(m.Env(), other.Env()) &&
-		m.Kubeconfig() == other.Kubeconfig() && m.ReloadMark() == other.ReloadMark()
+// Summary is all that a rollout needs to know of a Pod. It is zero where there is none.
+type Summary struct {
+	Claim             Claim
+	Image, Kubeconfig string
+	// Workload digests what the API server's defaults leave alone, so a manifest and its mirror pod have the same.
+	Workload string
+	// Shape leaves out of that the passwords and what only names the node. Pods of one shape lead alike.
+	Shape string
 }
 
-// Claim is what a kube-vip holds. Pods with different claims do not take turns.
-type Claim struct {
-	// Addresses are the control plane's VIPs.
-	Addresses []string
-	// Lease guards those addresses, and ServicesLease all Services. Each is "" where there is none.
-	Lease, ServicesLease string
-	Services             bool
-	// OnLink means that the holder carries the VIP on Interface and answers ARP for it.
-	OnLink    bool
-	Interface string
-	// Port is where the API answers on the VIP.
-	Port string
+// Summary sums the Pod up.
+func (m Manifest) Summary() Summary {
+	if m.Pod == nil {
+		return Summary{}
+	}
+	own := m.Container()
+	bare := Manifest{Pod: m.Pod.DeepCopy()}
+	eachSecret(bare.Pod, func(string, string) string { return hidden })
+	shared := bare.Env()
+	delete(shared, "vip_nodename")
+	return Summary{
+		Claim: m.Claim(), Image: own.Image, Kubeconfig: m.Kubeconfig(),
+		Workload: Digest(fmt.Appendf(nil, "%q %q %q %q %q", own.Image, own.Args, m.Env(), m.Kubeconfig(), m.ReloadMark())),
+		Shape:    Digest(fmt.Appendf(nil, "%q %q %q", own.Image, bare.Container().Args, shared)),
+	}
 }
 
-// Claim reads the claim from the pod's environment, whoever wrote it.
-func (m Manifest) Claim() Claim {
-	env := m.Env()
-	on := func(name string) bool {
-		flag, _ := strconv.ParseBool(env[name])
-		return flag
-	}
-	claim := Claim{Services: on("svc_enable"), OnLink: on("vip_arp") && !on("bgp_enable"), Interface: env["vip_interface"], Port: cmp.Or(env["port"], "6443")}
-	if on("cp_enable") {
-		claim.Addresses = strings.FieldsFunc(cmp.Or(env["address"], env["vip_address"]), func(r rune) bool { return r == ',' || r == ' ' })
-		if claim.OnLink || (on("bgp_enable") && on("vip_leaderelection")) {
-			claim.Lease = cmp.Or(env["vip_leasename"], kubevip.DefaultLease)
-		}
-	}
-	if claim.Services && !on("svc_election") && claim.OnLink {
-		claim.ServicesLease = cmp.Or(env["svc_leasename"], kubevip.DefaultServicesLease)
-	}
-	return claim
-}
-
-// MainLease is the lease whose holder is changed last, or "".
-func (c Claim) MainLease() string { return cmp.Or(c.Lease, c.ServicesLease) }
+// Digest is a short name for a text.
+func Digest(text []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(text)) }

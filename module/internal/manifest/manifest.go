@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 	corev1 "k8s.io/api/core/v1"
@@ -94,6 +96,11 @@ func (m Manifest) check(data Data) error {
 // IsKubeVIP reports whether the kubelet would take this for the kube-vip pod.
 func (m Manifest) IsKubeVIP() bool {
 	return m.Pod != nil && m.Pod.Name == PodName && m.Pod.Namespace == kubevip.Namespace
+}
+
+// IsAnotherPod reports whether this is a Pod that neither bears kube-vip's name nor runs its image.
+func (m Manifest) IsAnotherPod() bool {
+	return m.Pod != nil && m.Pod.Name != PodName && !strings.HasPrefix(path.Base(m.Container().Image), PodName)
 }
 
 // NamesKubeVIP is IsKubeVIP for a file that is most likely another pod's, and not worth decoding.

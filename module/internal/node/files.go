@@ -123,34 +123,3 @@ func (n Node) Siblings(manifest string) []string {
 	}
 	return names
 }
-
-// LastLogLines gives the end of the newest log of a static pod's container.
-func (n Node) LastLogLines(namespace, pod, uid, container string) string {
-	const mostLines, mostBytes = 3, 4 << 10
-	logs, _ := filepath.Glob(n.real(fmt.Sprintf("/var/log/pods/%s_%s_%s/%s/*.log", namespace, pod, uid, container)))
-	var newest string
-	var newestInfo fs.FileInfo
-	for _, log := range logs {
-		if info, err := os.Stat(log); err == nil && info.Size() > 0 && (newestInfo == nil || info.ModTime().After(newestInfo.ModTime())) {
-			newest, newestInfo = log, info
-		}
-	}
-	file, err := os.Open(newest)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = file.Close() }()
-	start := max(0, newestInfo.Size()-mostBytes)
-	tail, _ := io.ReadAll(io.NewSectionReader(file, start, mostBytes))
-	var lines []string
-	for index, line := range strings.Split(string(tail), "\n") {
-		// The runtime puts the time, the stream and a flag before each line. A cut line may start inside a password.
-		if fields := strings.SplitN(line, " ", 4); len(fields) == 4 && fields[3] != "" && (index > 0 || start == 0) {
-			lines = append(lines, fields[3])
-			if strings.HasPrefix(fields[3], "panic:") {
-				break
-			}
-		}
-	}
-	return strings.Join(lines[max(0, len(lines)-mostLines):], " | ")
-}

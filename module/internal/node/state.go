@@ -17,9 +17,9 @@ const (
 	StateDirectory = "/var/lib/vipboot.kubevip"
 	// RecordFile holds the settings last applied.
 	RecordFile = StateDirectory + "/settings.json"
-	// JournalFile exists from a manifest's replacement until its pod is verified.
-	JournalFile = StateDirectory + "/change.json"
 
+	// journalFile exists from a manifest's replacement until its pod is accepted.
+	journalFile     = StateDirectory + "/change.json"
 	backupDirectory = StateDirectory + "/backups"
 	keptBackups     = 5
 	maxStateBytes   = 4 << 20
@@ -58,9 +58,9 @@ func (n Node) Store(name string, state any) error {
 	return n.Write(name, text, 0o600)
 }
 
-// BackUp stores a manifest and returns the backup's path. The oldest backups go.
-func (n Node) BackUp(text []byte) (string, error) {
-	name := path.Join(backupDirectory, time.Now().UTC().Format("20060102T150405.000000000Z")+".yml")
+// backUp stores a manifest and returns the backup's path. The oldest backups go.
+func (n Node) backUp(text []byte) (string, error) {
+	name := path.Join(backupDirectory, timestamp()+".yml")
 	for _, directory := range []string{StateDirectory, backupDirectory} {
 		if err := n.MakeDirectory(directory, 0o700); err != nil {
 			return "", err
@@ -74,17 +74,20 @@ func (n Node) BackUp(text []byte) (string, error) {
 	for index := len(entries) - 1; index >= 0; index-- {
 		switch old := path.Join(backupDirectory, entries[index].Name()); {
 		case old == name:
-		case IsBackup(old) && kept < keptBackups:
+		case isBackup(old) && kept < keptBackups:
 			kept++
-		case IsBackup(old) || entries[index].Name()[0] == '.':
+		case isBackup(old) || entries[index].Name()[0] == '.':
 			_ = n.Remove(old) // The next backup tries again.
 		}
 	}
 	return name, nil
 }
 
-// IsBackup reports whether BackUp could have returned the path.
-func IsBackup(name string) bool {
+// timestamp names files so that they sort by age.
+func timestamp() string { return time.Now().UTC().Format("20060102T150405.000000000Z") }
+
+// isBackup reports whether backUp could have returned the path.
+func isBackup(name string) bool {
 	return path.Dir(name) == backupDirectory && backupName.MatchString(path.Base(name))
 }
 

@@ -128,9 +128,9 @@ func (n Node) RemoveEmptyDirectory(name string) error {
 	return nil
 }
 
-// Lock keeps other runs out until release is called or the process ends. It locks the
+// lock keeps other runs out until release is called or the process ends. It locks the
 // directory itself, which leaves no file behind.
-func (n Node) Lock(directory string, patience time.Duration) (release func(), err error) {
+func (n Node) lock(directory string, patience time.Duration) (release func(), err error) {
 	handle, err := os.OpenFile(n.real(directory), os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, failure("open", directory, err)

@@ -39,13 +39,13 @@ func TestBackupsAreBoundedAndPrivate(t *testing.T) {
 	n := Node{Root: t.TempDir()}
 	var names []string
 	for range 8 {
-		name, err := n.BackUp([]byte("x"))
+		name, err := n.backUp([]byte("x"))
 		check(t, err)
 		names = append(names, name)
 	}
 	for index, name := range names {
 		file, _ := n.Inspect(name)
-		if kept := file.Kind == Regular; kept != (index >= 3) || (kept && file.Mode != 0o600) || !IsBackup(name) {
+		if kept := file.Kind == Regular; kept != (index >= 3) || (kept && file.Mode != 0o600) || !isBackup(name) {
 			t.Errorf("backup %d is %+v", index, file)
 		}
 	}

@@ -149,3 +149,6 @@ func (c *checker) checkAPICheck() {
 		c.warn("%s only acts on a control-plane VIP without election. Unset it, or use BGP with %s false.", c.show(option), c.Name("leader_election_enabled"))
 	}
 }
+
+// Secrets lists the passwords among the settings.
+func (s Settings) Secrets() []string { return append(kubevip.PeerPasswords(s.PeerList), s.BGPPeerpass) }

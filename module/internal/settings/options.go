@@ -72,8 +72,8 @@ type Options struct {
 
 	State                string `option:"state" once:"true" default:"present" choices:"present,absent" doc:"With absent, kube-vip and all that this module created are taken away."`
 	Force                bool   `option:"force" once:"true" default:"false" doc:"Remove kube-vip, or change the VIP or the lease's name, although the API goes down."`
-	RolloutTimeout       int64  `option:"rollout_timeout" default:"120" range:"0,3600" doc:"Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified."`
-	RolloutStableSeconds int64  `option:"rollout_stable_seconds" default:"5" range:"1,600" doc:"Seconds that a new pod must run without a restart."`
+	RolloutTimeout       int64  `option:"rollout_timeout" once:"true" default:"120" range:"0,3600" doc:"Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified."`
+	RolloutStableSeconds int64  `option:"rollout_stable_seconds" once:"true" default:"5" range:"1,600" doc:"Seconds that a new pod must run without a restart."`
 
 	Dest        string `option:"dest" var:"-" doc:"The manifest's path. Unset means kube-vip.yml in the manifest directory."`
 	Mode        string `option:"mode" var:"-" default:"0640" doc:"The manifest's mode, in octal."`
@@ -102,8 +102,9 @@ type Options struct {
 	ProxyExcludeCIDRs     []string       `option:"proxy_exclude_cidrs" var:"kube_proxy_exclude_cidrs" for:"advice" doc:"The ranges whose IPVS rules kube-proxy leaves alone."`
 	InitPhasesSkip        []string       `option:"init_phases_skip" var:"kubeadm_init_phases_skip" for:"advice" doc:"The phases that kubeadm init skips. With addon/kube-proxy there is no kube-proxy."`
 
-	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,change,restore,status" doc:"With apply the node is changed, verified and restored in one go. The role orders a rollout with plan, change and restore. With status nothing changes."`
+	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,turn,finish,change,restore,status,claim" doc:"With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. With status and claim nothing changes."`
 	ReuseSettings bool           `option:"reuse_settings" once:"true" default:"false" doc:"Take what is not given from the settings last applied on the node. The playbooks turn this on."`
 	Peers         map[string]any `option:"peers" var:"-" once:"true" doc:"For each other control plane, whether it is joined, fresh or unreachable. The role asks when it matters."`
+	Relay         map[string]any `option:"relay" var:"-" once:"true" doc:"What the role carries from one call to the next. Its content may change with any release."`
 	Backup        string         `option:"backup" var:"-" once:"true" doc:"The backup that the restore step brings back, as the change step returned it."`
 }

@@ -36,8 +36,18 @@ func (p Parsed) Record() Record {
 	return record
 }
 
+// Frozen gives input that parses to the same settings with no record and no variables at hand.
+func (p Parsed) Frozen() Input {
+	frozen := p.input.clone()
+	for _, option := range []string{"reuse_settings", "step", "relay"} {
+		delete(frozen.Values, option)
+	}
+	return frozen
+}
+
 // Recall fills what the input lacks from the record. With strict, a variable that has left
-// the inventory is not filled, so that its removal shows as drift.
+// the inventory is not filled, so that its removal shows as drift. What holds for one run
+// only is never filled, although records of release 1.0.0 have the rollout's times.
 func (in Input) Recall(record Record, strict bool) Input {
 	in = in.outrankedBy(record.Extra)
 	recalled := in.clone()
@@ -52,7 +62,7 @@ func (in Input) Recall(record Record, strict bool) Input {
 			_, pathUnresolved := in.Unresolved["template"]
 			given, unresolved, fromInventory = given || pathGiven, pathUnresolved, slices.Contains(record.Inventory, "template")
 		}
-		if !stored || given || (strict && fromInventory && !unresolved) {
+		if !stored || field.once || given || (strict && fromInventory && !unresolved) {
 			continue
 		}
 		recalled.Values[option] = value
@@ -68,7 +78,7 @@ func (in Input) Recall(record Record, strict bool) Input {
 func (in Input) outrankedBy(extra []string) Input {
 	in = in.clone()
 	for _, option := range extra {
-		if index := slices.Index(in.Inventory, option); index >= 0 {
+		if index := slices.Index(in.Inventory, option); index >= 0 && !fieldOf(option).once {
 			in.Inventory = slices.Delete(in.Inventory, index, index+1)
 			delete(in.Values, option)
 			delete(in.Unresolved, option)

@@ -8,6 +8,10 @@
   failed_when: false
   ignore_unreachable: true
 
+- name: Go on where this node could not see enough
+  ansible.builtin.include_tasks: witness.yml
+  when: "'next' in kubevip_status"
+
 - name: Print the table
   ansible.builtin.debug:
     msg: >-
@@ -18,4 +22,13 @@
 - name: Fail on any problem
   ansible.builtin.fail:
     msg: kube-vip has a problem on this node. The table above gives its remedy.
-  when: kubevip_status.status is not defined or kubevip_status.status.problems | length > 0
+  when: kubevip_status.status.problems | default([]) | length > 0
+
+- name: Fail unless some node has seen that the VIP works
+  ansible.builtin.fail:
+    msg: This node could not be examined, and no other has seen that the VIP works.
+  when:
+    - kubevip_status.status is not defined
+    - >-
+      ansible_play_hosts_all | map('extract', hostvars) | map(attribute='kubevip_status.status.vip_works', default=false)
+      | select | list | length == 0

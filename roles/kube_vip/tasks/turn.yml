@@ -1,18 +1,22 @@
 ---
-- name: Take the turn if the node before was verified
-  when:
-    - inventory_hostname == kubevip_node
-    - kubevip_turn == 0 or hostvars[kubevip_order[kubevip_turn - 1]].kubevip_change.verified is defined
-  block:
-    # A failure is reported when the rollout ends, after the other nodes are restored.
-    - name: Change kube-vip, then wait for the new pod, its rights and the VIP, on {{ kubevip_node }}
-      vipboot.kubevip.kubevip_manifest:
-        from_variables: kubevip_variable_of
-        step: change
-      register: kubevip_attempt
-      failed_when: false
+# A turn never fails, since that could end the play with a node half changed. Each host reports in its finish.
+- name: Take a turn on {{ kubevip_turn.route[0] }}
+  vipboot.kubevip.kubevip_manifest:
+    step: turn
+    inventory_hostname: "{{ kubevip_turn.route[0] }}"
+    node_root: "{{ hostvars[kubevip_turn.route[0]].kube_vip_node_root | default(kube_vip_node_root | default('')) }}"
+    relay:
+      route: "{{ kubevip_turn.route }}"
+      ledger: "{{ kubevip_turn.ledger | default(None) }}"
+      lost: "{{ kubevip_turn.lost | default({}) }}"
+      hosts: "{{ groups['kube_control_plane'] | select('in', ansible_play_hosts) | list }}"
+      batch: "{{ groups['kube_control_plane'] | select('in', ansible_play_batch) | list }}"
+      tickets: >-
+        {{ groups['kube_control_plane'] | map('extract', hostvars)
+           | selectattr('kubevip_result.ticket', 'defined') | map(attribute='kubevip_result.ticket') | list }}
+  delegate_to: "{{ kubevip_turn.route[0] }}"
+  register: kubevip_turn
 
-    # The skipped turns of other nodes overwrite what was registered.
-    - name: Keep the outcome for {{ kubevip_node }}
-      ansible.builtin.set_fact:
-        kubevip_change: "{{ kubevip_attempt }}"
+- name: Go on to the next turn
+  ansible.builtin.include_tasks: turn.yml
+  when: kubevip_turn.route | length > 0

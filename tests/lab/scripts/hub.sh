@@ -18,9 +18,11 @@ for key in host_key user_key; do
 done
 
 # etcd is outside the nodes, so any of them may stop, and in memory, so a slow disk costs no lease.
+# A watch that names no version waits until the API server's cache has caught up with etcd. Before 3.4.31 the
+# server cannot ask etcd how far that is, and fails the watch with "Too large resource version" unless etcd says so unasked.
 if [ -n "$ETCD" ]; then
 	"$ETCD" --data-dir=/run/etcd --listen-client-urls="$URL" --advertise-client-urls="$URL" \
-		>"$LAB/logs/hub/etcd.log" 2>&1 &
+		--experimental-watch-progress-notify-interval=1s >"$LAB/logs/hub/etcd.log" 2>&1 &
 fi
 
 touch /run/lab-booted

@@ -1,0 +1,155 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/network"
+)
+
+// seen is what does not change within one call.
+type seen struct {
+	node    string
+	nodes   []corev1.Node
+	founded bool
+	// allowed is the workload whose rights were proven.
+	allowed string
+}
+
+// Cluster takes one look at every control plane.
+func (s *Session) Cluster(running manifest.Summary) (cluster fact.Cluster) {
+	ready := sync.OnceValue(func() fact.Flag { return network.Ready(s.Host, s.Port) })
+	go ready()
+	err := s.ask(func(client *Client) (err error) {
+		if s.seen.node == "" {
+			if s.seen.node, _, err = s.findNode(client); err != nil {
+				s.seen.node = ""
+				return err
+			}
+			s.seen.nodes = nil
+		}
+		if s.seen.nodes == nil {
+			if s.seen.nodes, err = client.controlPlanes(s.seen.node); err != nil {
+				return err
+			}
+		}
+		nodes, err := s.controlPlanes(client, ready)
+		cluster.ControlPlanes = fact.Present(nodes)
+		return err
+	})
+	switch {
+	case s.seen.node != "":
+		cluster.Node = fact.Present(s.seen.node)
+	case err != nil:
+		cluster.Node = fact.Unknown[string](err)
+	default:
+		cluster.Node = fact.Absent[string]("no Node is named " + s.Names[0])
+	}
+	if err != nil {
+		cluster.ControlPlanes = fact.Unknown[[]fact.ControlPlane](err)
+	}
+	cluster.API = ready()
+	cluster.Rights, cluster.Founded = s.rights(running, cluster.API), s.founded(running, cluster.API)
+	return cluster
+}
+
+// controlPlanes fails only if not one pod could be read.
+func (s *Session) controlPlanes(client *Client, ownAPI func() fact.Flag) ([]fact.ControlPlane, error) {
+	nodes, faults := make([]fact.ControlPlane, len(s.seen.nodes)), make([]error, len(s.seen.nodes))
+	var group sync.WaitGroup
+	for index, object := range s.seen.nodes {
+		node := &nodes[index]
+		node.Name, node.Address = object.Name, addressOf(object)
+		group.Go(func() { node.Pod, faults[index] = client.pod(node.Name) })
+		group.Go(func() { node.Heartbeat = leaseFact(client.lease(corev1.NamespaceNodeLease + "/" + node.Name)) })
+		if node.Name == s.seen.node {
+			group.Go(func() { node.API = ownAPI() })
+		} else {
+			group.Go(func() { node.API = network.Ready(node.Address, s.Port) })
+		}
+	}
+	group.Wait()
+	for _, fault := range faults {
+		if fault == nil {
+			return nodes, nil
+		}
+	}
+	return nodes, cmp.Or(faults...)
+}
+
+func addressOf(node corev1.Node) string {
+	for _, address := range node.Status.Addresses {
+		if address.Type == corev1.NodeInternalIP {
+			return address.Address
+		}
+	}
+	return ""
+}
+
+func (c *Client) pod(node string) (fact.Fact[fact.Pod], error) {
+	switch mirror, err := c.mirrorPod(node); {
+	case err != nil:
+		return fact.Unknown[fact.Pod](fmt.Sprint("its mirror pod cannot be read: ", err)), err
+	case mirror == nil:
+		return fact.Unknown[fact.Pod]("the kubelet has not reported the pod"), nil
+	default:
+		return fact.Present(fact.ReadPod(mirror)), nil
+	}
+}
+
+func (s *Session) rights(running manifest.Summary, api fact.Flag) fact.Flag {
+	if running.Kubeconfig == "" {
+		return fact.Unsure("no kubeconfig is mounted")
+	}
+	config, err := s.Kubeconfig(running.Kubeconfig)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fact.No(err.Error())
+	case config.Expired(time.Now()):
+		return fact.No("its certificate ended on " + config.Certificate.NotAfter.Format(time.DateOnly))
+	case s.seen.allowed == running.Workload:
+		return fact.Yes()
+	case !api.IsPresent():
+		return fact.Unsure(api.Why())
+	}
+	// A grant may have renewed the file.
+	delete(s.clients, [2]string{s.Host, running.Kubeconfig})
+	switch proof, denial := s.prove(running.Kubeconfig, credentials.LeaseRights(running.Claim.MainLease())); {
+	case proof == credentials.Allowed:
+		s.seen.allowed = running.Workload
+		return fact.Yes()
+	case proof == credentials.Denied, errors.Is(denial, ErrUnauthorized):
+		return fact.No(denial.Error())
+	default:
+		return fact.Unsure(denial)
+	}
+}
+
+func (s *Session) founded(running manifest.Summary, api fact.Flag) fact.Flag {
+	if !s.seen.founded && api.IsPresent() {
+		proof, denial := s.prove(credentials.AdminConf, credentials.LeaseRights(running.Claim.MainLease()))
+		if s.seen.founded = proof == credentials.Allowed; proof == credentials.Denied {
+			return fact.No(denial.Error())
+		}
+	}
+	if s.seen.founded {
+		return fact.Yes()
+	}
+	return fact.Unsure("admin.conf is not proven")
+}
+
+// Nudge touches the node's mirror pod. The kubelet takes any change of it as a reason to sync the static pod.
+func (s *Session) Nudge() error {
+	patch := map[string]any{"metadata": map[string]any{"annotations": map[string]string{"vipboot.kubevip/nudged": time.Now().Format(time.RFC3339Nano)}}}
+	return s.ask(func(client *Client) error { return client.call(http.MethodPatch, mirrorPath(s.seen.node), patch, nil) })
+}

@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/fact"
+)
+
+// Session is one call's access to the cluster. It implements agent.API.
+type Session struct {
+	// Host and Port are those of the node's own API server.
+	Host, Port string
+	// VIPs are asked about the cluster while that server does not answer. They are never asked for a proof.
+	VIPs []string
+	// Names are those that the node's Node may have, the likeliest first.
+	Names      []string
+	Kubeconfig func(name string) (credentials.Kubeconfig, error)
+
+	clients map[[2]string]*Client
+	local   *Local
+	// Until shunned, the node's own server is asked last, as it gave no answer and another did.
+	shunned time.Time
+	// stalled is the fault of a round in which a server hung, and stands for the next calls of the same look.
+	stalled      error
+	stalledUntil time.Time
+	seen    seen
+}
+
+// Local is the first look at the node's own API server.
+type Local struct {
+	// Observer may read pods. If it is nil, Fault says why.
+	Observer *Client
+	Fault    error
+	// Node is the Node's name if Registered, and else the likeliest.
+	Node       string
+	Registered bool
+	// Pod is zero without a mirror pod.
+	Pod fact.Pod
+
+	// silent means that a call got no answer, so that further ones would only wait.
+	silent bool
+}
+
+// scheduler.conf serves where the admin files are locked away.
+var observers = []string{credentials.AdminConf, credentials.SuperAdminConf, credentials.SchedulerConf}
+
+// Server is the URL of the node's own API server.
+func (s *Session) Server() string { return s.url(s.Host) }
+
+func (s *Session) url(host string) string { return "https://" + net.JoinHostPort(host, s.Port) }
+
+func (s *Session) client(host, kubeconfig string) (*Client, error) {
+	key := [2]string{host, kubeconfig}
+	if client := s.clients[key]; client != nil {
+		return client, nil
+	}
+	config, err := s.Kubeconfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	client, err := New(config, s.url(host))
+	if s.clients == nil {
+		s.clients = map[[2]string]*Client{}
+	}
+	s.clients[key] = client
+	return client, err
+}
+
+// Refresh forgets what was read, after the manifest or a kubeconfig has changed.
+func (s *Session) Refresh() { s.local, s.clients, s.seen = nil, nil, seen{} }
+
+// askAt calls with the first kubeconfig that one server accepts. silent means that it gave no answer at all.
+func (s *Session) askAt(host string, call func(*Client) error) (silent bool, fault error) {
+	for _, name := range observers {
+		client, err := s.client(host, name)
+		if err == nil {
+			err = call(client)
+		}
+		if err == nil || errors.Is(err, ErrConflict) {
+			return false, err
+		}
+		fault = cmp.Or(fault, fmt.Errorf("with %s, %w", name, err))
+		if client != nil && !errors.Is(err, ErrForbidden) && !errors.Is(err, ErrUnauthorized) {
+			// Its connection may lead to a node that no longer has the address.
+			delete(s.clients, [2]string{host, name})
+			return !errors.As(err, new(StatusError)), fault
+		}
+	}
+	return false, fault
+}
+
+// ask calls the first API server that answers.
+func (s *Session) ask(call func(*Client) error) (fault error) {
+	started := time.Now()
+	if started.Before(s.stalledUntil) {
+		return s.stalled
+	}
+	hosts := slices.Concat([]string{s.Host}, s.VIPs)
+	if started.Before(s.shunned) {
+		hosts = append(hosts[1:], s.Host)
+	}
+	for _, host := range hosts {
+		silent, err := s.askAt(host, call)
+		if err == nil || errors.Is(err, ErrConflict) {
+			return err
+		}
+		if fault == nil || host == s.Host {
+			fault = err
+		}
+		if silent && host == s.Host {
+			s.shunned = time.Now().Add(5 * time.Second)
+		}
+	}
+	s.shunned = time.Time{}
+	if time.Since(started) >= callLimit {
+		s.stalled, s.stalledUntil = fault, time.Now().Add(callLimit/2)
+	}
+	return fault
+}
+
+// Local looks once.
+func (s *Session) Local() *Local {
+	if s.local == nil {
+		local := &Local{Node: s.Names[0]}
+		local.silent, local.Fault = s.askAt(s.Host, func(client *Client) error {
+			name, pod, err := s.findNode(client)
+			if err == nil {
+				local.Observer, local.Node, local.Registered, local.Pod = client, cmp.Or(name, local.Node), name != "", pod
+			}
+			return err
+		})
+		s.local = local
+	}
+	return s.local
+}
+
+// findNode gives "" if no Node has any of the names.
+func (s *Session) findNode(client *Client) (string, fact.Pod, error) {
+	for _, name := range slices.Compact(slices.Clone(s.Names)) {
+		mirror, err := client.mirrorPod(name)
+		if mirror != nil {
+			return name, fact.ReadPod(mirror), nil
+		}
+		registered := false
+		if err == nil && name != "" {
+			registered, err = client.HasNode(name)
+		}
+		if err != nil || registered {
+			return name, fact.Pod{}, err
+		}
+	}
+	return "", fact.Pod{}, nil
+}
+
+// Prove asks the node's own API server whether a kubeconfig has the rights.
+func (s *Session) Prove(kubeconfig string, rights []credentials.Right) (credentials.Proof, error) {
+	if local := s.Local(); local.silent {
+		return credentials.Unknown, local.Fault
+	}
+	return s.prove(kubeconfig, rights)
+}
+
+func (s *Session) prove(kubeconfig string, rights []credentials.Right) (credentials.Proof, error) {
+	client, err := s.client(s.Host, kubeconfig)
+	if err != nil {
+		return credentials.Unknown, err
+	}
+	return client.Prove(rights)
+}

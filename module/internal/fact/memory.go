@@ -1,0 +1,107 @@
+package fact
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// Memory turns single reads into evidence of life: a thing is alive if it changes between two of them.
+// So no clock is ever compared with another node's.
+type Memory struct {
+	name  string
+	lease pulse
+	nodes map[string]*nodeMemory
+}
+
+type nodeMemory struct {
+	kubelet pulse
+	pod     Pod
+	since   time.Duration
+}
+
+type pulse struct {
+	last Lease
+	// since is when last was first read, and beat whether its holder was seen to renew it.
+	since time.Duration
+	beat  bool
+}
+
+func (p *pulse) see(lease Lease, now time.Duration) {
+	if lease.Version != p.last.Version {
+		*p = pulse{last: lease, since: now, beat: p.last.Version != "" && lease.Holder != "" && lease.Holder == p.last.Holder}
+	}
+}
+
+// Wrote notes the observer's own write to kube-vip's lease, which is no sign of its holder's life.
+func (m *Memory) Wrote(lease Lease, now time.Duration) { m.lease = pulse{last: lease, since: now} }
+
+// Complete fills in the view's Holder, and each control plane's Kubelet and Steady.
+func (m *Memory) Complete(view *View) {
+	view.Holder = m.holder(view)
+	nodes := view.ControlPlanes.Value()
+	for index := range nodes {
+		m.completeNode(&nodes[index], view.Now)
+	}
+}
+
+func (m *Memory) holder(view *View) Fact[string] {
+	claim := view.Claim()
+	if name := claim.MainLease(); name != m.name {
+		m.name, m.lease = name, pulse{}
+	}
+	lease, found := view.Lease.Get()
+	if view.Lease.IsAbsent() {
+		return Absent[string](view.Lease.Why())
+	} else if !found {
+		return Unknown[string]("the lease " + m.name + " cannot be read: " + view.Lease.Why())
+	}
+	m.lease.see(lease, view.Now)
+	switch still := view.Now - m.lease.since; {
+	case m.lease.beat && still <= claim.Renew:
+		return Present(lease.Holder)
+	case still > max(claim.Failover(), 2*lease.Duration):
+		return Absent[string]("no node holds the lease " + m.name)
+	}
+	return Unknown[string]("the lease " + m.name + " has not been seen to be renewed")
+}
+
+func (m *Memory) completeNode(node *ControlPlane, now time.Duration) {
+	if m.nodes == nil {
+		m.nodes = map[string]*nodeMemory{}
+	}
+	known := m.nodes[node.Name]
+	if known == nil {
+		known = &nodeMemory{}
+		m.nodes[node.Name] = known
+	}
+	heartbeat, found := node.Heartbeat.Get()
+	if found {
+		known.kubelet.see(heartbeat, now)
+	}
+	if pod, reported := node.Pod.Get(); reported {
+		if old := known.pod; old.UID != pod.UID || old.State != pod.State || !old.Started.Equal(pod.Started) {
+			// Only a living kubelet changes its report.
+			if old.State != "" {
+				known.kubelet.since, known.kubelet.beat = now, true
+			}
+			known.pod, known.since = pod, now
+		}
+		pod.Steady = now - known.since
+		node.Pod = Present(pod)
+	}
+	// A kubelet renews four times in its lease's duration.
+	patience := cmp.Or(heartbeat.Duration, 40*time.Second) * 2 / 5
+	switch {
+	case known.kubelet.beat && now-known.kubelet.since <= patience:
+		node.Kubelet = Yes()
+	case node.Heartbeat.IsAbsent():
+		node.Kubelet = No("its kubelet has never reported")
+	case !found:
+		node.Kubelet = Unsure("its Node's lease cannot be read: " + node.Heartbeat.Why())
+	case now-known.kubelet.since > patience:
+		node.Kubelet = No(fmt.Sprintf("its kubelet has not reported for %s", patience))
+	default:
+		node.Kubelet = Unsure("its kubelet has not been seen to report")
+	}
+}

@@ -1,0 +1,215 @@
+package fact
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"vipboot.kubevip/module/internal/manifest"
+)
+
+// View is one look from one node.
+type View struct {
+	// Now counts from the start of the call, on a monotonic clock.
+	Now time.Duration
+	// Host is the node's name in the inventory.
+	Host string
+	Files
+	// Wanted is the Pod that the node should run. It is zero on a node that only helps.
+	Wanted manifest.Summary
+	// Differs means that the manifest is not that Pod.
+	Differs bool
+	// Objections are the reasons not to make that change while kube-vip serves.
+	Objections []string
+
+	Cluster
+	// Lease is kube-vip's, as last read. Holder is who renews it, and absent once nobody has for a failover.
+	Lease  Fact[Lease]
+	Holder Fact[string]
+	Lock   Fact[Lock]
+
+	// Addresses are the VIPs of both the manifest and the wanted Pod.
+	Addresses []Address
+	// Log is what the node's pod last said about a fault.
+	Log string
+}
+
+// Files is what the node keeps.
+type Files struct {
+	// Manifest is zero if there is no valid one.
+	Manifest manifest.Summary
+	// Written is the manifest's time by the node's own clock, which also stamps the kubelet's reports.
+	Written time.Time
+	// Journal is nil unless the manifest is a change that was not yet accepted.
+	Journal *Journal
+}
+
+// Stamp differs after each write of the manifest.
+func (f Files) Stamp() string { return f.Written.UTC().Format(time.RFC3339Nano) }
+
+// Journal lets the next run finish a change whose run was killed. It is change.json.
+type Journal struct {
+	Format int `json:"format"`
+	// Digest ties the journal to the manifest that was written.
+	Digest string `json:"digest"`
+	// Replaces is the digest of a manifest before it that was not accepted either.
+	Replaces string `json:"replaces,omitempty"`
+	// Guarded means that Backup comes back on failure. With no backup, there was no manifest.
+	Backup  string `json:"backup"`
+	Guarded bool   `json:"guarded"`
+	Difference
+}
+
+// Difference is how a manifest relates to the one before it.
+type Difference struct {
+	// Alike means that the mirror pods of the two cannot be told apart by their content.
+	Alike bool `json:"alike,omitempty"`
+	// Shifted means that the VIP gets another mask or interface.
+	Shifted bool `json:"shifted,omitempty"`
+}
+
+// Compare gives the difference between two manifests.
+func Compare(old, next manifest.Summary) Difference {
+	return Difference{
+		Alike:   old.Workload == next.Workload,
+		Shifted: old.Claim.Mask != next.Claim.Mask || old.Claim.Interface != next.Claim.Interface,
+	}
+}
+
+// Cluster is what the API servers say.
+type Cluster struct {
+	// Node is the name of this node's Node, and absent if none is registered.
+	Node Fact[string]
+	// API is whether the node's own API server is ready.
+	API Flag
+	// Rights is whether the manifest's kubeconfig may take the lease.
+	Rights Flag
+	// Founded is absent while admin.conf is denied. Until kubeadm init ends, a kubelet may never report.
+	Founded Flag
+	// ControlPlanes includes this node, if it is registered.
+	ControlPlanes Fact[[]ControlPlane]
+}
+
+// ControlPlane is one Node.
+type ControlPlane struct {
+	Name, Address string
+	// Pod is unknown without a mirror pod, since a kubelet runs a static pod either way.
+	Pod Fact[Pod]
+	// Heartbeat is the Node's lease as last read. Kubelet is what follows from several reads.
+	Heartbeat Fact[Lease]
+	Kubelet   Flag
+	// API is whether its API server is ready, as seen from this node.
+	API Flag
+}
+
+// Identity is the name under which its kube-vip holds leases.
+func (c ControlPlane) Identity() string {
+	return cmp.Or(c.Pod.Value().Claim.Identity, c.Name)
+}
+
+// Lease is one read of a Lease.
+type Lease struct {
+	Holder, Version string
+	Duration        time.Duration
+}
+
+// Lock is the Lease that lets one run act at a time. It is absent while it is free.
+type Lock struct {
+	Run, Owner, Version string
+}
+
+// Address is one VIP as this node sees it.
+type Address struct {
+	// Name is how the Pod spells it.
+	Name, IP string
+	// Link is the interface on which the VIP's neighbours look for it. OnLink means that its subnet is there.
+	Link   string
+	OnLink bool
+	// Carrier is the interface on which kube-vip has put it here, or "".
+	Carrier string
+	// Hidden means that the kernel would not answer for the carried address on Link.
+	Hidden  bool
+	Bridged bool
+	// Answers lists the hardware addresses of the other machines that answer for it on Link.
+	Answers Fact[[]string]
+	// Dial is whether an API server answers on it. From a node that has the address, a dial never leaves.
+	Dial Flag
+}
+
+// Local reports whether this node has the address in any way.
+func (a Address) Local() bool { return a.Carrier != "" || a.Bridged }
+
+// Silent reports whether no machine has the address on the link of its subnet.
+func (a Address) Silent() bool { return a.OnLink && !a.Local() && a.Answers.IsAbsent() }
+
+// Serves is whether the API answers on the address, as seen from outside its holder.
+// A dial alone is not enough, because it may follow a neighbour entry that new clients lack.
+func (a Address) Serves() Flag {
+	switch {
+	case a.Silent():
+		return No("nobody answers for " + a.IP + " on " + a.Link)
+	case !a.Dial.IsPresent():
+		return a.Dial
+	case a.Local():
+		return Unsure("this node has " + a.IP + " itself")
+	case a.OnLink && a.Answers.IsUnknown():
+		return Unsure(a.Answers.Why())
+	}
+	return Yes()
+}
+
+// Claim is what the node holds, or will hold if it has no manifest.
+func (v *View) Claim() manifest.Claim {
+	if v.HasManifest() {
+		return v.Manifest.Claim
+	}
+	return v.Wanted.Claim
+}
+
+// HasManifest reports whether the node has a valid manifest.
+func (v *View) HasManifest() bool { return v.Manifest.Workload != "" }
+
+// Identity is the name under which this node holds leases.
+func (v *View) Identity() string { return cmp.Or(v.Claim().Identity, v.Node.Value(), v.Host) }
+
+// IsMe reports whether a lease's holder is this node.
+func (v *View) IsMe(holder string) bool { return strings.EqualFold(holder, v.Identity()) }
+
+// Me is this node among the control planes. All of it is unknown if the node is not among them.
+func (v *View) Me() ControlPlane { return v.ControlPlane(v.Node.Value()) }
+
+// ControlPlane finds a Node by its name.
+func (v *View) ControlPlane(name string) ControlPlane {
+	for _, node := range v.ControlPlanes.Value() {
+		if node.Name == name {
+			return node
+		}
+	}
+	why := "no Node is known by that name"
+	if !v.ControlPlanes.IsPresent() {
+		why = v.ControlPlanes.Why()
+	}
+	return ControlPlane{Name: name, Pod: Unknown[Pod](why), Kubelet: Unsure(why), API: Unsure(why)}
+}
+
+// Others lists the other control planes, as far as they are known.
+func (v *View) Others() []ControlPlane {
+	return slices.DeleteFunc(slices.Clone(v.ControlPlanes.Value()), func(node ControlPlane) bool { return node.Name == v.Node.Value() })
+}
+
+// Alone reports whether this node is known to be the only control plane.
+func (v *View) Alone() bool {
+	all := v.ControlPlanes.Value()
+	return len(all) == 1 && all[0].Name == v.Node.Value()
+}
+
+// Carries reports whether kube-vip has put a VIP on this node.
+func (v *View) Carries() bool {
+	return slices.ContainsFunc(v.Addresses, func(a Address) bool { return a.Carrier != "" })
+}
+
+// Bridged reports whether a bridge stands on this node.
+func (v *View) Bridged() bool {
+	return slices.ContainsFunc(v.Addresses, func(a Address) bool { return a.Bridged })
+}

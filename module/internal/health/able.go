@@ -1,0 +1,52 @@
+// Package health judges a view: whether a node could lead, and what status reports.
+package health
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
+)
+
+// Between two crashes a pod is reported as running, but not for this long.
+const outlastsACrash = 3 * time.Second
+
+// Runs is whether a node's kube-vip runs and stays up. A mirror pod counts only while its kubelet reports.
+// One restart is no fault: kube-vip exits whenever it loses the lease.
+func Runs(node fact.ControlPlane) fact.Flag {
+	pod, reported := node.Pod.Get()
+	switch {
+	case node.Kubelet.IsAbsent():
+		return node.Kubelet
+	case !reported:
+		return fact.Unsure(node.Pod.Why())
+	case !pod.Runs():
+		return fact.No("its kube-vip is " + pod.Describe())
+	case (pod.Restarts > 0 || !pod.Ended.IsZero()) && pod.Steady < outlastsACrash:
+		return fact.Unsure("its kube-vip has restarted, and was not yet seen to stay up")
+	}
+	return node.Kubelet
+}
+
+// Able is whether a node could take over what the claim holds, as far as the API shows.
+func Able(node fact.ControlPlane, claim manifest.Claim) fact.Flag {
+	pod, reported := node.Pod.Get()
+	lease := claim.MainLease()
+	switch runs := Runs(node); {
+	case reported && lease != "" && lease != pod.Claim.Lease && lease != pod.Claim.ServicesLease:
+		return fact.No(fmt.Sprintf("its kube-vip does not stand for the lease %s", lease))
+	case reported && len(claim.Addresses) > 0 && !sharesAddress(claim, pod.Claim):
+		return fact.No("its kube-vip is for another VIP")
+	case node.API.IsAbsent():
+		return fact.No("its API server is not ready: " + node.API.Why())
+	case !runs.IsPresent():
+		return runs
+	}
+	return node.API
+}
+
+func sharesAddress(one, other manifest.Claim) bool {
+	return slices.ContainsFunc(one.Addresses, other.Has)
+}

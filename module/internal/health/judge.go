@@ -1,0 +1,137 @@
+package health
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/fact"
+)
+
+// Evidence is a view, and what status knows besides.
+type Evidence struct {
+	*fact.View
+	Name string
+	// Neighbour is whether another control plane answers on the interface that carries the VIP here.
+	Neighbour fact.Flag
+	// Expires is zero if the mounted kubeconfig has no certificate.
+	Expires, Now                 time.Time
+	StrayDirectories, Duplicates []string
+	Drift, Moves                 bool
+	// Refusal is why the settings could not be compared with the node.
+	Refusal error
+	// Others are the reports of the other nodes, which may have seen what this one could not.
+	Others []Report
+}
+
+const runRole = "Run the role (with kubespray: cluster.yml --tags kube-vip)."
+
+// Judge makes the report. A known fault is a problem. What is unknown is one only where it leaves open whether the VIP works.
+func Judge(e Evidence) Report {
+	pod := e.Me().Pod.Value()
+	holder, held := e.Holder.Get()
+	elects := e.Claim().MainLease() != ""
+	report := Report{
+		Node: e.Name, Holder: (held && e.IsMe(holder)) || (!held && e.Claim().Lease != "" && e.Carries()),
+		Pod: cmp.Or(pod.State, "Unknown"), Restarts: pod.Restarts, Image: e.Manifest.Image, Kubeconfig: e.Manifest.Kubeconfig,
+		Problems: []Problem{}, Notes: []string{},
+	}
+	report.holderUnknown = elects && e.Holder.IsUnknown() && !report.Holder
+	if !e.Me().Kubelet.IsPresent() {
+		report.Pod = "Unknown"
+	}
+	if !e.Rights.IsUnknown() {
+		report.MayTakeLease = new(e.Rights.IsPresent())
+	}
+	if !e.Expires.IsZero() {
+		report.DaysToExpiry = new(int(math.Floor(e.Expires.Sub(e.Now).Hours() / 24)))
+	}
+	if e.Refusal == nil {
+		report.Drift = &e.Drift
+	}
+	e.judgePod(&report)
+	e.judgeVIP(&report)
+	e.judgeFiles(&report)
+	return report
+}
+
+func (e Evidence) judgePod(report *Report) {
+	me, kubeconfig := e.Me(), e.Manifest.Kubeconfig
+	pod, reported := me.Pod.Get()
+	report.problem(!e.HasManifest(), runRole, "There is no valid kube-vip manifest.")
+	report.problem(e.API.IsAbsent(), "Start the API server.", "The node's API server does not report on kube-vip: %s.", e.API.Why())
+	report.problem(e.Node.IsAbsent(), "Join the node, or set its name.", "The node is not in the cluster: %s.", e.Node.Why())
+	switch runs := Runs(me); {
+	case me.Kubelet.IsAbsent():
+		report.problem(true, "Start the kubelet, and check its log.", "Nothing is known of the pod, as %s.", me.Kubelet.Why())
+	case reported && crashes(pod):
+		report.problem(true, "Read its log in /var/log/pods, correct the settings and run the role.",
+			"kube-vip is in a crash loop (restarts: %d; now %s).", pod.Restarts, pod.Describe())
+	case reported && awaitsRestart(pod):
+		report.note(true, "kube-vip ended after %s, as it does when it gives up the lease, and waits for the kubelet to restart it.", pod.Ran)
+	case runs.IsAbsent():
+		report.problem(e.HasManifest(), "Check the image and the kubelet's log, then run the role.", "The pod is %s.", pod.Describe())
+	case runs.IsUnknown():
+		report.note(e.HasManifest(), "Whether kube-vip runs is unknown: %s.", runs.Why())
+	}
+	report.problem(e.Rights.IsAbsent(), "Run the role, which repairs scoped rights; restore, renew or grant any other kubeconfig yourself.",
+		"%s is denied: %s.", kubeconfig, e.Rights.Why())
+	report.note(e.HasManifest() && e.Rights.IsUnknown() && !e.API.IsAbsent(), "Whether %s may take the lease is unknown: %s.", kubeconfig, e.Rights.Why())
+	report.problem(!e.Expires.IsZero() && e.Expires.Sub(e.Now) < credentials.WarnBefore, credentials.RenewalAdvice,
+		"The certificate in %s ends on %s.", kubeconfig, e.Expires.Format(time.DateOnly))
+}
+
+// A kube-vip that has led for a while ends when it loses the lease. One that crashes does so at its start.
+const shortestLife = 5 * time.Second
+
+func awaitsRestart(pod fact.Pod) bool {
+	return (pod.State == fact.Exited || pod.State == fact.BackedOff) && pod.Ran >= shortestLife
+}
+
+func crashes(pod fact.Pod) bool {
+	return (pod.State == fact.Exited || pod.State == fact.BackedOff) && pod.Ran < shortestLife
+}
+
+func (e Evidence) judgeVIP(report *Report) {
+	if !e.HasManifest() {
+		return
+	}
+	confirmed := slices.ContainsFunc(e.Others, func(other Report) bool { return other.Works != nil && *other.Works })
+	works, open := true, false
+	for _, question := range []struct {
+		answer        fact.Flag
+		topic, remedy string
+	}{
+		{oneHolder(e.View), "one node has the VIP", "Repair kube-vip on at least one node, and take the address off every other machine."},
+		{serves(e.View, e.Neighbour), "the VIP answers", "Check the interface, and that the API server listens on all addresses."},
+		{successor(e.View), "another node could take over", "Repair kube-vip on a follower."},
+	} {
+		answer := question.answer
+		works, open = works && !answer.IsAbsent(), open || answer.IsUnknown()
+		report.problem(answer.IsAbsent(), question.remedy, "It is not true that %s: %s.", question.topic, answer.Why())
+		report.problem(answer.IsUnknown() && !confirmed, "Correct that, or examine another control plane too.", "Whether %s is unknown: %s.", question.topic, answer.Why())
+		report.note(answer.IsUnknown() && confirmed, "From here it is unknown whether %s, which another node has confirmed.", question.topic)
+	}
+	if !works || !open || confirmed {
+		report.Works = &works
+	}
+	report.note(e.Alone(), "This is the only control plane, so there is no failover.")
+}
+
+func (e Evidence) judgeFiles(report *Report) {
+	for _, name := range e.StrayDirectories {
+		report.problem(true, runRole, "%s is a stray directory, which breaks kubeadm.", name)
+	}
+	for _, name := range e.Duplicates {
+		report.problem(true, "Move it out of that directory.", "%s is a second manifest for the kube-vip pod.", name)
+	}
+	report.problem(e.Journal != nil, runRole, "A change to the manifest was never verified.")
+	report.problem(e.Bridged(), "If no run is under way, run the role.", "A copy of the VIP from an unfinished change is on lo.")
+	report.note(e.Lock.IsPresent(), "A run holds the lock: %s.", e.Lock.Value().Owner)
+	report.problem(e.Refusal != nil, "Correct the settings.", "Drift is unknown, as a run would be refused. %v", e.Refusal)
+	report.problem(e.HasManifest() && e.Drift && e.Moves, "Run vipboot.kubevip.settle.", "There is drift: kube-vip should mount another kubeconfig.")
+	report.problem(e.HasManifest() && e.Drift && !e.Moves, runRole+" Add --check --diff to see how.",
+		"There is drift: kube-vip differs from what the settings call for.")
+}

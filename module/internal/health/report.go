@@ -1,0 +1,72 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"vipboot.kubevip/module/internal/credentials"
+)
+
+// Report is the status of one node. A null means that it is not known.
+type Report struct {
+	Node         string `json:"node"`
+	Holder       bool   `json:"holder"`
+	Pod          string `json:"pod"`
+	Restarts     int32  `json:"restarts"`
+	Image        string `json:"image"`
+	Kubeconfig   string `json:"kubeconfig"`
+	MayTakeLease *bool  `json:"may_take_lease"`
+	DaysToExpiry *int   `json:"days_to_expiry"`
+	Drift        *bool  `json:"drift"`
+	// Works is whether one node has the VIP, it answers from outside that node, and another could take it over.
+	Works    *bool     `json:"vip_works"`
+	Problems []Problem `json:"problems"`
+	// Notes tell what could not be seen, and what is no fault but worth knowing.
+	Notes []string `json:"notes"`
+
+	holderUnknown bool
+}
+
+// Problem always comes with its remedy.
+type Problem struct {
+	Problem string `json:"problem"`
+	Remedy  string `json:"remedy"`
+}
+
+// Headings names the cells of Row.
+var Headings = []string{"NODE", "HOLDER", "POD", "RESTARTS", "IMAGE", "KUBECONFIG", "MAY LEASE", "DAYS LEFT", "DRIFT"}
+
+// Row is the report's line in a table.
+func (r Report) Row() []string {
+	yesNo := func(flag *bool) string {
+		if flag == nil {
+			return "?"
+		}
+		return map[bool]string{true: "yes", false: "no"}[*flag]
+	}
+	days, holder := "-", &r.Holder
+	if r.DaysToExpiry != nil {
+		days = strconv.Itoa(*r.DaysToExpiry)
+	}
+	if r.holderUnknown {
+		holder = nil
+	}
+	return []string{
+		r.Node, yesNo(holder), r.Pod, fmt.Sprint(r.Restarts), cmp.Or(r.Image, "-"),
+		cmp.Or(strings.TrimPrefix(r.Kubeconfig, credentials.Directory+"/"), "-"), yesNo(r.MayTakeLease), days, yesNo(r.Drift),
+	}
+}
+
+func (r *Report) problem(found bool, remedy, format string, values ...any) {
+	if found {
+		r.Problems = append(r.Problems, Problem{fmt.Sprintf(format, values...), remedy})
+	}
+}
+
+func (r *Report) note(found bool, format string, values ...any) {
+	if found {
+		r.Notes = append(r.Notes, fmt.Sprintf(format, values...))
+	}
+}

@@ -1,0 +1,125 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"vipboot.kubevip/module/internal/fact"
+)
+
+// Settled reports whether more looks would tell no more. Signs of life take two reads, and a kubelet gives one every 10 s.
+func Settled(view *fact.View) bool {
+	if view.Now > max(20*time.Second, view.Claim().Failover()+time.Second) {
+		return true
+	}
+	awaited := func(node fact.ControlPlane) bool {
+		return node.Heartbeat.IsPresent() && (node.Kubelet.IsUnknown() || (node.Pod.IsPresent() && Runs(node).IsUnknown()))
+	}
+	if (view.Lease.IsPresent() && view.Holder.IsUnknown()) || awaited(view.Me()) {
+		return false
+	}
+	return !successor(view).IsUnknown() || !slices.ContainsFunc(view.Others(), awaited)
+}
+
+// oneHolder is whether the lease is held, and the VIP on that node alone. Without an election there is no holder to ask for.
+func oneHolder(view *fact.View) fact.Flag {
+	claim := view.Claim()
+	holder, held := view.Holder.Get()
+	switch {
+	case claim.MainLease() == "":
+		return fact.Yes()
+	case view.Holder.IsAbsent():
+		return fact.No(view.Holder.Why())
+	case !held:
+		return fact.Unsure(view.Holder.Why())
+	case claim.Lease != "" && view.Carries() && !view.IsMe(holder):
+		return fact.No("this node carries the VIP, but " + holder + " holds the lease")
+	case !claim.Movable():
+		return fact.Yes()
+	}
+	for _, address := range view.Addresses {
+		answers := address.Answers.Value()
+		switch {
+		case view.IsMe(holder) && address.Carrier == "":
+			return fact.No("this node holds the lease, but does not have " + address.IP)
+		case address.Answers.IsUnknown():
+			return fact.Unsure(address.Answers.Why())
+		case view.IsMe(holder) && len(answers) > 0:
+			return fact.No(fmt.Sprintf("this node holds the lease, and %s answers for %s too", strings.Join(answers, " and "), address.IP))
+		case !view.IsMe(holder) && len(answers) == 0:
+			return fact.No(fmt.Sprintf("%s holds the lease, but nobody answers for %s on %s", holder, address.IP, address.Link))
+		// Without strict ARP, one machine answers from each interface that it has on the link.
+		case len(answers) > 1:
+			return fact.Unsure(fmt.Sprintf("%s answer for %s", strings.Join(answers, " and "), address.IP))
+		}
+	}
+	return fact.Yes()
+}
+
+// serves is whether the API answers on the VIP from outside its holder. The holder's own dial never leaves it, so
+// there it counts only together with another control plane's answer on the interface that carries the VIP.
+func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
+	claim := view.Claim()
+	if claim.Lease == "" || (!claim.Movable() && !view.Carries()) {
+		return fact.Yes()
+	}
+	for _, address := range view.Addresses {
+		switch outside := address.Serves(); {
+		case address.Hidden:
+			return fact.No(fmt.Sprintf("%s is on the interface %s, where its neighbours on %s cannot find it", address.IP, address.Carrier, address.Link))
+		case outside.IsAbsent():
+			return fact.No(fmt.Sprintf("from this node the API cannot be reached on %s (%s)", address.IP, outside.Why()))
+		case outside.IsPresent():
+		case !address.Local() || !address.Dial.IsPresent():
+			return outside
+		case claim.Movable() && !view.Alone() && !neighbour.IsPresent():
+			return fact.Unsure("this node has it, so its own answer proves nothing, and " + neighbour.Why())
+		}
+	}
+	return fact.Yes()
+}
+
+// successor is whether a node besides the holder could lead. Without an election, it is whether two nodes serve.
+func successor(view *fact.View) fact.Flag {
+	claim := view.Claim()
+	if view.Alone() {
+		if claim.MainLease() == "" {
+			return Runs(view.Me())
+		}
+		return fact.Yes()
+	}
+	nodes, known := view.ControlPlanes.Get()
+	if !known {
+		return fact.Unsure(view.ControlPlanes.Why())
+	}
+	holder := cmp.Or(view.Holder.Value(), view.Lease.Value().Holder)
+	needed, open := 1, false
+	if claim.MainLease() == "" {
+		needed = 2
+	}
+	var lacks []string
+	for _, node := range nodes {
+		able := Able(node, claim)
+		if node.Name == view.Node.Value() && view.Rights.IsAbsent() {
+			able = fact.No("its kubeconfig is denied")
+		}
+		switch {
+		case strings.EqualFold(node.Identity(), holder):
+		case able.IsPresent():
+			needed--
+		default:
+			lacks, open = append(lacks, "on "+node.Name+" "+able.Why()), open || able.IsUnknown()
+		}
+	}
+	switch why := cmp.Or(strings.Join(lacks, "; "), "no other control plane is registered"); {
+	case needed <= 0:
+		return fact.Yes()
+	case open:
+		return fact.Unsure(why)
+	default:
+		return fact.No(why)
+	}
+}

@@ -1,0 +1,83 @@
+// Package network holds all access to the node's addresses and to its link.
+package network
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/vishvananda/netlink"
+
+	"vipboot.kubevip/module/internal/settings"
+)
+
+// Host describes this machine's interfaces, whatever the root.
+func Host() (settings.Host, error) {
+	links, err := net.Interfaces()
+	if err != nil {
+		return settings.Host{}, fmt.Errorf("cannot list the node's interfaces: %w", err)
+	}
+	addresses := map[int][]netip.Prefix{}
+	for _, address := range localAddresses() {
+		addresses[address.LinkIndex] = append(addresses[address.LinkIndex], prefixOf(address))
+	}
+	_, err = os.Stat("/proc/net/ip_vs")
+	host := settings.Host{LacksIPVS: err != nil}
+	defaultLink := defaultRouteLink()
+	for _, link := range links {
+		host.Interfaces = append(host.Interfaces, settings.Interface{Name: link.Name, Down: link.Flags&net.FlagUp == 0, Addresses: addresses[link.Index]})
+		if link.Index == defaultLink {
+			host.DefaultInterface = link.Name
+		}
+	}
+	return host, nil
+}
+
+// localAddresses takes a list that changed while it was read as it is.
+func localAddresses() []netlink.Addr {
+	addresses, _ := netlink.AddrList(nil, netlink.FAMILY_ALL)
+	return addresses
+}
+
+func prefixOf(address netlink.Addr) netip.Prefix {
+	ip, _ := netip.AddrFromSlice(address.IP)
+	bits, _ := address.Mask.Size()
+	return netip.PrefixFrom(ip.Unmap(), bits)
+}
+
+// defaultRouteLink picks as kube-vip does: IPv4 first, then IPv6.
+func defaultRouteLink() (index int) {
+	for _, family := range []int{netlink.FAMILY_V4, netlink.FAMILY_V6} {
+		_ = netlink.RouteListFilteredIter(family, &netlink.Route{}, 0, func(route netlink.Route) bool {
+			if route.Dst == nil || (route.Dst.IP.IsUnspecified() && slices.Max(route.Dst.Mask) == 0) {
+				index = route.LinkIndex
+			}
+			return index == 0
+		})
+		if index != 0 {
+			break
+		}
+	}
+	return index
+}
+
+// Resolve gives the addresses of a name, or none. An address gives itself.
+func Resolve(host string) []string {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	addresses, _ := net.DefaultResolver.LookupHost(ctx, host)
+	return addresses
+}
+
+// Carries reports whether one of the VIPs is on an interface of this machine.
+func Carries(vips []string) bool {
+	var addresses []string
+	for _, vip := range vips {
+		addresses = append(addresses, Resolve(vip)...)
+	}
+	return slices.ContainsFunc(localAddresses(), func(own netlink.Addr) bool { return settings.IsVIP(own.IP.String(), addresses) })
+}

@@ -1,0 +1,179 @@
+package network
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
+)
+
+// Network is one call's access to the VIPs. It implements agent.Network. The zero Network is ready for use.
+type Network struct {
+	wires    map[string]*wire
+	resolved map[string][]netip.Addr
+	// stopRenewing ends the renewal of the bridge's lifetime.
+	stopRenewing func()
+}
+
+// Close leaves a bridge that still stands to its lifetime.
+func (n *Network) Close() {
+	n.endRenewal()
+	for _, open := range n.wires {
+		open.fallSilent()
+		_ = open.conn.Close()
+	}
+}
+
+func (n *Network) wire(link string) (*wire, error) {
+	if n.wires[link] == nil {
+		opened, err := openWire(link)
+		if err != nil {
+			return nil, err
+		}
+		if n.wires == nil {
+			n.wires = map[string]*wire{}
+		}
+		n.wires[link] = opened
+	}
+	return n.wires[link], nil
+}
+
+// resolve picks among a name's addresses as kube-vip does.
+func (n *Network) resolve(vip, mode string) []netip.Addr {
+	if address, err := netip.ParseAddr(vip); err == nil {
+		return []netip.Addr{address.Unmap()}
+	}
+	if n.resolved == nil {
+		n.resolved = map[string][]netip.Addr{}
+	}
+	if _, asked := n.resolved[vip]; !asked {
+		var picked []netip.Addr
+		for _, text := range Resolve(vip) {
+			address, err := netip.ParseAddr(text)
+			taken := slices.ContainsFunc(picked, func(other netip.Addr) bool { return mode != "dual" || other.Is4() == address.Is4() })
+			if err == nil && !taken && (mode != "ipv4" || address.Is4()) && (mode != "ipv6" || address.Is6()) {
+				picked = append(picked, address)
+			}
+		}
+		n.resolved[vip] = picked
+	}
+	return n.resolved[vip]
+}
+
+// Addresses looks at the VIPs on this node, on the link, and with dial also through a connection.
+func (n *Network) Addresses(vips []string, claim manifest.Claim, dial bool) []fact.Address {
+	var addresses []fact.Address
+	for _, vip := range vips {
+		found := n.resolve(vip, claim.DNSMode)
+		if len(found) == 0 {
+			why := vip + " does not resolve"
+			addresses = append(addresses, fact.Address{Name: vip, IP: vip, Answers: fact.Unknown[[]string](why), Dial: fact.No(why)})
+		}
+		for _, ip := range found {
+			addresses = append(addresses, fact.Address{Name: vip, IP: ip.String()})
+		}
+	}
+	links, _ := net.Interfaces()
+	own := localAddresses()
+	var group sync.WaitGroup
+	for index := range addresses {
+		address := &addresses[index]
+		ip, err := netip.ParseAddr(address.IP)
+		if err != nil {
+			continue
+		}
+		place(address, ip, claim, links, own)
+		if dial {
+			group.Go(func() { address.Dial = Answers(address.IP, claim.Port) })
+		}
+		if !claim.OnLink {
+			continue
+		}
+		if open, err := n.wire(address.Link); err != nil {
+			address.Answers = fact.Unknown[[]string](err)
+		} else {
+			group.Go(func() { askLink(address, ip, open, links) })
+		}
+	}
+	group.Wait()
+	return addresses
+}
+
+// place finds where this node has the address, and on which link its neighbours look for it.
+func place(address *fact.Address, ip netip.Addr, claim manifest.Claim, links []net.Interface, own []netlink.Addr) {
+	named := func(index int) string {
+		if at := slices.IndexFunc(links, func(link net.Interface) bool { return link.Index == index }); at >= 0 {
+			return links[at].Name
+		}
+		return ""
+	}
+	claimed := claim.Interface
+	if claimed == "" {
+		claimed = named(defaultRouteLink())
+	}
+	for _, other := range own {
+		switch prefix, link := prefixOf(other), named(other.LinkIndex); {
+		case prefix.Addr() == ip && isBridge(other, claim):
+			address.Bridged = true
+		case prefix.Addr() == ip && other.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == 0 && (address.Carrier == "" || link == claimed):
+			address.Carrier = link
+		case prefix.Addr() != ip && claim.OnLink && other.LinkIndex != loopback && prefix.Contains(ip) && (address.Link == "" || link == claimed):
+			address.Link, address.OnLink = link, true
+		}
+	}
+	address.Link = cmp.Or(address.Link, claimed)
+}
+
+func askLink(address *fact.Address, ip netip.Addr, open *wire, links []net.Interface) {
+	answers, err := open.probe(ip)
+	others := slices.DeleteFunc(slices.Clone(answers), func(answer string) bool {
+		return slices.ContainsFunc(links, func(link net.Interface) bool { return link.HardwareAddr.String() == answer })
+	})
+	switch {
+	case err != nil:
+		address.Answers = fact.Unknown[[]string](err)
+		return
+	case len(others) == 0:
+		address.Answers = fact.Absent[[]string]("no other machine answers")
+	default:
+		address.Answers = fact.Present(others)
+	}
+	// A second interface that is plugged into the same link answers for itself.
+	elsewhere := address.OnLink && address.Carrier != "" && address.Carrier != address.Link && len(others) == len(answers)
+	address.Hidden = elsewhere && (ip.Is6() || strictARP(address.Link))
+}
+
+// strictARP reports whether the kernel answers on a link only for the addresses of that link.
+func strictARP(link string) bool {
+	var highest string
+	for _, name := range []string{"all", link} {
+		value, _ := os.ReadFile("/proc/sys/net/ipv4/conf/" + name + "/arp_ignore")
+		highest = max(highest, strings.TrimSpace(string(value)))
+	}
+	return highest == "1" || highest == "2" || highest == "8"
+}
+
+// Neighbour is whether one of the machines answers on a link.
+func (n *Network) Neighbour(link string, machines []string) fact.Flag {
+	open, err := n.wire(link)
+	if err != nil {
+		return fact.Unsure(err)
+	}
+	for _, machine := range machines {
+		if address, err := netip.ParseAddr(machine); err == nil {
+			if answers, _ := open.probe(address); len(answers) > 0 {
+				return fact.Yes()
+			}
+		}
+	}
+	return fact.Unsure("no other control plane answers on " + link)
+}

@@ -1,0 +1,174 @@
+package network
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mdlayher/ndp"
+	"github.com/mdlayher/packet"
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+	"golang.org/x/time/rate"
+)
+
+// wire asks and speaks on one link, in ARP and neighbour discovery.
+type wire struct {
+	link *net.Interface
+	conn *packet.Conn
+	// source is the link's own IPv6 address, if it has one.
+	source netip.Addr
+
+	mutex sync.Mutex
+	// answers has an entry for each address that a probe is out for.
+	answers map[netip.Addr][]string
+	// spoken are the addresses that the wire speaks for, and target the machine that it names. While quiet, it only answers.
+	spoken map[netip.Addr]io.Closer
+	target net.HardwareAddr
+	quiet  bool
+	// Switches shut down a port that sends much ARP, and two wires must not outbid each other for ever.
+	rebuttals *rate.Limiter
+}
+
+func openWire(name string) (*wire, error) {
+	link, err := net.InterfaceByName(name)
+	if err != nil {
+		return nil, fmt.Errorf("there is no interface %q", name)
+	} else if len(link.HardwareAddr) != 6 {
+		return nil, fmt.Errorf("%s has no Ethernet address", name)
+	}
+	filter, err := bpf.Assemble(neighbourTraffic)
+	if err != nil {
+		return nil, err
+	}
+	// Only a socket for all protocols also sees what this node's own kube-vip sends.
+	conn, err := packet.Listen(link, packet.Raw, unix.ETH_P_ALL, &packet.Config{Filter: filter})
+	if err != nil {
+		return nil, err
+	}
+	w := &wire{link: link, conn: conn, spoken: map[netip.Addr]io.Closer{}, target: link.HardwareAddr, quiet: true, rebuttals: rate.NewLimiter(5, 8)}
+	for _, own := range localAddresses() {
+		if address := prefixOf(own).Addr(); own.LinkIndex == link.Index && address.Is6() && (!w.source.IsValid() || address.IsLinkLocalUnicast()) {
+			w.source = address
+		}
+	}
+	go w.listen()
+	return w, nil
+}
+
+func (w *wire) listen() {
+	raw := make([]byte, frameBytes)
+	for {
+		size, _, err := w.conn.ReadFrom(raw)
+		if err != nil && !errors.Is(err, unix.ENETDOWN) {
+			return
+		}
+		if heard, understood := decode(raw[:size]); understood {
+			w.hear(heard)
+		}
+	}
+}
+
+// hear ignores failures to send: the neighbours ask again, and kube-vip announces again.
+func (w *wire) hear(heard message) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	_, spoken := w.spoken[heard.subject]
+	answers, asked := w.answers[heard.subject]
+	switch {
+	case heard.kind == answer && asked && !slices.Contains(answers, heard.hardware.String()):
+		w.answers[heard.subject] = append(answers, heard.hardware.String())
+	// An answer to a probe for duplicates would keep the successor from taking the address.
+	case heard.kind == question && spoken && !heard.asker.IsUnspecified() && !bytes.Equal(heard.hardware, w.link.HardwareAddr):
+		_ = w.send(message{answer, heard.subject, w.target, heard.asker}, heard.hardware)
+	// Two kube-vips announce during a handover. Each moment that clients spend with the other breaks connections.
+	case heard.kind == announcement && spoken && !w.quiet && !bytes.Equal(heard.hardware, w.target) && w.rebuttals.Allow():
+		_ = w.send(message{kind: announcement, subject: heard.subject, hardware: w.target}, nil)
+	}
+}
+
+func (w *wire) send(m message, to net.HardwareAddr) error {
+	if m.subject.Is6() && !w.source.IsValid() {
+		return fmt.Errorf("%s has no IPv6 address", w.link.Name)
+	}
+	raw, err := m.encode(w.link.HardwareAddr, to, w.source)
+	if err == nil {
+		_, err = w.conn.WriteTo(raw, &packet.Addr{HardwareAddr: raw[:6]})
+	}
+	return err
+}
+
+// probe lists the hardware addresses that answer for an address. This link's own is never among them.
+func (w *wire) probe(subject netip.Addr) (answers []string, err error) {
+	w.mutex.Lock()
+	if w.answers == nil {
+		w.answers = map[netip.Addr][]string{}
+	}
+	w.answers[subject] = nil
+	w.mutex.Unlock()
+	for _, patience := range []time.Duration{50 * time.Millisecond, 150 * time.Millisecond} {
+		if err := w.send(message{kind: question, subject: subject, hardware: w.link.HardwareAddr}, nil); err != nil {
+			return nil, err
+		}
+		time.Sleep(patience)
+		w.mutex.Lock()
+		answers = slices.DeleteFunc(slices.Clone(w.answers[subject]), func(answer string) bool { return answer == w.link.HardwareAddr.String() })
+		w.mutex.Unlock()
+		if len(answers) > 0 {
+			break
+		}
+	}
+	return answers, nil
+}
+
+// speakFor answers questions for an address that is on lo, which the kernel does not do for IPv6 or under strict ARP.
+func (w *wire) speakFor(subject netip.Addr) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if _, already := w.spoken[subject]; already {
+		return nil
+	}
+	var membership io.Closer = io.NopCloser(nil)
+	if subject.Is6() {
+		// Questions go to a multicast group, which the kernel leaves when the address goes from the link.
+		group, err := ndp.SolicitedNodeMulticast(subject)
+		if err == nil {
+			membership, err = net.ListenMulticastUDP("udp6", w.link, &net.UDPAddr{IP: group.AsSlice()})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	w.spoken[subject] = membership
+	return nil
+}
+
+// point names a machine for every address that the wire speaks for. With nil it names this one, and only when asked.
+func (w *wire) point(target net.HardwareAddr) (err error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.target, w.quiet = target, target == nil; w.quiet {
+		w.target = w.link.HardwareAddr
+		return nil
+	}
+	for subject := range w.spoken {
+		err = errors.Join(err, w.send(message{kind: announcement, subject: subject, hardware: target}, nil))
+	}
+	return err
+}
+
+func (w *wire) fallSilent() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for subject, membership := range w.spoken {
+		_ = membership.Close()
+		delete(w.spoken, subject)
+	}
+	w.target, w.quiet = w.link.HardwareAddr, true
+}

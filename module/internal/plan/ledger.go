@@ -1,0 +1,224 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"vipboot.kubevip/module/internal/fact"
+)
+
+// Ledger is all that a run remembers. Ansible carries it from node to node, so it holds no secret.
+// Losing it is safe: each node's journal is the truth about that node.
+type Ledger struct {
+	// Run names the run in the lock, and Owner tells people whose it is.
+	Run     string   `json:"run"`
+	Owner   string   `json:"owner"`
+	Members []Member `json:"members"`
+	Turns   int      `json:"turns"`
+	Busy    Busy     `json:"busy,omitzero"`
+
+	// Approach is set once every member is surveyed.
+	Approach Approach `json:"approach,omitempty"`
+	// Answered lists the VIPs on which the API was seen to answer, from outside their holder.
+	Answered []string `json:"answered,omitempty"`
+	// Proven lists the shapes of the Pods that have served.
+	Proven []string `json:"proven,omitempty"`
+
+	// Tried says, by Node, how a successor failed to serve.
+	Tried map[string]string `json:"tried,omitempty"`
+
+	Failure string `json:"failure,omitempty"`
+	// VIPLost means that the VIP went away, and no one pod is to blame.
+	VIPLost bool `json:"vip_lost,omitempty"`
+	Ended   bool `json:"ended,omitempty"`
+
+	Task Task `json:"-"`
+}
+
+// Busy is what the run has seen of another run's lock.
+type Busy struct {
+	Version string `json:"version"`
+	// Still counts the pauses since that version was first read, and Pauses all of them.
+	Still  int `json:"still"`
+	Pauses int `json:"pauses"`
+}
+
+// Approach is how a run changes nodes.
+type Approach string
+
+// The approaches.
+const (
+	// Guarded changes one node at a time, proves the change, and restores on failure.
+	Guarded Approach = "guarded"
+	// Repair writes every node and then waits, since the VIP is down.
+	Repair Approach = "repair"
+)
+
+// Ticket is what a host's own call tells the run.
+type Ticket struct {
+	Host string `json:"host"`
+	// Stage names the options that the host has frozen for this run, and Shape their Pod. Both are "" if it has no change.
+	Stage string `json:"stage,omitempty"`
+	Shape string `json:"shape,omitempty"`
+	// Stamp is that of the manifest as the run last saw it.
+	Stamp   string `json:"stamp,omitempty"`
+	Refused bool   `json:"refused,omitempty"`
+	// Dest and Port say where the manifest and the API server are, for a node that has stored no settings.
+	Dest string `json:"dest,omitempty"`
+	Port int64  `json:"port,omitempty"`
+}
+
+// Member is a control plane that the run can call.
+type Member struct {
+	Ticket
+	Survey `json:"survey"`
+	State  State `json:"state,omitempty"`
+	// Change is the journal's entry for the manifest that this run wrote or took up, less its digests.
+	Change fact.Journal `json:"change,omitzero"`
+	// Touched means that this run has written the manifest.
+	Touched bool `json:"touched,omitempty"`
+	// Lost says why the host can no longer be called.
+	Lost string `json:"lost,omitempty"`
+	// Unverified means that its new pod could not be watched.
+	Unverified bool     `json:"unverified,omitempty"`
+	Notes      []string `json:"notes,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
+}
+
+// State is how far a member's change has come. It is "" for a member that has none.
+type State string
+
+// The states, in their order.
+const (
+	Pending State = "pending"
+	// Written: the manifest is in place, and its pod is awaited.
+	Written State = "written"
+	// Running: the pod runs, and is not yet proven.
+	Running State = "running"
+	// Proven: only the journal is left to close.
+	Proven State = "proven"
+	Done   State = "done"
+	// Undo: the previous manifest must come back. Undone: it has, and its pod is awaited.
+	Undo     State = "undo"
+	Undone   State = "undone"
+	Restored State = "restored"
+)
+
+// Task is what the node is in the middle of. A call does not return before it is over.
+type Task struct {
+	// Since is when the run last got further, and Renewed when it last wrote the lock.
+	Since, Renewed time.Duration
+	Fenced         bool
+	Granted        bool
+	Watch          Watch
+	Move           Move
+}
+
+// Look is what the next view must hold. The zero Look is all but the log.
+type Look struct {
+	// Hurried leaves out all but the Leases and the link, which are quick to read. Dial puts the dial back in.
+	Hurried, Dial bool
+	Log           bool
+}
+
+// Look is what the task needs to see.
+func (t Task) Look() Look {
+	return Look{Hurried: t.Move.Phase != "" && !t.Watch.On, Dial: t.Move.Phase == checked, Log: t.Watch.On}
+}
+
+// NewLedger starts a run. The hosts are those that can be called. A refused ticket counts wherever it is from.
+func NewLedger(run, owner string, hosts []string, tickets []Ticket) Ledger {
+	ledger := Ledger{Run: run, Owner: owner}
+	var refused []string
+	for _, ticket := range tickets {
+		if ticket.Refused {
+			refused = append(refused, ticket.Host)
+		}
+	}
+	if len(refused) > 0 {
+		ledger.Failure = "The run was refused on " + strings.Join(refused, " and ") + ". Correct that, and run again."
+	}
+	for _, host := range hosts {
+		member := Member{Ticket: Ticket{Host: host}}
+		if at := slices.IndexFunc(tickets, func(t Ticket) bool { return t.Host == host }); at >= 0 {
+			member.Ticket = tickets[at]
+		}
+		if member.Stage != "" {
+			member.State = Pending
+		}
+		ledger.Members = append(ledger.Members, member)
+	}
+	return ledger
+}
+
+// Member finds a host's entry, or gives nil.
+func (l *Ledger) Member(host string) *Member {
+	return l.find(func(m *Member) bool { return m.Host == host })
+}
+
+func (l *Ledger) find(match func(*Member) bool) *Member {
+	for index := range l.Members {
+		if match(&l.Members[index]) {
+			return &l.Members[index]
+		}
+	}
+	return nil
+}
+
+// first is the first member in that state that can be called.
+func (l *Ledger) first(state State) *Member {
+	return l.find(func(m *Member) bool { return m.State == state && m.Lost == "" })
+}
+
+// Touched reports whether the run has written any manifest.
+func (l *Ledger) Touched() bool {
+	return l.find(func(m *Member) bool { return m.Touched || (m.Lost != "" && m.State != "" && l.Approach != "") }) != nil
+}
+
+// Route lists whom to call for the next turn: the host, once more, and then anyone who can take the news that it is lost.
+func (l *Ledger) Route(next string) []string {
+	route := []string{next, next}
+	for _, member := range l.Members {
+		if member.Host != next && member.Lost == "" {
+			route = append(route, member.Host)
+		}
+	}
+	return route
+}
+
+// Arrive opens a host's turn. lost says why the calls before it on the route failed.
+func (l *Ledger) Arrive(host string, lost map[string]string) {
+	l.Turns++
+	l.Task = Task{}
+	l.Members = slices.Clone(l.Members)
+	for index := range l.Members {
+		if member := &l.Members[index]; member.Host != host && lost[member.Host] != "" {
+			member.Lost = lost[member.Host]
+		}
+	}
+}
+
+// Stop fails the run. What is in flight and can be undone will be, and after a lost VIP all that was never proven.
+func (l *Ledger) Stop(cause string) {
+	l.Failure = strings.TrimSpace(l.Failure + " " + cause)
+	for index := range l.Members {
+		member := &l.Members[index]
+		unproven := member.State == Done && member.Touched && !slices.Contains(l.Proven, member.Shape)
+		if member.Change.Guarded && (member.State == Written || member.State == Running || (l.VIPLost && unproven)) {
+			member.State = Undo
+		}
+	}
+}
+
+func (m *Member) inFlight() bool {
+	return m.State == Written || m.State == Running || m.State == Proven
+}
+
+// add never writes into a list that an earlier ledger shares.
+func add(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(slices.Clip(list), item)
+}

@@ -1,0 +1,176 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"vipboot.kubevip/module/internal/fact"
+)
+
+// Watch is the wait for the pod of a manifest that was written or restored.
+type Watch struct {
+	On bool
+	// FirstStart is when the new pod's container was first reported to have started.
+	FirstStart time.Time
+	// Answered is when the VIP last did, and Nudged when the kubelet last was.
+	Answered, Nudged time.Duration
+	Swept            bool
+}
+
+const nudgeEvery = time.Second
+
+func (t *turn) startWatch() Decision {
+	t.Task.Watch = Watch{On: true, Answered: t.view.Now, Nudged: t.view.Now}
+	var actions []Action
+	if t.view.Bridged() && !t.Task.Move.Over {
+		actions = []Action{{Verb: Bridge, Lasting: t.view.Alone()}}
+	}
+	return t.act("waiting for the pod", actions...)
+}
+
+func (t *turn) watch() Decision {
+	view, watch := t.view, &t.Task.Watch
+	pod, reported := view.Me().Pod.Get()
+	isNew := reported && pod.IsOf(view.Files, t.me.Change.Difference)
+	if isNew && pod.Runs() && watch.FirstStart.IsZero() {
+		watch.FirstStart = pod.Started
+	}
+	silence := t.silence()
+	if silence == "" {
+		watch.Answered = view.Now
+	}
+	// A restored pod inherits the kubelet's back-off, so its crashes are waited out.
+	judged := isNew && t.me.State == Written
+	missing := t.missing(pod, isNew, silence)
+	limit := t.policy.Timeout + t.policy.Stable
+	switch {
+	case judged && pod.StuckSince(view.Written):
+		return t.endWatch("the new pod is " + pod.Describe())
+	case judged && pod.Runs() && !pod.Started.Equal(watch.FirstStart):
+		return t.endWatch("the new pod has restarted")
+	case missing == "":
+		return t.endWatch("")
+	case t.unwatchable() != "" && t.me.State == Written:
+		t.me.Unverified = true
+		return t.endWatch("")
+	// A follower takes over within a failover, even from a holder that could not release its lease.
+	case t.Approach == Guarded && t.me.State == Written && !view.Alone() && view.Now-watch.Answered > 2*view.Claim().Failover():
+		t.VIPLost = true
+		return t.endWatch("the VIP has not come back: " + silence)
+	case t.Approach == Guarded && view.Me().Kubelet.IsAbsent() && t.overdue():
+		return t.endWatch(view.Me().Kubelet.Why())
+	case t.waited() > limit:
+		t.VIPLost = t.VIPLost || (t.Approach == Guarded && (silence != "" || (t.elects() && view.Holder.IsAbsent())))
+		return t.endWatch(fmt.Sprintf("after the rollout timeout of %s, %s", t.policy.Timeout, missing))
+	}
+	decision := wait("%s", missing)
+	switch {
+	// The kubelet puts a pod off for 10 s or more if the one before it has not yet ended.
+	case reported && !isNew && view.Now-watch.Nudged >= nudgeEvery:
+		watch.Nudged, decision.Actions = view.Now, []Action{{Verb: Nudge}}
+	// kube-vip removes only an address with its own mask and interface.
+	case isNew && t.me.Change.Shifted && view.Bridged() && !watch.Swept:
+		watch.Swept, decision.Actions = true, []Action{{Verb: Sweep}}
+	}
+	return decision
+}
+
+// missing says what the pod has yet to show, or gives "".
+func (t *turn) missing(pod fact.Pod, isNew bool, silence string) string {
+	view := t.view
+	stable := t.policy.Stable
+	if t.me.State == Undone {
+		stable = time.Second
+	}
+	switch {
+	case !view.Me().Pod.IsPresent():
+		return view.Me().Pod.Why()
+	case !isNew:
+		return "the kubelet has not reported the new pod"
+	case !pod.Runs():
+		return "the new pod is " + pod.Describe()
+	case silence != "":
+		return silence
+	case t.elects() && !view.Holder.IsPresent():
+		return view.Holder.Why()
+	case !view.Rights.IsPresent() && !view.API.IsAbsent() && t.me.State == Written:
+		return "its kubeconfig is not proven: " + view.Rights.Why()
+	case !view.Me().Kubelet.IsPresent():
+		return view.Me().Kubelet.Why()
+	case pod.Steady < stable:
+		return "the new pod has not yet run for " + stable.String()
+	case view.Bridged() && t.me.Change.Shifted && !t.Task.Watch.Swept:
+		return "the old address may still be on the interface"
+	}
+	return ""
+}
+
+// silence says how the VIP is worse than it was, or after a repair, how it is still down. It is "" if it is neither.
+func (t *turn) silence() string {
+	view, claim := t.view, t.view.Claim()
+	holds := view.Holder.IsPresent() && view.IsMe(view.Holder.Value())
+	// Without an election every node has the VIP, so that an answer proves nothing.
+	if claim.Lease == "" {
+		return ""
+	}
+	for _, address := range view.Addresses {
+		switch {
+		case !claim.Has(address.Name):
+		case holds && claim.Movable() && address.Carrier == "":
+			return "kube-vip leads, but has not raised " + address.IP
+		case holds && address.Hidden && t.me.State == Written:
+			return fmt.Sprintf("kube-vip has put %s on the interface %s, where its neighbours on %s cannot find it", address.IP, address.Carrier, address.Link)
+		case address.Silent() && (t.Approach == Repair || slices.Contains(t.Answered, address.IP)):
+			return address.Serves().Why()
+		case !address.Dial.IsPresent() && t.mustDial(address):
+			return "the API does not answer on " + address.IP + ": " + address.Dial.Why()
+		}
+	}
+	return ""
+}
+
+// unwatchable says why no report on this node's pod can be expected, or gives "".
+func (t *turn) unwatchable() string {
+	switch view := t.view; {
+	case view.Node.IsAbsent():
+		return view.Node.Why()
+	case t.Approach == Repair && view.Founded.IsAbsent():
+		return "kubeadm init has not finished"
+	case t.me.Idle && view.API.IsAbsent() && (t.Approach == Repair || view.Me().Kubelet.IsAbsent()):
+		return "its API server is down"
+	}
+	return ""
+}
+
+func (t *turn) endWatch(cause string) Decision {
+	me := t.me
+	t.Task.Watch = Watch{}
+	if cause != "" && t.view.Log != "" {
+		cause += fmt.Sprintf(". Its log says: %.900s", t.view.Log)
+	}
+	switch {
+	case me.State == Undone && cause == "":
+		me.State, t.Failure = Restored, t.Failure+fmt.Sprintf(" On %s the previous manifest is back and runs.", me.Host)
+	case me.State == Undone:
+		me.State, t.Failure = Restored, t.Failure+fmt.Sprintf(" On %s the previous manifest is back, but %s.", me.Host, cause)
+	case cause != "" && me.Change.Guarded:
+		t.fail("kube-vip on %s did not come up: %s.", me.Host, cause)
+	case cause != "":
+		t.fail("kube-vip on %s did not come up: %s. No earlier manifest is known to work, so this one stays. Correct it, and run again.", me.Host, cause)
+		return t.accept()
+	case me.Unverified:
+		note := fmt.Sprintf("The new pod on %s was not verified, because %s.", me.Host, t.unwatchable())
+		if t.Approach == Guarded || len(t.view.Others()) > 0 {
+			me.Warnings = add(me.Warnings, note)
+		} else {
+			me.Notes = add(me.Notes, note)
+		}
+		return t.accept()
+	case t.Approach == Repair:
+		return t.accept()
+	default:
+		me.State = Running
+	}
+	return t.act("the wait for the pod is over")
+}

@@ -1,0 +1,141 @@
+// Package spec does the main job: from the options and the node, which kubeconfig and which Pod. It writes nothing.
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"time"
+
+	"vipboot.kubevip/module/internal/cluster"
+	"vipboot.kubevip/module/internal/network"
+	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/settings"
+)
+
+// Source is where the options come from, and what they are wanted for.
+type Source struct {
+	Input settings.Input
+	// Fallbacks are options that count only if neither Input nor the node's record has them.
+	Fallbacks map[string]any
+	// Inventory means that Input holds an inventory's variables, so that status can tell when one has left it.
+	Inventory bool
+	// Check takes no lock on the node. RenderOnly also skips what ties the manifest to this machine.
+	Check, RenderOnly bool
+}
+
+// Host is one call's settings and its node.
+type Host struct {
+	Settings settings.Settings
+	// Problems are the faults in the settings. They are only noted, since not every step needs sound ones.
+	Problems settings.Refusal
+	Warnings []string
+
+	Node       node.Node
+	Dest       *node.Dest
+	KubeadmRan bool
+	API        *cluster.Session
+	Changes    *node.Changes
+
+	renderOnly bool
+}
+
+// Open reads the settings and the node. The host is usable as far as it got, and must be closed, also after an error.
+func Open(source Source) (*Host, error) {
+	h := &Host{Dest: &node.Dest{}, Changes: &node.Changes{}, renderOnly: source.RenderOnly}
+	parsed := settings.Parse(source.Input)
+	h.Node = node.Node{Root: parsed.NodeRoot}
+	input, recalled, err := h.recall(source, parsed)
+	if err != nil {
+		return h, err
+	}
+	parsed = settings.Parse(input)
+	h.Dest.Path = parsed.ManifestPath()
+	h.Changes.Check = source.Check || source.RenderOnly || parsed.Step == "status" || parsed.Step == "claim"
+	interfaces, err := network.Host()
+	if err != nil {
+		return h, err
+	}
+	interfaces.Elsewhere = source.RenderOnly
+	if h.Settings, h.Warnings, h.Problems = settings.Check(parsed, interfaces); parsed.CheckControls() != nil {
+		return h, h.Problems
+	}
+	if err := h.readFiles(); err != nil {
+		return h, err
+	}
+	running := h.Dest.Found.Container()
+	switch {
+	case !parsed.ReuseSettings || recalled:
+	case !parsed.Given("controlplane_enabled") && !parsed.Given("services_enabled") && len(input.Unresolved) == 0:
+		h.Problems = settings.Refusal{"No settings are given, and none were applied on this node before. Run the role first, or without Ansible, apply."}
+	case running.Image != "":
+		// kubespray wrote this manifest, and its defaults are out of reach.
+		repo, tag := settings.SplitImage(running.Image)
+		fromManifest := map[string]any{"image_repo": repo, "image_pull_policy": string(running.ImagePullPolicy)}
+		if !parsed.Given("version") {
+			fromManifest["image_tag"] = tag
+		}
+		h.Settings, h.Warnings, h.Problems = settings.Check(settings.Parse(input.Recall(settings.Record{Options: fromManifest}, false)), interfaces)
+	}
+	h.connect()
+	return h, nil
+}
+
+// Close lets the next call on this node begin.
+func (h *Host) Close() { h.Dest.Close() }
+
+func (h *Host) recall(source Source, parsed settings.Parsed) (input settings.Input, recalled bool, err error) {
+	record := settings.Record{Options: map[string]any{}}
+	maps.Copy(record.Options, source.Fallbacks)
+	if parsed.ReuseSettings {
+		if recalled, err = h.Node.Load(node.RecordFile, &record); err != nil {
+			return input, false, err
+		}
+		if record.Format > settings.RecordFormat {
+			return input, false, fmt.Errorf("%q is from a newer release of vipboot.kubevip; upgrade, or run the role", node.RecordFile)
+		}
+	}
+	input = source.Input
+	if recalled && input.Values["first_control_plane"] != nil {
+		// Up to v2.29 kubespray sets this between the two steps, to the first Node by name.
+		input.Values = maps.Clone(input.Values)
+		delete(input.Values, "first_control_plane")
+	}
+	return input.Recall(record, source.Inventory && parsed.Step == "status"), recalled, nil
+}
+
+func (h *Host) readFiles() error {
+	s := h.Settings
+	// A call whose controller was killed goes on to the end of its turn, and is worth waiting for.
+	patience := 2*time.Duration(s.RolloutTimeout+s.RolloutStableSeconds)*time.Second + 2*time.Minute
+	h.Dest.Node, h.Dest.Mode, h.Dest.Patience, h.Dest.Secrets = h.Node, s.FileMode, patience, s.Secrets()
+	if !h.Changes.Check {
+		if err := h.Dest.Lock(); err != nil {
+			return err
+		}
+	}
+	if h.KubeadmRan = s.KubeletConfigExists; !s.Given("kubelet_config_exists") {
+		marker, err := h.Node.Inspect(node.KubeletConfig)
+		if err != nil && !h.renderOnly {
+			return err
+		}
+		h.KubeadmRan = err == nil && marker.Kind != node.Missing
+	}
+	if h.renderOnly {
+		return nil
+	}
+	return h.Dest.Read()
+}
+
+func (h *Host) connect() {
+	// The host name names the Node where the inventory does not.
+	hostname, _ := os.Hostname()
+	h.API = &cluster.Session{
+		Host: h.Settings.APIHost, Port: fmt.Sprint(h.Settings.APIServerPort), VIPs: h.Dest.Found.Claim().Addresses,
+		Names: []string{h.Settings.Node, strings.ToLower(hostname)}, Kubeconfig: h.Node.Kubeconfig,
+	}
+	if !h.Dest.Found.IsKubeVIP() && h.Settings.ControlplaneEnabled {
+		h.API.VIPs = h.Settings.Addresses()
+	}
+}

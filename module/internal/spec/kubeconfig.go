@@ -1,0 +1,111 @@
+package spec
+
+import (
+	"time"
+
+	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/settings"
+)
+
+// chooseKubeconfig gathers no more proof than the decision needs.
+func (b *builder) chooseKubeconfig() credentials.Decision {
+	s, h := b.Settings, b.host
+	rights := credentials.Rights(s)
+	situation := credentials.Situation{
+		Policy: s.Credentials, Own: credentials.OwnPath(s.AdminConf), Kubernetes: s.Kubernetes, OnlyLeases: credentials.OnlyLeases(rights),
+		First: s.First, KubeadmRan: h.KubeadmRan, SuperAdminExists: b.exists(credentials.SuperAdminConf),
+	}
+	if mounted := h.Dest.Found.Kubeconfig(); b.exists(mounted) {
+		situation.Mounted = mounted
+	}
+	scoped := situation.Own == "" && s.Credentials == credentials.PolicyScoped
+	if scoped && !h.renderOnly {
+		b.problems = append(b.problems, b.Identity.CheckIssuer(h.KubeadmRan)...)
+	}
+	if situation.Own != "" || situation.Bootstraps() || len(b.problems) > 0 {
+		return credentials.Decide(situation)
+	}
+	if scoped {
+		var refusal settings.Refusal
+		situation.Scoped, refusal = b.Identity.Plan()
+		b.problems = append(b.problems, refusal...)
+	}
+	if situation.Scoped != credentials.Allowed {
+		situation.Admin, _ = h.API.Prove(credentials.AdminConf, rights)
+		if scoped && situation.Mounted == credentials.SchedulerConf {
+			situation.Scheduler, _ = h.API.Prove(credentials.SchedulerConf, rights)
+		}
+	}
+	return credentials.Decide(situation)
+}
+
+func (b *builder) exists(kubeconfig string) bool {
+	if kubeconfig == credentials.SuperAdminConf && b.Settings.Given("super_admin_conf_exists") {
+		return b.Settings.SuperAdminConfExists
+	}
+	return kubeconfig != "" && b.host.Node.KindOf(kubeconfig) == node.Regular
+}
+
+// comesFromDisk reports whether the chosen kubeconfig is the one that the node has now.
+func (b *builder) comesFromDisk() bool {
+	return !b.host.renderOnly && (b.Decision.Kubeconfig != credentials.ScopedConf || b.Identity.Renewed == nil)
+}
+
+func (b *builder) checkKubeconfig() {
+	if !b.comesFromDisk() {
+		return
+	}
+	s, h, name := b.Settings, b.host, b.Decision.Kubeconfig
+	own := s.AdminConf != ""
+	stray := name == credentials.AdminConf || name == credentials.SuperAdminConf
+	switch kind := h.Node.KindOf(name); {
+	case kind == node.Regular:
+	case kind != node.Missing && (kind != node.EmptyDirectory || !stray):
+		b.refuse("kube-vip must mount %s, but that is %s. Move it away and put the kubeconfig there.", name, kind)
+	case own && h.KubeadmRan:
+		b.refuse("%s (%q) names %s, which this node lacks although kubeadm has run. Put the file there, or unset it.", s.Name("admin_conf"), s.AdminConf, name)
+	case own && name == credentials.SuperAdminConf && !s.First:
+		b.warn("%s names super-admin.conf, which kubeadm writes on the first control plane only. Unset it.", s.Name("admin_conf"))
+	case h.KubeadmRan && !s.Given("kubelet_config_exists"):
+		b.warn("%s is missing although kubeadm has run, so kube-vip cannot start. Restore it with kubeadm init phase kubeconfig.", name)
+	}
+}
+
+// checkCertificate refuses to start a pod that could never take the lease. Of one that runs already it only warns.
+func (b *builder) checkCertificate() {
+	if !b.comesFromDisk() {
+		return
+	}
+	name := b.Decision.Kubeconfig
+	config, err := b.host.Node.Kubeconfig(name)
+	if err != nil || config.Certificate == nil || time.Until(config.Certificate.NotAfter) >= credentials.WarnBefore {
+		return
+	}
+	end := config.Certificate.NotAfter.Format(time.DateOnly)
+	needed := len(credentials.Rights(b.Settings)) > 0
+	if config.Expired(time.Now()) && needed && b.Differs && b.host.Dest.Found.IsKubeVIP() && b.host.KubeadmRan && !b.Settings.Force {
+		b.refuse("The certificate in %s has expired, on %s, so kube-vip could not work with it. %s", name, end, credentials.RenewalAdvice)
+	} else {
+		b.warn("The certificate in %s ends on %s, and kube-vip stops with it. %s", name, end, credentials.RenewalAdvice)
+	}
+}
+
+// reloadMark changes when the running kube-vip has loaded an older kubeconfig than the one on disk.
+func (b *builder) reloadMark() string {
+	h, name := b.host, b.Decision.Kubeconfig
+	mark := h.Dest.Found.ReloadMark()
+	if !h.KubeadmRan || name != h.Dest.Found.Kubeconfig() {
+		return mark
+	}
+	if !b.comesFromDisk() {
+		return manifest.Digest(b.Identity.Renewed)
+	}
+	if file, _ := h.Node.Inspect(name); h.API.Local().Pod.StartedBefore(file.Modified) {
+		if text, err := h.Node.Read(name, node.MaxKubeconfigBytes); err == nil {
+			return manifest.Digest(text)
+		}
+	}
+	return mark
+}

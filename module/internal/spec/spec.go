@@ -1,0 +1,149 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/identity"
+	"vipboot.kubevip/module/internal/kubevip"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/sandbox"
+	"vipboot.kubevip/module/internal/settings"
+	"vipboot.kubevip/templates"
+)
+
+// Spec is what a node should run.
+type Spec struct {
+	Settings settings.Settings
+	Decision credentials.Decision
+	Identity *identity.Identity
+	Pod      manifest.Manifest
+	// Differs means that the node's manifest is not that Pod.
+	Differs  bool
+	Warnings []string
+}
+
+// Founds reports whether kubeadm init is yet to run here.
+func (h *Host) Founds() bool { return h.Settings.First && !h.KubeadmRan }
+
+// Identity is the node's scoped identity, with nothing planned for it.
+func (h *Host) Identity() *identity.Identity {
+	return &identity.Identity{Settings: h.Settings, Node: h.Node, API: h.API, Changes: h.Changes}
+}
+
+type builder struct {
+	Spec
+	host     *Host
+	problems settings.Refusal
+}
+
+// Spec works out the Pod, or every reason to refuse. It is filled in as far as it got.
+func (h *Host) Spec() (Spec, error) {
+	b := builder{Spec: Spec{Settings: h.Settings, Identity: h.Identity()}, host: h, problems: slices.Clone(h.Problems)}
+	if h.Dest.Found.IsAnotherPod() {
+		b.refuse("%q is the manifest of another pod, %.100s. Move it, or correct dest.", h.Dest.Path, h.Dest.Found.Pod.Name)
+	}
+	b.keepDefaultLease()
+	b.Identity.Settings = b.Settings
+	b.Decision = b.chooseKubeconfig()
+	b.checkKubeconfig()
+	b.checkFounder()
+	b.readTemplate()
+	if len(b.problems) == 0 {
+		b.render()
+	}
+	if len(b.problems) == 0 {
+		b.Differs = !h.Dest.Found.Equal(b.Pod)
+		b.checkCertificate()
+		b.checkLeftovers()
+	}
+	if len(b.problems) > 0 {
+		return b.Spec, b.problems
+	}
+	return b.Spec, nil
+}
+
+func (b *builder) warn(format string, values ...any) {
+	b.Warnings = append(b.Warnings, fmt.Sprintf(format, values...))
+}
+
+func (b *builder) refuse(format string, values ...any) {
+	b.problems = append(b.problems, fmt.Sprintf(format, values...))
+}
+
+// keepDefaultLease is for a cluster from kubespray, which passes the lease's name only with election on.
+func (b *builder) keepDefaultLease() {
+	s, running := &b.Settings, b.host.Dest.Found
+	if !s.LeaderElectionEnabled && !s.Force && s.Leasename != kubevip.DefaultLease && running.Claim().Lease != "" && running.Env()["vip_leasename"] == "" {
+		b.warn("%s (%q) never reached kube-vip, which keeps the lease %s. Unset it.", s.Name("leasename"), s.Leasename, kubevip.DefaultLease)
+		s.Leasename = ""
+	}
+}
+
+func (b *builder) checkFounder() {
+	s := b.Settings
+	if s.FirstControlPlane != "" && len(s.ControlPlaneHosts) > 0 && !slices.Contains(s.ControlPlaneHosts, s.FirstControlPlane) {
+		// Up to v2.29 kubespray sets it to a Node's name, which does no harm once the cluster exists.
+		tell := b.refuse
+		if b.host.KubeadmRan {
+			tell = b.warn
+		}
+		tell("%s (%.100q) is not a control plane, so no node would get the credentials for kubeadm init. Set it to one of %.300s, or unset it.",
+			s.Name("first_control_plane"), s.FirstControlPlane, strings.Join(s.ControlPlaneHosts, ", "))
+	}
+	if !b.host.Founds() {
+		return
+	}
+	if refusal, warning := credentials.JudgePeers(s.InventoryHostname, s.Peers); refusal != "" {
+		b.refuse("%s", refusal)
+	} else if warning != "" {
+		b.warn("%s", warning)
+	}
+}
+
+func (b *builder) checkLeftovers() {
+	for _, name := range b.host.Dest.Duplicates() {
+		b.warn("%s is a second manifest for the kube-vip pod, and the kubelet runs only one of them. Move it out of that directory.", name)
+	}
+	for _, name := range b.host.Node.StrayDirectories(node.Directory) {
+		b.warn("%s is %s, which breaks kubeadm init and upgrade. Move it away.", name, node.Directory)
+	}
+}
+
+func (b *builder) readTemplate() {
+	s := &b.Settings
+	if s.Template != "" && s.TemplateText == "" {
+		text, err := node.Node{}.Read(s.Template, settings.MaxTextBytes)
+		if s.TemplateText = string(text); err != nil {
+			b.refuse("%s: %v. Give the path of a template.", s.Name("template"), err)
+		} else if strings.TrimSpace(s.TemplateText) == "" {
+			b.refuse("%s (%q) is empty. Start from a copy of templates/pod.yml.tmpl.", s.Name("template"), s.Template)
+		}
+	}
+}
+
+func (b *builder) render() {
+	data := manifest.NewData(b.Settings, b.Decision.Kubeconfig)
+	var text []byte
+	var err error
+	source := "The built-in template"
+	if data.TemplateText == "" {
+		text, err = manifest.Render(templates.Pod, data)
+	} else {
+		source = fmt.Sprintf("%s (%q)", b.Settings.Name("template"), data.Template)
+		text, err = sandbox.Render(data)
+	}
+	if err == nil {
+		b.Pod, err = manifest.Checked(text, data)
+	}
+	if err == nil {
+		b.Pod, err = b.Pod.WithReloadMark(b.reloadMark())
+	}
+	b.host.Dest.Secrets = append(b.host.Dest.Secrets, b.Pod.Secrets()...)
+	if err != nil {
+		b.refuse("%s gives no usable manifest: %.400s. Correct the template or the settings.", source, b.host.Dest.Scrub(err.Error()))
+	}
+}

@@ -1,0 +1,116 @@
+package steps
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"vipboot.kubevip/module/internal/agent"
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/plan"
+	"vipboot.kubevip/module/internal/settings"
+	"vipboot.kubevip/module/internal/spec"
+)
+
+// agent is the loop on this node, with no change of its own to make.
+func (c *call) agent() *agent.Agent {
+	s := c.Settings
+	loop := &agent.Agent{
+		Host: s.InventoryHostname, Files: c.Dest, API: c.API, Network: &c.network,
+		Policy: plan.Policy{Timeout: time.Duration(s.RolloutTimeout) * time.Second, Stable: time.Duration(s.RolloutStableSeconds) * time.Second},
+	}
+	var told string
+	loop.Trace = func(_ *fact.View, _ plan.Ledger, decision plan.Decision) {
+		if c.Progress != nil && decision.Reason != told && (decision.Kind == plan.Wait || decision.Pause > 0) {
+			c.Progress("Waiting: " + decision.Reason + ".")
+			told = decision.Reason
+		}
+	}
+	return loop
+}
+
+func (c *call) agentFor(wanted spec.Spec) *agent.Agent {
+	loop := c.agent()
+	loop.Change = agent.Change{
+		Wanted: node.Sum(wanted.Pod), Differs: wanted.Differs, Objections: c.objections(wanted),
+		Grant: func() error { return wanted.Identity.Grant(true) },
+	}
+	return loop
+}
+
+func newLedger(owner string, hosts []string, tickets []plan.Ticket) plan.Ledger {
+	return plan.NewLedger(strings.ToLower(rand.Text()[:12]), owner+", since "+time.Now().UTC().Format(time.DateTime)+" UTC", hosts, tickets)
+}
+
+// ledgerAlone is for a run that can call no other node. It sees them through the API and on the link.
+func (c *call) ledgerAlone(wanted spec.Spec) plan.Ledger {
+	host := c.Settings.InventoryHostname
+	ticket := plan.Ticket{Host: host, Stage: "none", Shape: wanted.Pod.Summary().Shape}
+	return newLedger(fmt.Sprintf("process %d on %s", os.Getpid(), host), []string{host}, []plan.Ticket{ticket})
+}
+
+// survey is a run's first half, as far as this node can tell. It takes no lock and writes nothing.
+func (c *call) survey(wanted spec.Spec) (plan.Member, error) {
+	loop := c.agentFor(wanted)
+	loop.Policy.Check = true
+	_, ledger := loop.Turn(c.ledgerAlone(wanted))
+	if ledger.Failure != "" {
+		return ledger.Members[0], settings.Refusal{ledger.Failure}
+	}
+	return ledger.Members[0], nil
+}
+
+func (c *call) rollOutAlone(wanted spec.Spec) error {
+	ledger, before := c.ledgerAlone(wanted), c.Dest.Found
+	if c.relay.Ledger != nil {
+		ledger.Run, ledger.Busy = c.relay.Ledger.Run, c.relay.Ledger.Busy
+	}
+	decision, ledger := c.agentFor(wanted).Turn(ledger)
+	if c.pause = decision.Pause; c.pause > 0 {
+		c.out.Ledger = &ledger
+		return nil
+	}
+	return c.report(ledger, before.Text)
+}
+
+// report words what a run has done on this node. before is the manifest that it found.
+func (c *call) report(ledger plan.Ledger, before []byte) error {
+	me, out := ledger.Member(c.Settings.InventoryHostname), &c.out
+	out.Changed, out.VIPLost = me.Touched, ledger.VIPLost
+	if string(before) != string(c.Dest.Found.Text) {
+		c.Changes.Notes = append(c.Changes.Notes, "Wrote "+c.Dest.Path+".")
+		c.diff(manifest.Found(before), c.Dest.Found)
+	}
+	out.Notes, out.Warnings = append(out.Notes, me.Notes...), append(out.Warnings, me.Warnings...)
+	if me.Change.Guarded {
+		out.Backup = me.Change.Backup
+	}
+	// The old pod's last restart may have made its directory again.
+	err := c.removeStrayDirectories()
+	switch {
+	case !ledger.Ended:
+		return errors.New("the rollout was cut off, as no control plane could be reached; each node checks a pod that it has begun to change, " +
+			"and restores the previous manifest if that fails; run again to finish")
+	case ledger.Failure == "":
+		// With the VIP and this API server both down, there is nothing to see and nothing to protect.
+		out.Verified = !me.Unverified || (ledger.Approach == plan.Repair && !me.Ready)
+		return err
+	case !ledger.Touched() && !out.Changed:
+		return settings.Refusal{ledger.Failure}
+	case me.State == plan.Pending && me.Lost == "":
+		return failure(ledger.Failure + " The rollout did not touch this node.")
+	case me.State == plan.Done && me.Touched && me.Change.Guarded:
+		return failure(ledger.Failure + " This node keeps its new manifest.")
+	}
+	return failure(ledger.Failure)
+}
+
+// failure is a rollout that stopped after its first write.
+type failure string
+
+func (f failure) Error() string { return "The rollout stopped. " + string(f) }

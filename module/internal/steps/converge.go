@@ -1,0 +1,139 @@
+package steps
+
+import (
+	"slices"
+
+	"vipboot.kubevip/module/internal/agent"
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/network"
+	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/settings"
+	"vipboot.kubevip/module/internal/spec"
+)
+
+// converge is the steps plan, apply and change. It refuses before its first write.
+func (c *call) converge() error {
+	wanted, err := c.spec()
+	if err != nil || c.RenderOnly {
+		return err
+	}
+	s := c.Settings
+	if c.out.Next = c.questionForPeers(wanted); c.out.Next != "" {
+		c.out.Decision.Kubeconfig = ""
+		return nil
+	}
+	if err := c.checkOthers(wanted); err != nil {
+		return err
+	}
+	stages := c.Node.Stages()
+	unfinished := (c.Dest.Journal() != nil && agent.JournalOf(c.Dest) != nil) || len(stages) > 0 || network.Bridged(c.Dest.Found.Claim())
+	switch {
+	case !wanted.Differs && (!unfinished || c.Changes.Check):
+	case !c.KubeadmRan || s.Force:
+		err = c.writeAtOnce(wanted)
+	case s.RolloutTimeout == 0 || c.Changes.Check:
+		// Without a conflict there is nothing that a survey could refuse.
+		if len(c.objections(wanted)) > 0 {
+			_, err = c.survey(wanted)
+		}
+		if err == nil {
+			err = c.writeAtOnce(wanted)
+		}
+	case s.Step == "plan":
+		return c.planRollout(wanted, false)
+	default:
+		if err = c.rollOutAlone(wanted); c.pause > 0 {
+			return nil
+		}
+		c.Node.RemoveStages(stages...)
+		if err != nil {
+			return err
+		}
+		return c.tidy(wanted)
+	}
+	if err != nil {
+		return err
+	}
+	if !c.Changes.Check {
+		c.Node.RemoveStages(stages...)
+	}
+	c.out.Verified = true
+	return c.tidy(wanted)
+}
+
+func (c *call) spec() (spec.Spec, error) {
+	wanted, err := c.Spec()
+	c.out.First, c.out.Decision, c.out.Manifest = wanted.Settings.First, wanted.Decision, wanted.Pod.Text
+	c.out.Warnings = append(c.out.Warnings, wanted.Warnings...)
+	return wanted, err
+}
+
+// questionForPeers names what a fresh node, which has no kubeconfig, must have the role ask the other control planes.
+func (c *call) questionForPeers(wanted spec.Spec) string {
+	s, claim := c.Settings, wanted.Pod.Claim()
+	switch {
+	case s.Step != "plan" || c.KubeadmRan || len(s.OtherControlPlanes()) == 0:
+		return ""
+	case c.Founds() && s.Peers == nil:
+		return NextPeers
+	case c.Founds() || !wanted.Differs || s.Force || c.relay.Claims != nil:
+		return ""
+	}
+	// Only a VIP that is in use has a cluster behind it. On its link that shows at once, where a dial would time out.
+	addresses := c.network.Addresses(claim.Addresses, claim, !claim.OnLink)
+	if slices.ContainsFunc(addresses, func(a fact.Address) bool { return a.Answers.IsPresent() || a.Dial.IsPresent() }) {
+		return NextJoin
+	}
+	return ""
+}
+
+// writeAtOnce is for a fresh node, and for an operator who has turned the safeguards off.
+func (c *call) writeAtOnce(wanted spec.Spec) error {
+	if !wanted.Differs {
+		return nil
+	}
+	if err := wanted.Identity.Grant(true); err != nil {
+		return err
+	}
+	c.diff(c.Dest.Found, wanted.Pod)
+	return c.Changes.Do("Wrote "+c.Dest.Path+".", func() error {
+		if c.Dest.File.Kind == node.Regular {
+			if _, err := c.Dest.BackUp(); err != nil {
+				c.warn("The previous manifest was not kept: %v.", err)
+			}
+		}
+		if err := c.Dest.Write(node.Sum(wanted.Pod)); err != nil {
+			return err
+		}
+		return c.Dest.SetJournal(nil)
+	})
+}
+
+func (c *call) diff(before, after manifest.Manifest) {
+	if c.Diff {
+		c.out.Before, c.out.After = manifest.Diff(before, after, c.Dest.Secrets)
+	}
+}
+
+// restore brings a backup back as it would any other Pod.
+func (c *call) restore() error {
+	backup, err := c.Dest.Backup(c.Settings.Backup)
+	if err != nil {
+		return settings.Refusal{err.Error() + ". Give the backup that the change step returned."}
+	}
+	wanted := spec.Spec{Settings: c.Settings, Identity: c.Identity(), Pod: manifest.Found(backup.Text)}
+	if wanted.Differs = !c.Dest.Found.Equal(wanted.Pod); wanted.Pod.Pod == nil {
+		return settings.Refusal{c.Settings.Backup + " is not a Pod. Give another backup."}
+	}
+	if c.Settings.RolloutTimeout == 0 || c.Settings.Force || c.Changes.Check || !c.KubeadmRan {
+		return c.writeAtOnce(wanted)
+	}
+	// A manifest that an earlier call put back without waiting still has a pod to be seen.
+	if !wanted.Differs && agent.JournalOf(c.Dest) == nil {
+		if err := c.Dest.SetJournal(&fact.Journal{Format: agent.JournalFormat, Digest: c.Dest.Manifest().Digest}); err != nil {
+			return err
+		}
+	}
+	return c.rollOutAlone(wanted)
+}

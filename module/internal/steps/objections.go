@@ -1,0 +1,123 @@
+package steps
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/network"
+	"vipboot.kubevip/module/internal/settings"
+	"vipboot.kubevip/module/internal/spec"
+)
+
+// objections lists why the change must not be made while kube-vip serves. They do not stand in the way of a repair.
+func (c *call) objections(wanted spec.Spec) []string {
+	if !wanted.Differs {
+		return nil
+	}
+	s, old, next := c.Settings, c.Dest.Found.Claim(), wanted.Pod.Claim()
+	var all []string
+	switch option, change := old.Conflict(next); {
+	case option == "address":
+		all = append(all, fmt.Sprintf("%s would change %s on a live cluster, whose certificates and kubeconfigs name the old one. "+
+			"First add the new address to the API servers' certificates and point every kubeconfig at a node's own address. "+
+			"Then run once on all control planes with %s=true, and point the kubeconfigs at the new VIP.", s.Name(option), change, s.Name("force")))
+	case option != "":
+		all = append(all, fmt.Sprintf("%s would change %s on a live cluster, and during a rollout old and new pods would hold side by side. "+
+			"Keep the old setting, or run once on all control planes together with %s=true, which takes the API down while they restart.",
+			s.Name(option), change, s.Name("force")))
+	case len(next.Addresses) == 0:
+		all = append(all, c.endpointObjection("With "+s.Name("controlplane_enabled")+" off the VIP would go")...)
+	}
+	if s.RolloutTimeout == 0 {
+		return all
+	}
+	if kubeconfig := wanted.Pod.Kubeconfig(); !wanted.Identity.Planned && len(c.Problems) == 0 {
+		if proof, denial := c.API.Prove(kubeconfig, credentials.Rights(wanted.Settings)); proof == credentials.Denied {
+			all = append(all, fmt.Sprintf("kube-vip could not work with %s, as %v. Grant it that right first.", kubeconfig, denial))
+		}
+	}
+	switch local := c.API.Local(); {
+	case local.Observer == nil, local.Registered && local.Node == s.Node:
+	case !local.Registered && c.Dest.Found.IsKubeVIP():
+		all = append(all, fmt.Sprintf("No Node is named %s, so the change could not be verified. Set %s to the Node's name. "+
+			"If the node has not finished joining, run on it alone with %s=0.", s.Node, s.Name("node_name"), s.Name("rollout_timeout")))
+	case local.Registered && s.Given("node_name") && !strings.EqualFold(old.Identity, next.Identity):
+		all = append(all, fmt.Sprintf("No Node is named %s; this one is %s. Set %s to that.", s.Node, local.Node, s.Name("node_name")))
+	}
+	return all
+}
+
+// checkOthers keeps a node that has no running Pod to go by from holding beside the others.
+func (c *call) checkOthers(wanted spec.Spec) error {
+	if !wanted.Differs || c.Settings.Force || (c.KubeadmRan && c.Dest.Found.IsKubeVIP()) {
+		return nil
+	}
+	claims := c.relay.Claims
+	if c.KubeadmRan && c.API.Local().Observer != nil {
+		claims = map[string]manifest.Claim{}
+		cluster := c.API.Cluster(manifest.Summary{})
+		for _, other := range cluster.ControlPlanes.Value() {
+			if pod := other.Pod.Value(); pod.Runs() && other.Name != cluster.Node.Value() {
+				claims[other.Name] = pod.Claim
+			}
+		}
+	} else if claims != nil && len(claims) == 0 {
+		c.warn("The VIP is in use, and no other control plane could be asked for its settings. Make sure that this node has the same.")
+	}
+	for _, name := range slices.Sorted(maps.Keys(claims)) {
+		if option, change := claims[name].Conflict(wanted.Pod.Claim()); option != "" {
+			return settings.Refusal{fmt.Sprintf("%s differs from what kube-vip on %s runs: it would change %s, and the two would hold side by side. "+
+				"Give this node the cluster's setting, or run on all control planes together with %s=true.", c.Settings.Name(option), name, change, c.Settings.Name("force"))}
+		}
+	}
+	return nil
+}
+
+// endpointObjection asks everything that could name the VIP, as an endpoint is moved in several steps.
+func (c *call) endpointObjection(harm string) []string {
+	s, vips := c.Settings, c.Dest.Found.Claim().Addresses
+	if len(vips) == 0 || !c.KubeadmRan {
+		return nil
+	}
+	var users []string
+	note := func(user, host string) {
+		if pointsAt(host, vips) {
+			users = append(users, user)
+		}
+	}
+	note(s.Name("loadbalancer_apiserver"), s.EndpointAddress())
+	for _, name := range []string{credentials.AdminConf, credentials.KubeletConf} {
+		config, _ := c.Node.Kubeconfig(name)
+		note(name, hostOf(config.Server))
+	}
+	if observer := c.API.Local().Observer; observer != nil {
+		note("the ConfigMap kube-public/cluster-info", hostOf(observer.Endpoint()))
+	}
+	if len(users) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: the cluster's endpoint is still the VIP %s, according to %s. Move the endpoint first, or set %s=true.",
+		harm, strings.Join(vips, ","), strings.Join(users, " and "), s.Name("force"))}
+}
+
+func hostOf(server string) string {
+	if parsed, err := url.Parse(server); err == nil {
+		return parsed.Hostname()
+	}
+	return ""
+}
+
+func pointsAt(host string, vips []string) bool {
+	if host == "" || settings.IsVIP(host, vips) {
+		return host != ""
+	}
+	for _, vip := range vips {
+		vips = slices.Concat(vips, network.Resolve(vip))
+	}
+	return slices.ContainsFunc(network.Resolve(host), func(address string) bool { return settings.IsVIP(address, vips) })
+}

@@ -1,0 +1,30 @@
+package steps
+
+import (
+	"time"
+
+	"vipboot.kubevip/module/internal/health"
+	"vipboot.kubevip/module/internal/node"
+)
+
+// status is the loop's first half. It finds drift by working out the Pod as a run would.
+func (c *call) status() {
+	evidence := health.Evidence{
+		Name: c.Settings.Node, Now: time.Now(), Others: c.relay.Reports,
+		StrayDirectories: c.Node.StrayDirectories(node.EmptyDirectory), Duplicates: c.Dest.Duplicates(),
+	}
+	if config, err := c.Node.Kubeconfig(c.Dest.Found.Kubeconfig()); err == nil && config.Certificate != nil {
+		evidence.Expires = config.Certificate.NotAfter
+	}
+	wanted, err := c.Spec()
+	if evidence.Refusal = err; err == nil {
+		evidence.Drift = wanted.Differs || wanted.Identity.Drifts()
+		evidence.Moves = wanted.Decision.Kubeconfig != c.Dest.Found.Kubeconfig()
+	}
+	evidence.View, evidence.Neighbour = c.agent().Examine()
+	report := health.Judge(evidence)
+	c.Host.Warnings, c.out.Status = nil, &report
+	if report.Works == nil && c.relay.Reports == nil && c.Inventory {
+		c.out.Next = NextWitness
+	}
+}
