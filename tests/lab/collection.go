@@ -19,6 +19,7 @@ interpreter_python = /usr/bin/python3
 host_key_checking = false
 forks = 30
 nocolor = true
+internal_poll_interval = %[2]g
 
 [ssh_connection]
 pipelining = true
@@ -30,7 +31,12 @@ ssh_args = -F /dev/null -o ControlMaster=auto -o ControlPersist=30m -o UserKnown
 func (l *Lab) Install(t testing.TB, tarball string) {
 	t.Helper()
 	l.playbook.installed = true
-	check(t, os.WriteFile(l.state("ansible.cfg"), fmt.Appendf(nil, ansibleConfig, l.state()), 0o644))
+	// At Ansible's own rate, waiting for a task takes a fifth of a core from the clusters.
+	poll := 0.001
+	if len(l.Nodes) > 0 {
+		poll = 0.02
+	}
+	check(t, os.WriteFile(l.state("ansible.cfg"), fmt.Appendf(nil, ansibleConfig, l.state(), poll), 0o644))
 	cmd := l.ansibleCommand(t, "ansible-galaxy", "collection", "install", "--offline", "--force", tarball)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("install the collection: %v\n%s", err, out)

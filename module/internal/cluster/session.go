@@ -29,7 +29,7 @@ type Session struct {
 	// stalled is the fault of a round in which a server hung, and stands for the next calls of the same look.
 	stalled      error
 	stalledUntil time.Time
-	seen    seen
+	seen         seen
 }
 
 // Local is the first look at the node's own API server.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -24,9 +25,6 @@ type Ledger struct {
 	Answered []string `json:"answered,omitempty"`
 	// Proven lists the shapes of the Pods that have served.
 	Proven []string `json:"proven,omitempty"`
-
-	// Tried says, by Node, how a successor failed to serve.
-	Tried map[string]string `json:"tried,omitempty"`
 
 	Failure string `json:"failure,omitempty"`
 	// VIPLost means that the VIP went away, and no one pod is to blame.
@@ -78,6 +76,9 @@ type Member struct {
 	Change fact.Journal `json:"change,omitzero"`
 	// Touched means that this run has written the manifest.
 	Touched bool `json:"touched,omitempty"`
+	// Bridged means that a bridge stands there, and BridgeStays that the run has given up on ending it.
+	Bridged     bool `json:"bridged,omitempty"`
+	BridgeStays bool `json:"bridge_stays,omitempty"`
 	// Lost says why the host can no longer be called.
 	Lost string `json:"lost,omitempty"`
 	// Unverified means that its new pod could not be watched.
@@ -111,8 +112,10 @@ type Task struct {
 	Since, Renewed time.Duration
 	Fenced         bool
 	Granted        bool
-	Watch          Watch
-	Move           Move
+	// Tried says, by Node, how a successor failed to serve.
+	Tried map[string]string
+	Watch Watch
+	Move  Move
 }
 
 // Look is what the next view must hold. The zero Look is all but the log.
@@ -124,7 +127,7 @@ type Look struct {
 
 // Look is what the task needs to see.
 func (t Task) Look() Look {
-	return Look{Hurried: t.Move.Phase != "" && !t.Watch.On, Dial: t.Move.Phase == checked, Log: t.Watch.On}
+	return Look{Hurried: t.Move.Phase != "" && !t.Watch.On, Dial: t.Move.Phase == checked || t.Move.Phase == settling, Log: t.Watch.On}
 }
 
 // NewLedger starts a run. The hosts are those that can be called. A refused ticket counts wherever it is from.
@@ -195,6 +198,11 @@ func (l *Ledger) Arrive(host string, lost map[string]string) {
 	for index := range l.Members {
 		if member := &l.Members[index]; member.Host != host && lost[member.Host] != "" {
 			member.Lost = lost[member.Host]
+			// It may be in the middle of a write or a handover, so nothing is undone around it.
+			if l.Approach != "" || member.State == Pending {
+				l.Failure = strings.TrimSpace(fmt.Sprintf("%s %s could not be reached in its turn (%s). If it had begun, it goes on by itself, "+
+					"and undoes what fails. Run again to finish.", l.Failure, member.Host, member.Lost))
+			}
 		}
 	}
 }
@@ -209,10 +217,6 @@ func (l *Ledger) Stop(cause string) {
 			member.State = Undo
 		}
 	}
-}
-
-func (m *Member) inFlight() bool {
-	return m.State == Written || m.State == Running || m.State == Proven
 }
 
 // add never writes into a list that an earlier ledger shares.

@@ -24,9 +24,9 @@ type Move struct {
 	Before []string
 	// Failed is the successor that did not serve, if any, and Cause says how.
 	Failed, Cause string
-	Quiet         bool
-	// Over means that this call has given up on a bridge, and leaves it to its lifetime.
-	Over bool
+	// Reserved is when the lease was last written back.
+	Reserved time.Duration
+	Quiet    bool
 }
 
 // Phase is one step of a move.
@@ -50,8 +50,6 @@ const (
 	// An IPv6 address fails duplicate detection while the old holder has it, and is added anew a round or two later.
 	answerPatience4, answerPatience6 = time.Second, 4 * announcementRound
 	checkPatience                    = 1500 * time.Millisecond
-	// A kube-vip that has lost the lease restarts, after the kubelet's back-off.
-	settlePatience = 90 * time.Second
 )
 
 func (t *turn) enter(phase Phase, reason string, actions ...Action) Decision {
@@ -65,6 +63,10 @@ func (t *turn) handOver(successor fact.ControlPlane, proof bool) Decision {
 	if t.view.IsMe(move.Identity) {
 		return t.stop("%s and %s hold the lease under one name, %s. Give each its Node's name.", t.me.Host, move.To, move.Identity)
 	}
+	// This node's kube-vip ends with the lease, and only the kubelet can bring it back.
+	if own := t.kubelet(t.view.Me()); !own.IsPresent() {
+		return t.await("the VIP could not be taken back after a handover, as " + own.Why())
+	}
 	for _, address := range t.view.Addresses {
 		if address.Answers.IsUnknown() && t.view.Claim().Has(address.Name) {
 			return t.await(fmt.Sprintf("the link cannot be asked who has %s: %s", address.Name, address.Answers.Why()))
@@ -73,12 +75,6 @@ func (t *turn) handOver(successor fact.ControlPlane, proof bool) Decision {
 	}
 	t.Task.Move = move
 	return t.fenced("bridging the VIP for a handover to "+move.To, Action{Verb: Bridge}, Action{Verb: Point, Target: Self})
-}
-
-// endBridge is for a bridge that outlived a restart, or the run that made it.
-func (t *turn) endBridge() Decision {
-	t.Task.Move = Move{}
-	return t.enter(settling, "ending the bridge", Action{Verb: Bridge, Lasting: t.view.Alone()})
 }
 
 func (t *turn) move() Decision {
@@ -155,8 +151,8 @@ func (t *turn) awaitAnswer() Decision {
 			missing.IP, missing.Link, cmp.Or(prefixed("the interface ", move.Claim.Interface), "the default route's interface")))
 	}
 	decision := wait("%s does not yet answer for %s", move.To, missing.IP)
-	// From here on an announcement of this node would fail the successor's duplicate detection.
-	if !t.view.Carries() && !move.Quiet {
+	// Before v1.0.2 kube-vip never skips duplicate detection, which each announcement of this node makes fail.
+	if t.waited() > 2*announcementRound && !move.Quiet {
 		t.Task.Move.Quiet, decision.Actions = true, []Action{{Verb: Point}}
 	}
 	return decision
@@ -190,49 +186,10 @@ func (t *turn) handBack(cause string, first ...Action) Decision {
 	move := &t.Task.Move
 	if move.Failed != "" {
 		// The node that took over from the failed successor has failed too.
-		return t.giveUp(cause, first...)
+		return t.giveUp(cause)
 	}
 	move.Failed, move.Cause = move.Identity, cause
 	return t.enter(settling, "taking the VIP back", append(first, Action{Verb: Point, Target: Self})...)
-}
-
-// settle holds the bridge until a kube-vip serves: this node's, or any other's but the one that failed.
-func (t *turn) settle() Decision {
-	view, move := t.view, &t.Task.Move
-	lease, read := view.Lease.Get()
-	holder, held := view.Holder.Get()
-	hardware, missing := t.answerer(view.Claim())
-	raised := !slices.ContainsFunc(view.Addresses, func(a fact.Address) bool { return a.Bridged && view.Claim().Has(a.Name) && a.Carrier == "" })
-	// An empty holder would let any node win, the failed one too.
-	reclaim := read && move.Failed != "" && (lease.Holder == "" || strings.EqualFold(lease.Holder, move.Failed))
-	switch {
-	case t.waited() > settlePatience:
-		return t.giveUp("no kube-vip has taken the VIP over")
-	case view.Holder.IsAbsent() && move.To == "":
-		return t.endMove("no kube-vip leads, so the bridge stays", Action{Verb: Bridge, Lasting: true})
-	case reclaim:
-		return Decision{Kind: Act, Reason: "taking the lease back", Actions: []Action{{Verb: Offer, Target: view.Identity()}}}
-	case !view.Claim().Movable() && t.waited() > view.Claim().Failover():
-		return t.endMove("kube-vip no longer holds the VIP on a link", Action{Verb: Release})
-	// The failed successor announces until it has let go, and the bridge answers each time.
-	case held && view.IsMe(holder) && raised && (missing != nil || t.waited() > view.Claim().Failover()):
-		return t.endMove("this node holds the VIP", Action{Verb: Unbridge})
-	case held && !view.IsMe(holder) && missing == nil && hardware != "" && (move.Failed == "" || t.waited() > view.Claim().Failover()):
-		move.Identity, move.Claim = holder, view.Claim()
-		move.To = cmp.Or(move.To, holder)
-		move.Proof = move.Proof && move.Failed != ""
-		return t.enter(pointed, holder+" has the VIP", Action{Verb: Point, Target: hardware})
-	}
-	return wait("no kube-vip holds the VIP yet")
-}
-
-// giveUp leaves the bridge standing for as long as it can, since nothing else serves.
-func (t *turn) giveUp(cause string, first ...Action) Decision {
-	t.VIPLost = true
-	decision := t.endMove("giving up", append(first, Action{Verb: Bridge, Lasting: true})...)
-	t.fail("On %s, %s, so a copy of the VIP stays there for now. Repair kube-vip, and run again.", t.me.Host, cause)
-	t.Task.Move.Over = true
-	return decision
 }
 
 func (t *turn) endMove(reason string, actions ...Action) Decision {
@@ -242,8 +199,8 @@ func (t *turn) endMove(reason string, actions ...Action) Decision {
 	case move.Failed != "" && move.Proof:
 		t.fail("kube-vip on %s did not serve the VIP: %s. The VIP was taken back.", move.To, move.Cause)
 	case move.Failed != "":
-		t.Tried = maps.Collect(maps.All(t.Tried))
-		t.Tried[move.To] = move.Cause
+		t.Task.Tried = maps.Collect(maps.All(t.Task.Tried))
+		t.Task.Tried[move.To] = move.Cause
 	case move.Phase == checked && move.Proof && changed != nil:
 		t.proven(changed)
 		changed.Notes = add(changed.Notes, "It took the VIP over from "+t.me.Host+", and served it as seen from there.")

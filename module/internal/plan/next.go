@@ -9,6 +9,9 @@ import (
 	"vipboot.kubevip/module/internal/fact"
 )
 
+// turnsForEach bounds a run. A member needs five at most.
+const turnsForEach = 12
+
 // turn is one call of Next: its inputs, and the copy of the ledger that it may change.
 type turn struct {
 	view *fact.View
@@ -23,6 +26,7 @@ func Next(view *fact.View, fault Fault, ledger Ledger, policy Policy) (Decision,
 	t := turn{view: view, Ledger: ledger, policy: policy}
 	t.Members = slices.Clone(t.Members)
 	t.me = t.Member(view.Host)
+	t.me.Bridged = view.Bridged()
 	if t.me.State == Written && t.me.Change.Format == 0 && view.Journal != nil {
 		t.adopt(*view.Journal)
 	}
@@ -42,30 +46,27 @@ func (t *turn) decide() Decision {
 		return t.watch()
 	case t.Task.Move.Phase != "":
 		return t.move()
-	case t.view.Bridged() && !t.Task.Move.Over && !t.needsBridge():
+	case t.mayEndBridge():
 		return t.endBridge()
 	}
-	t.noticeLosses()
+	if t.Failure == "" && t.Turns-t.Busy.Pauses > turnsForEach*len(t.Members) {
+		t.fail("The nodes disagree about whose turn it is, as they do while the VIP keeps moving. Run again when it rests.")
+	}
 	if t.Failure != "" {
 		return t.undo()
 	}
 	if decision, settled := t.lock(); !settled {
 		return decision
 	}
-	switch t.Approach {
-	case Guarded:
+	switch t.takeUp(); {
+	case t.Failure != "":
+		return t.undo()
+	case t.Approach == Guarded:
 		return t.roll()
-	case Repair:
+	case t.Approach == Repair:
 		return t.repair()
 	}
 	return t.survey()
-}
-
-// needsBridge reports whether a bridge must stay for now: no kube-vip leads, or this node's own may be away.
-func (t *turn) needsBridge() bool {
-	state := t.me.State
-	return t.policy.Check || t.view.Holder.IsAbsent() ||
-		state == Written || state == Undo || state == Undone || (state == Pending && t.view.Journal != nil)
 }
 
 // heed ends what a failed action was part of. A write to a Lease may just have lost a race, and is decided anew.
@@ -79,25 +80,12 @@ func (t *turn) heed(fault Fault) (failed bool) {
 		// The journal stays, for the next run.
 		t.me.State = Restored
 	case Bridge, Offer, Release, Unbridge:
-		t.Task.Move = Move{Over: true}
+		t.Task.Move, t.me.BridgeStays = Move{}, true
 		if t.me.State == Undo {
 			t.me.State = Restored
 		}
 	}
 	return true
-}
-
-func (t *turn) noticeLosses() {
-	const turnsForEach = 12
-	if t.Failure != "" {
-		return
-	}
-	if lost := t.find(func(m *Member) bool { return m.Lost != "" && (m.State == Pending || m.inFlight()) }); lost != nil {
-		t.fail("%s could not be reached in its turn (%s). If it had begun, it checks its new pod by itself, "+
-			"and restores the previous manifest if the pod fails. Run again to finish.", lost.Host, lost.Lost)
-	} else if t.Turns-t.Busy.Pauses > turnsForEach*len(t.Members) {
-		t.fail("The nodes disagree about whose turn it is, as they do while the VIP keeps moving. Run again when it rests.")
-	}
 }
 
 func (t *turn) fail(format string, values ...any) { t.Stop(fmt.Sprintf(format, values...)) }
@@ -137,7 +125,21 @@ func (t *turn) at(member *Member, decide func() Decision) Decision {
 	return Decision{Kind: Pass, Host: member.Host, Reason: "it is the turn of " + member.Host}
 }
 
+// sighted is a member that can read the lock, as far as is known.
+func (t *turn) sighted() *Member {
+	return t.find(func(m *Member) bool { return m.Blind == "" && m.Lost == "" })
+}
+
 func (t *turn) end() Decision {
+	if bridged := t.find(func(m *Member) bool { return m.Bridged && !m.BridgeStays && m.Lost == "" }); bridged != nil && !t.policy.Check {
+		return t.at(bridged, t.awaitRelief)
+	}
+	if t.view.Lock.IsUnknown() && !t.policy.Check {
+		t.me.Blind = t.view.Lock.Why()
+		if sighted := t.sighted(); sighted != nil {
+			return t.at(sighted, nil)
+		}
+	}
 	t.Ended = true
 	decision := Decision{Kind: End, Reason: t.Failure}
 	// A host that was lost may still be at work, and keeps the lock alive until it is done.

@@ -3,7 +3,6 @@ package plan
 // repair writes every node before it waits for any: the one that blocks the VIP may come last.
 // It has the lock where an API server could give it, and does not wait for one that is down.
 func (t *turn) repair() Decision {
-	t.takeUp()
 	if t.me.State == Pending {
 		t.me.State, t.me.Touched = Written, true
 		actions := []Action{{Verb: Grant}, {Verb: Write}}

@@ -12,17 +12,14 @@ import (
 
 // roll takes one node through to its end before it touches the next.
 func (t *turn) roll() Decision {
-	t.takeUp()
 	if member := t.first(Proven); member != nil {
 		return t.at(member, t.accept)
 	}
 	if member := t.first(Written); member != nil {
 		return t.at(member, t.startWatch)
 	}
-	if t.me.Blind != "" && t.view.Lock.IsUnknown() {
-		if sighted := t.find(func(m *Member) bool { return m.Blind == "" && m.Lost == "" }); sighted != nil {
-			return t.at(sighted, nil)
-		}
+	if sighted := t.sighted(); sighted != nil && t.me.Blind != "" && t.view.Lock.IsUnknown() {
+		return t.at(sighted, nil)
 	}
 	running := t.first(Running)
 	switch {
@@ -72,8 +69,6 @@ func (t *turn) change() Decision {
 	view := t.view
 	holds := view.Holder.IsPresent() && view.IsMe(view.Holder.Value())
 	switch {
-	case view.Wanted.Workload == "":
-		return t.stop("The change of %s was withdrawn. Run again.", t.me.Host)
 	case view.Alone():
 	// Without an election each working node serves, and the last one is as good as a holder.
 	case holds, !t.elects() && !t.me.Broken && !t.me.Idle:
@@ -102,13 +97,16 @@ func (t *turn) change() Decision {
 	return t.fenced("writing the manifest", write)
 }
 
-// bridgeOwnRestart keeps the VIP on a node that serves it and is about to lose its pod.
-func (t *turn) bridgeOwnRestart() []Action {
-	view := t.view
-	if !view.Claim().Movable() || !view.Carries() || (view.Holder.IsPresent() && !view.IsMe(view.Holder.Value())) {
-		return nil
+// kubelet saves the wait for a sign of life where the Node's lease has changed since the survey.
+func (t *turn) kubelet(node fact.ControlPlane) fact.Flag {
+	heartbeat, read := node.Heartbeat.Get()
+	surveyed := t.find(func(m *Member) bool {
+		return m.Node == node.Name && m.Heartbeat != "" && m.Heartbeat != heartbeat.Version
+	})
+	if read && surveyed != nil && node.Kubelet.IsUnknown() {
+		return fact.Yes()
 	}
-	return []Action{{Verb: Bridge, Lasting: view.Alone()}, {Verb: Point, Target: Self}}
+	return node.Kubelet
 }
 
 // able adds to the API's evidence what the node itself has told this run.
@@ -126,9 +124,10 @@ func (t *turn) able(node fact.ControlPlane) fact.Flag {
 			node.API = fact.Yes()
 		}
 	}
-	if cause := t.Tried[node.Name]; cause != "" {
+	if cause := t.Task.Tried[node.Name]; cause != "" {
 		return fact.No(cause)
 	}
+	node.Kubelet = t.kubelet(node)
 	return health.Able(node, t.view.Claim())
 }
 

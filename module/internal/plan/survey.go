@@ -13,6 +13,8 @@ type Survey struct {
 	Sight    Sight  `json:"sight,omitempty"`
 	Node     string `json:"node,omitempty"`
 	Identity string `json:"identity,omitempty"`
+	// Heartbeat is the version of its Node's lease.
+	Heartbeat string `json:"heartbeat,omitempty"`
 	// Holds means that the lease names it, and Movable that its Pod can be proven by a handover.
 	Holds   bool `json:"holds,omitempty"`
 	Movable bool `json:"movable,omitempty"`
@@ -77,11 +79,8 @@ func (t *turn) objections() (all []string) {
 
 func (t *turn) surveyHere() Decision {
 	view, me := t.view, t.me
-	switch {
-	case me.State != Pending && me.Stamp != "" && me.Stamp != view.Stamp():
+	if me.State != Pending && me.Stamp != "" && me.Stamp != view.Stamp() {
 		return t.stop("Another run has changed %s since this one looked at it. Run again.", me.Host)
-	case me.State == Pending && view.Wanted.Workload == "" && (view.Manifest.Shape != me.Shape || view.Journal != nil):
-		return t.stop("The change of %s was withdrawn, by a later run or by its own failure. Run again.", me.Host)
 	}
 	sight, missing := t.sight()
 	if sight == "" && !t.overdue() {
@@ -90,7 +89,7 @@ func (t *turn) surveyHere() Decision {
 		sight = Unsure
 	}
 	me.Survey = Survey{
-		Sight: sight, Node: view.Node.Value(), Identity: view.Identity(),
+		Sight: sight, Node: view.Node.Value(), Identity: view.Identity(), Heartbeat: view.Me().Heartbeat.Value().Version,
 		Holds:   view.Carries() || (view.Lease.IsPresent() && view.IsMe(view.Lease.Value().Holder)),
 		Movable: view.Claim().Movable() && (!view.Differs || view.Wanted.Claim.Movable()),
 		Ready:   view.API.IsPresent(), Idle: view.API.IsAbsent() || view.Node.IsAbsent(),
@@ -113,7 +112,6 @@ func (t *turn) surveyHere() Decision {
 			t.Answered = add(t.Answered, address.IP)
 		}
 	}
-	t.takeUp()
 	return t.act("surveyed " + me.Host)
 }
 
@@ -121,7 +119,9 @@ func (t *turn) surveyHere() Decision {
 func (t *turn) takeUp() {
 	switch view, me := t.view, t.me; {
 	case me.State != Pending || view.Differs:
-	case view.Journal == nil || view.Wanted.Workload == "":
+	case view.Wanted.Workload == "" && (view.Manifest.Shape != me.Shape || view.Journal != nil):
+		t.fail("The change of %s was withdrawn, by a later run or by its own failure. Run again.", me.Host)
+	case view.Journal == nil:
 		me.State, me.Stamp = Done, view.Stamp()
 	default:
 		t.adopt(*view.Journal)

@@ -18,12 +18,16 @@ type Watch struct {
 	Swept            bool
 }
 
-const nudgeEvery = time.Second
+// The kubelet puts a pod off for 10 to 15 s if the one before it has not yet ended.
+const (
+	longestPutOff = 16 * time.Second
+	nudgeEvery    = time.Second
+)
 
 func (t *turn) startWatch() Decision {
 	t.Task.Watch = Watch{On: true, Answered: t.view.Now, Nudged: t.view.Now}
 	var actions []Action
-	if t.view.Bridged() && !t.Task.Move.Over {
+	if t.view.Bridged() && !t.me.BridgeStays {
 		actions = []Action{{Verb: Bridge, Lasting: t.view.Alone()}}
 	}
 	return t.act("waiting for the pod", actions...)
@@ -66,8 +70,7 @@ func (t *turn) watch() Decision {
 	}
 	decision := wait("%s", missing)
 	switch {
-	// The kubelet puts a pod off for 10 s or more if the one before it has not yet ended.
-	case reported && !isNew && view.Now-watch.Nudged >= nudgeEvery:
+	case reported && (!isNew || pod.StartedBefore(view.Written)) && view.Now-watch.Nudged >= nudgeEvery:
 		watch.Nudged, decision.Actions = view.Now, []Action{{Verb: Nudge}}
 	// kube-vip removes only an address with its own mask and interface.
 	case isNew && t.me.Change.Shifted && view.Bridged() && !watch.Swept:
@@ -82,6 +85,10 @@ func (t *turn) missing(pod fact.Pod, isNew bool, silence string) string {
 	stable := t.policy.Stable
 	if t.me.State == Undone {
 		stable = time.Second
+	}
+	// A report that is older than the manifest may be left from its earlier life, while the kubelet puts the pod off.
+	if pod.StartedBefore(view.Written) {
+		stable = max(stable, longestPutOff)
 	}
 	switch {
 	case !view.Me().Pod.IsPresent():

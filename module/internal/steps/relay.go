@@ -99,8 +99,12 @@ func (c *call) turn() error {
 	if decision.Kind == plan.Pass {
 		c.out.Route = ledger.Route(decision.Host)
 	}
-	// What the host has to say, it says in its own finish.
 	me := ledger.Member(loop.Host)
+	if me.Sight != "" {
+		// An older stage is that of a dead run, or of one that has lost the race for the lock and must look again.
+		c.Node.RemoveStages(slices.DeleteFunc(c.Node.Stages(), func(name string) bool { return name >= me.Stage })...)
+	}
+	// What the host has to say, it says in its own finish.
 	me.Notes = unique(me.Notes, c.Changes.Notes)
 	c.Host.Warnings, c.Changes.Notes, c.out.Notes = nil, nil, []string{decision.Reason}
 	return nil
@@ -126,10 +130,7 @@ func (c *call) finish() error {
 		c.Host.Warnings = nil
 	}
 	err := c.report(ledger, before)
-	// A run that is older than this one is dead, or has waited behind it and must look again.
-	c.Node.RemoveStages(slices.DeleteFunc(c.Node.Stages(), func(name string) bool {
-		return name > ticket.Stage || (name < ticket.Stage && err != nil)
-	})...)
+	c.Node.RemoveStages(ticket.Stage)
 	if err != nil || c.stage == nil || ledger.Member(ticket.Host).Stamp != c.ticket().Stamp {
 		return err
 	}

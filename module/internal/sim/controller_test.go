@@ -1,0 +1,243 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"vipboot.kubevip/module/internal/agent"
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/health"
+	"vipboot.kubevip/module/internal/plan"
+)
+
+type strategy int
+
+const (
+	linear strategy = iota
+	serial
+	free
+	// commandLine runs on one node after another, each on its own.
+	commandLine
+)
+
+// run stands in for the role: it plans on each host, carries the ledger, and finishes.
+type run struct {
+	value    value
+	hosts    []*node
+	strategy strategy
+	// At step killAt the controller dies, and with killsModule the call too. At turn loseAt the connection does.
+	killAt, loseAt, faultAt  int
+	killsModule, lostForGood bool
+	onlyLooks                bool
+
+	steps, effects, turns int
+	dead                  bool
+	gone                  *node
+	lasting               map[*node]bool
+	tickets               map[*node]plan.Ticket
+	failure               string
+	// changed lists the nodes that it has written under guard.
+	changed []*node
+	orphans sync.WaitGroup
+}
+
+var policy = plan.Policy{Timeout: 40 * second, Stable: 2 * second}
+
+// desync gives each goroutine instants of its own, so that a seed always gives the same order.
+func (w *world) desync() {
+	w.processes++
+	now := time.Since(w.epoch)
+	time.Sleep(now.Truncate(time.Millisecond) + time.Millisecond + time.Duration(w.processes) - now)
+}
+
+// call runs one process with the node locked. It reports whether that lived to its end.
+func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) (lived bool) {
+	time.Sleep(300 * time.Millisecond)
+	for n.busy != nil && !r.onlyLooks {
+		time.Sleep(200 * time.Millisecond)
+	}
+	p := &process{world: w, on: n, run: r}
+	if !r.onlyLooks {
+		n.busy = p
+	}
+	defer func() {
+		if fault := recover(); fault != nil && fault != (killed{}) {
+			panic(fault)
+		} else if fault != nil {
+			w.log("%s: killed", n.name)
+			w.checkLastGoodManifest(n)
+		}
+		p.exit()
+	}()
+	loop := &agent.Agent{Host: n.name, Files: p, API: p, Network: p, Policy: policy, Trace: p.trace}
+	if wanted != nil {
+		pod := w.render(*wanted, n.name)
+		loop.Change = agent.Change{Wanted: pod, Differs: pod.Digest != n.manifest.Digest, Grant: func() error {
+			err := p.effect()
+			n.granted[wanted.name] = n.granted[wanted.name] || err == nil
+			return err
+		}}
+	}
+	do(loop)
+	return true
+}
+
+func (w *world) play(r *run) {
+	w.desync()
+	w.log("=== a run of %v on %d hosts, strategy %d", r.value, len(r.hosts), r.strategy)
+	r.lasting, r.tickets = map[*node]bool{}, map[*node]plan.Ticket{}
+	switch r.strategy {
+	case linear:
+		w.batch(r, r.hosts, r.hosts)
+	case serial, commandLine:
+		for _, n := range r.hosts {
+			if hosts := []*node{n}; r.failure == "" && r.strategy == serial {
+				w.batch(r, hosts, r.hosts)
+			} else if r.failure == "" {
+				w.batch(r, hosts, hosts)
+			}
+		}
+	case free:
+		var group sync.WaitGroup
+		for _, n := range r.hosts {
+			time.Sleep(100 * time.Millisecond)
+			group.Go(func() {
+				if w.desync(); w.plan(r, n) {
+					w.finish(r, n, w.relay(r, n, r.hosts, r.hosts))
+				}
+			})
+		}
+		group.Wait()
+	}
+	w.log("=== the run has ended: %q", r.failure)
+}
+
+func (w *world) batch(r *run, batch, hosts []*node) {
+	changed := slices.DeleteFunc(slices.Clone(batch), func(n *node) bool { return !w.plan(r, n) })
+	if len(changed) == 0 {
+		return
+	}
+	ledger := w.relay(r, changed[0], batch, hosts)
+	for _, n := range changed {
+		w.finish(r, n, ledger)
+	}
+}
+
+// plan reports whether the host has a part in the rollout.
+func (w *world) plan(r *run, n *node) (staged bool) {
+	if r.dead {
+		return false
+	}
+	w.call(r, n, &r.value, func(loop *agent.Agent) {
+		ticket := plan.Ticket{Host: n.name, Stamp: fact.Files{Written: n.manifest.Written}.Stamp()}
+		if staged = loop.Change.Differs || agent.JournalOf(loop.Files) != nil || len(n.stages) > 0 || w.bridged(n); !staged {
+			n.journal = nil
+		} else if r.onlyLooks {
+			loop.Policy.Check, ticket.Stage, staged = true, "none", false
+			loop.Turn(plan.NewLedger("check", "", []string{n.name}, []plan.Ticket{ticket}))
+		} else {
+			n.stages = append(n.stages, w.version())
+			ticket.Stage, ticket.Shape = strconv.Itoa(w.versions), r.value.name
+		}
+		r.tickets[n] = ticket
+	})
+	return staged
+}
+
+// relay takes the ledger from turn to turn, as text.
+func (w *world) relay(r *run, first *node, batch, hosts []*node) plan.Ledger {
+	var names []string
+	var tickets []plan.Ticket
+	for _, n := range hosts {
+		if ticket, planned := r.tickets[n]; planned && slices.Contains(batch, n) {
+			tickets = append(tickets, ticket)
+		}
+		names = append(names, n.name)
+	}
+	ledger := plan.NewLedger(fmt.Sprint("run", w.version()), "a play", names, tickets)
+	for route, lost := []string{first.name}, map[string]string{}; len(route) > 0 && !r.dead; {
+		n := w.node(route[0])
+		r.turns++
+		if r.turns != r.loseAt && n != r.gone {
+			ledger, route = w.turn(r, n, ledger, lost)
+			lost = map[string]string{}
+			continue
+		}
+		if n != r.gone {
+			w.log("the connection to %s is lost", n.name)
+			given := ledger
+			r.orphans.Go(func() {
+				w.desync()
+				w.turn(r, n, given, nil)
+			})
+			if r.lostForGood {
+				r.gone = n
+			}
+		}
+		time.Sleep(second)
+		route, lost[n.name] = route[1:], "ssh has ended"
+	}
+	w.checkSecrets(ledger)
+	return ledger
+}
+
+func (w *world) turn(r *run, n *node, ledger plan.Ledger, lost map[string]string) (next plan.Ledger, route []string) {
+	ledger.Arrive(n.name, lost)
+	var decision plan.Decision
+	w.call(r, n, &r.value, func(loop *agent.Agent) {
+		me := ledger.Member(n.name)
+		stage, _ := strconv.Atoi(me.Stage)
+		if me.State != plan.Pending || !slices.Contains(n.stages, stage) {
+			loop.Change = agent.Change{}
+		}
+		if decision, ledger = loop.Turn(ledger); ledger.Member(n.name).Sight != "" {
+			n.dropStages(func(other int) bool { return other < stage })
+		}
+	})
+	time.Sleep(decision.Pause)
+	if decision.Kind == plan.Pass {
+		route = ledger.Route(decision.Host)
+	}
+	// A full trip through JSON for every turn would double the simulator's time.
+	if w.versions%8 != 0 {
+		return ledger, route
+	}
+	text, err := json.Marshal(ledger)
+	w.require(11, err == nil && json.Unmarshal(text, &next) == nil, "the ledger cannot be carried: %v", err)
+	return next, route
+}
+
+func (w *world) finish(r *run, n *node, ledger plan.Ledger) {
+	if r.dead || n == r.gone {
+		r.failure += " (no finish on " + n.name + ")"
+		return
+	}
+	w.call(r, n, nil, func(*agent.Agent) {
+		me := ledger.Member(n.name)
+		stage, _ := strconv.Atoi(me.Stage)
+		r.tickets[n] = plan.Ticket{Host: n.name, Stamp: fact.Files{Written: n.manifest.Written}.Stamp()}
+		if n.dropStages(func(other int) bool { return other == stage }); !ledger.Ended || ledger.Failure != "" {
+			r.failure += " " + ledger.Failure
+			return
+		}
+		if me.Stamp != r.tickets[n].Stamp {
+			return
+		}
+		w.checkVerified(r, n, me)
+		if n.journal = nil; n.running && n.pod.Digest == n.manifest.Digest {
+			n.granted = map[string]bool{r.value.name: true}
+		}
+	})
+}
+
+func (w *world) status(n *node) (report health.Report) {
+	w.call(&run{onlyLooks: true}, n, nil, func(loop *agent.Agent) {
+		view, neighbour := loop.Examine()
+		report = health.Judge(health.Evidence{View: view, Neighbour: neighbour})
+	})
+	return report
+}

@@ -1,0 +1,8 @@
+// Package sim runs the real agent and planner against a model of a cluster, on a simulated clock.
+//
+// The model has what a rollout depends on: kubelets, kube-vip's election, the Leases, and a client's neighbour cache.
+// Its timings are those of kube-vip v1.0.3 with a lease of 5, 3 and 1 s. Each seed draws one schedule of faults,
+// overlapping runs and kills, and invariants_test.go says what must hold in all of them. To see one:
+//
+//	go test ./module/internal/sim -run TestSchedules -seed 17
+package sim

@@ -1,0 +1,276 @@
+package sim
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"vipboot.kubevip/module/internal/agent"
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/plan"
+)
+
+// process is one call on one node. It implements the agent's Files, API and Network.
+type process struct {
+	*world
+	on  *node
+	run *run
+	// ledger is the one of the last decision.
+	ledger plan.Ledger
+}
+
+type killed struct{}
+
+// step lets the world catch up. It is also where a kill can strike, so between any two effects.
+func (p *process) step() {
+	p.catchUp()
+	if p.run.steps++; p.run.steps == p.run.killAt {
+		if p.run.dead = true; p.run.killsModule {
+			panic(killed{})
+		}
+	}
+}
+
+// effect is a step that changes something, and may meet a fault of the disk or the kernel.
+func (p *process) effect() error {
+	p.step()
+	p.require(9, !p.run.onlyLooks, "check mode or status has an effect on %s", p.on.name)
+	if p.run.effects++; p.run.effects == p.run.faultAt {
+		p.log("an action fails on %s", p.on.name)
+		return errors.New("input/output error")
+	}
+	return nil
+}
+
+func (p *process) Manifest() agent.Manifest { return p.on.manifest }
+
+func (p *process) Journal() *fact.Journal { return p.on.journal }
+
+func (p *process) Log(fact.Pod) string { return "its last words" }
+
+func (p *process) Write(next agent.Manifest) error {
+	if err := p.effect(); err != nil {
+		return err
+	}
+	p.checkWrite(next)
+	p.put(p.on, next)
+	return nil
+}
+
+func (w *world) put(n *node, next agent.Manifest) {
+	w.writes++
+	next.Written = w.wall(n).Add(time.Duration(w.writes))
+	n.manifest, n.noticeAt = next, w.now+w.between(2*tick, second)
+}
+
+func (p *process) SetJournal(journal *fact.Journal) error {
+	err := p.effect()
+	if err == nil {
+		p.on.journal = journal
+	}
+	return err
+}
+
+func (p *process) BackUp() (string, error) {
+	if err := p.effect(); err != nil {
+		return "", err
+	}
+	p.on.backups = append(p.on.backups, p.on.manifest)
+	return strconv.Itoa(len(p.on.backups) - 1), nil
+}
+
+func (p *process) Backup(name string) (agent.Manifest, error) {
+	index, err := strconv.Atoi(name)
+	return p.on.backups[index], err
+}
+
+func whether(yes bool, why string) fact.Flag {
+	if yes {
+		return fact.Yes()
+	}
+	return fact.No(why)
+}
+
+var errNoAPI = errors.New("no API server answers")
+
+// reachesAPI tries the node's own server and then the VIP, as the real session does.
+func (p *process) reachesAPI() bool { return p.on.apiUp || p.dial() }
+
+func (p *process) dial() bool {
+	if p.bridged(p.on) || p.carries(p.on) {
+		return p.on.apiUp
+	}
+	return p.accepts(p.resolve())
+}
+
+func (p *process) Cluster(manifest.Summary) fact.Cluster {
+	p.step()
+	cluster := fact.Cluster{API: whether(p.on.apiUp, "connection refused"), Founded: fact.Yes()}
+	if p.on.apiUp || p.on.denied {
+		cluster.Rights = whether(!p.on.denied, "its certificate has ended")
+	}
+	if !p.reachesAPI() {
+		return cluster
+	}
+	nodes := make([]fact.ControlPlane, len(p.nodes))
+	for index, n := range p.nodes {
+		nodes[index] = fact.ControlPlane{
+			Name: n.name, Address: n.name, API: whether(n.apiUp, "connection refused"),
+			Heartbeat: fact.Present(fact.Lease{Holder: n.name, Version: strconv.Itoa(n.beats), Duration: 40 * second}),
+		}
+		if n.reported && n.mirror.UID != "" {
+			nodes[index].Pod = fact.Present(n.mirror)
+		}
+	}
+	cluster.Node, cluster.ControlPlanes = fact.Present(p.on.name), fact.Present(nodes)
+	return cluster
+}
+
+func (p *process) readLease() fact.Lease {
+	return fact.Lease{Holder: p.lease.holder, Version: strconv.Itoa(p.lease.version), Duration: 5 * second}
+}
+
+func (p *process) Lease(string) fact.Fact[fact.Lease] {
+	if p.step(); !p.reachesAPI() || p.random.Float64() < p.throttled {
+		return fact.Unknown[fact.Lease]("429")
+	}
+	return fact.Present(p.readLease())
+}
+
+func (p *process) Offer(_, version, holder string, _ time.Duration) (fact.Lease, error) {
+	time.Sleep(10 * time.Millisecond)
+	if err := p.effect(); err != nil || !p.reachesAPI() || version != p.readLease().Version {
+		return fact.Lease{}, errors.New("conflict")
+	}
+	p.checkOffer(p.node(holder))
+	p.lease = lease{holder, p.version()}
+	return p.readLease(), nil
+}
+
+func (p *process) Lock() fact.Fact[fact.Lock] {
+	switch p.step(); {
+	case !p.reachesAPI():
+		return fact.Unknown[fact.Lock](errNoAPI)
+	case p.lock == nil:
+		return fact.Absent[fact.Lock]("free")
+	}
+	return fact.Present(*p.lock)
+}
+
+func (p *process) swapLock(version string, next *fact.Lock) error {
+	if err := p.effect(); err != nil || !p.reachesAPI() {
+		return errNoAPI
+	}
+	if (p.lock == nil) != (version == "") || (p.lock != nil && p.lock.Version != version) {
+		return errors.New("conflict")
+	}
+	p.lock = next
+	return nil
+}
+
+func (p *process) SetLock(lock fact.Lock) error {
+	return p.swapLock(lock.Version, &fact.Lock{Run: lock.Run, Owner: lock.Owner, Version: strconv.Itoa(p.version())})
+}
+
+func (p *process) Unlock(version string) error { return p.swapLock(version, nil) }
+
+func (p *process) Nudge() error {
+	err := p.effect()
+	if err == nil && p.on.putOff && p.on.apiUp {
+		p.on.startAt = min(p.on.startAt, p.now+second)
+	}
+	return err
+}
+
+func (p *process) Addresses(vips []string, claim manifest.Claim, dial bool) []fact.Address {
+	time.Sleep(100 * time.Millisecond)
+	if p.step(); len(vips) == 0 {
+		return nil
+	}
+	address := fact.Address{Name: vips[0], IP: vips[0], Link: "eth0", OnLink: claim.OnLink, Bridged: p.bridged(p.on)}
+	if p.carries(p.on) {
+		if address.Carrier, address.Hidden = "eth0", claim.OnLink && !p.answers(p.on); address.Hidden {
+			address.Carrier = "eth1"
+		}
+	}
+	if dial {
+		address.Dial = whether(p.dial(), "timeout")
+	}
+	var answers []string
+	for _, n := range p.nodes {
+		if n != p.on && p.answers(n) {
+			answers = append(answers, n.name)
+		}
+	}
+	if claim.OnLink && answers == nil {
+		address.Answers = fact.Absent[[]string]("silence")
+	} else if claim.OnLink {
+		address.Answers = fact.Present(answers)
+	}
+	return []fact.Address{address}
+}
+
+func (p *process) Neighbour(link string, _ []string) fact.Flag {
+	if link != "eth0" {
+		return fact.Unsure("silence")
+	}
+	return fact.Yes()
+}
+
+func (p *process) Bridge(_ []fact.Address, lasting bool) error {
+	err := p.effect()
+	if err == nil {
+		p.on.bridger, p.run.lasting[p.on] = p, lasting
+	}
+	return err
+}
+
+func (p *process) Point(target string) error {
+	if err := p.effect(); err != nil || p.on.bridger == nil {
+		return err
+	}
+	switch target {
+	case "":
+		p.on.pointed = nil
+		return nil
+	case plan.Self:
+		target = p.on.name
+	}
+	p.on.pointed = p.node(target)
+	p.cached, p.confirmed = p.on.pointed, p.now
+	return nil
+}
+
+func (p *process) Sweep([]fact.Address) error {
+	err := p.effect()
+	if err == nil {
+		p.on.carried = nil
+	}
+	return err
+}
+
+func (p *process) Unbridge(_ []fact.Address, release bool) error {
+	if err := p.effect(); err != nil {
+		return err
+	}
+	if p.on.bridger, p.on.pointed, p.on.bridgeUntil = nil, nil, 0; release {
+		p.on.carried = nil
+	}
+	return nil
+}
+
+// exit leaves the bridge to its lifetime.
+func (p *process) exit() {
+	if p.catchUp(); p.on.bridger == p {
+		if p.on.bridger, p.on.pointed, p.on.bridgeUntil = nil, nil, p.now+40*second; p.run.lasting[p.on] {
+			p.on.bridgeUntil = p.now + time.Hour
+		}
+	}
+	if p.on.busy == p {
+		p.on.busy = nil
+	}
+}
+
+func (n *node) dropStages(which func(int) bool) { n.stages = slices.DeleteFunc(n.stages, which) }

@@ -1,0 +1,211 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"vipboot.kubevip/module/internal/agent"
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/plan"
+)
+
+var invariants = map[int]string{
+	1:  "at most one working node is in flight",
+	2:  "turning a fact into unknown never makes the planner bolder",
+	3:  "the holder is touched only with an able successor, or as the only node, bridged",
+	4:  "before a second node changes, a changed one has served, wherever that can be observed",
+	5:  "a kill leaves the last good manifest, and a rerun converges",
+	6:  "a run leaves the VIP served if it was, and costs no more than its change must",
+	7:  "at rest one node has an elected VIP, and no bridge, journal, stage or lock remains",
+	8:  "rights cover every pod that runs or may be restored",
+	9:  "every run ends within its budget, and a second run, check mode and status write nothing",
+	10: "no wall clock changes a decision, and verified and healthy agree with the truth",
+	11: "no secret is in a ledger or a report",
+}
+
+func (w *world) require(invariant int, holds bool, format string, values ...any) {
+	if !holds {
+		violation := fmt.Sprintf("invariant %d (%s): %s", invariant, invariants[invariant], fmt.Sprintf(format, values...))
+		w.log("VIOLATED %s", violation)
+		w.violations = append(w.violations, violation)
+	}
+}
+
+func (p *process) trace(view *fact.View, ledger plan.Ledger, decision plan.Decision) {
+	if p.verbose {
+		p.log("%s %s: %s %v", ledger.Run, p.on.name, decision.Reason, decision.Actions)
+	}
+	p.ledger = ledger
+	p.decisions = p.decisions*31 + uint64(view.Now) + uint64(len(decision.Reason))
+	if view.Now > 600*second {
+		p.require(9, false, "a call on %s is still at %q", p.on.name, decision.Reason)
+		p.run.dead = true
+		panic(killed{})
+	}
+	// Most decisions are to go on waiting, so a sample of those will do.
+	if !bold(decision) && (decision.Kind != plan.Wait || p.run.steps%7 == 0) {
+		name, blanked := blank(*view, p.run.steps/7+p.run.effects)
+		other, next := plan.Next(&blanked, plan.Fault{}, ledger, policy)
+		// A repair takes the lock where it can be had, and does not wait for an API server that is down.
+		excused := name == "Lock" && (ledger.Approach == plan.Repair || !bold(other))
+		original, after := plan.Next(view, plan.Fault{}, ledger, policy)
+		p.require(2, excused || bold(original) || (!bold(other) && boldness(next, view.Host) <= max(boldness(after, view.Host), boldness(ledger, view.Host))) ||
+			after.Failure != "", "without %s, %q becomes %q", name, original.Reason, other.Reason)
+	}
+}
+
+// bold reports whether a decision puts a working node or the VIP at risk.
+func bold(decision plan.Decision) bool {
+	return slices.ContainsFunc(decision.Actions, func(action plan.Action) bool {
+		return action.Verb == plan.Write || action.Verb == plan.Grant || action.Verb == plan.Release || action.Verb == plan.Unbridge ||
+			(action.Verb == plan.Offer && decision.Actions[0].Verb == plan.Lock)
+	})
+}
+
+// boldness counts the conclusions that let later decisions be bold.
+func boldness(ledger plan.Ledger, host string) (count int) {
+	if me := ledger.Member(host); me.Sight == plan.Down || me.Sight == plan.Dark {
+		count++
+	}
+	return count + len(ledger.Proven)
+}
+
+// blank turns one fact into unknown.
+func blank(view fact.View, which int) (string, fact.View) {
+	view.Addresses = slices.Clone(view.Addresses)
+	nodes := slices.Clone(view.ControlPlanes.Value())
+	node, address := &fact.ControlPlane{}, &fact.Address{}
+	if len(nodes) > 0 {
+		view.ControlPlanes, node = fact.Present(nodes), &nodes[which/11%len(nodes)]
+	}
+	if len(view.Addresses) > 0 {
+		address = &view.Addresses[0]
+	}
+	var name string
+	switch which % 11 {
+	case 0:
+		name, view.Holder = "Holder", fact.Fact[string]{}
+	case 1:
+		name, view.Lease, view.Holder = "Lease", fact.Fact[fact.Lease]{}, fact.Fact[string]{}
+	case 2:
+		name, view.Lock = "Lock", fact.Fact[fact.Lock]{}
+	case 3:
+		name, view.ControlPlanes = "ControlPlanes", fact.Fact[[]fact.ControlPlane]{}
+	case 4:
+		name, view.API = "API", fact.Flag{}
+	case 5:
+		name, view.Rights = "Rights", fact.Flag{}
+	case 6:
+		name, node.Pod = "a Pod", fact.Fact[fact.Pod]{}
+	case 7:
+		name, node.Kubelet = "a Kubelet", fact.Flag{}
+	case 8:
+		name, node.API = "a node's API", fact.Flag{}
+	case 9:
+		name, address.Answers = "Answers", fact.Fact[[]string]{}
+	default:
+		name, address.Dial = "Dial", fact.Flag{}
+	}
+	return name, view
+}
+
+// seemsAble allows for an expired certificate, which shows only on its own node.
+func (p *process) seemsAble(n *node) bool {
+	return n != p.on && (n.works() || (n.denied && p.ledger.Member(n.name) == nil))
+}
+
+func (p *process) checkWrite(next agent.Manifest) {
+	n, r := p.on, p.run
+	if p.ledger.Failure != "" {
+		p.require(8, next.Digest == "" || n.granted[p.values[next.Digest].name], "%s restores a pod that has lost its rights", n.name)
+		r.changed = slices.DeleteFunc(r.changed, func(other *node) bool { return other == n })
+		return
+	}
+	if p.ledger.Approach == plan.Repair {
+		p.require(1, !n.works() || !p.accepts(p.resolve()) || r.sawOutage(p.world), "%s is written unguarded while the VIP serves", n.name)
+		return
+	}
+	for _, other := range p.nodes {
+		other.inFlight = other.inFlight && other.apiUp && !(other.running && other.pod.Digest == other.manifest.Digest && other.value.flaw != exits)
+		p.require(1, other == n || !other.inFlight || !n.works(), "%s is written while %s is in flight", n.name, other.name)
+	}
+	n.inFlight = n.inFlight || n.works()
+	if p.leader() == n && p.accepts(n) && p.mode <= arp6 {
+		p.require(3, len(p.nodes) == 1 && p.bridged(n), "%s is written while it holds the VIP", n.name)
+	} else if n.leading && p.accepts(n) && p.mode > arp6 {
+		p.require(3, len(p.nodes) == 1 || slices.ContainsFunc(p.nodes, p.seemsAble) || r.sawOutage(p.world), "%s is written while no other node works", n.name)
+	}
+	holder := p.leader()
+	observable := p.mode <= arp6 && r.strategy != commandLine && slices.Contains(r.hosts, holder) && r.gone == nil
+	if observable && slices.ContainsFunc(r.changed, func(other *node) bool { return other != n && other.apiUp }) {
+		p.require(4, p.served[r.value.name] || r.sawOutage(p.world), "%s is the second to change, and %s has never served", n.name, r.value.name)
+	}
+	r.changed = append(r.changed, n)
+}
+
+// sawOutage excuses a run whose evidence an accident has overtaken.
+func (r *run) sawOutage(w *world) bool {
+	return w.accidentAt != 0 && w.now >= w.accidentAt || w.startedDown
+}
+
+func (p *process) checkOffer(successor *node) {
+	if successor != p.on {
+		p.require(3, p.bridged(p.on), "%s gives the lease away with no bridge", p.on.name)
+		p.require(3, p.seemsAble(successor) || p.run.sawOutage(p.world), "%s gives the lease to %s, which does not work", p.on.name, successor.name)
+	}
+}
+
+// checkLastGoodManifest is for the moment of a kill.
+func (w *world) checkLastGoodManifest(n *node) {
+	good := func(m agent.Manifest) bool { return m.Digest != "" && w.values[m.Digest].flaw == sound }
+	w.require(5, good(n.manifest) || !n.wasGood || slices.ContainsFunc(n.backups, good), "%s has lost its last good manifest", n.name)
+}
+
+func (w *world) checkVerified(r *run, n *node, me *plan.Member) {
+	if me.Unverified || !me.Touched || r.sawOutage(w) {
+		return
+	}
+	w.require(10, n.pod.Digest == n.manifest.Digest && n.value.flaw != exits && n.value.flaw != absentImage, "%s is verified, and runs %v", n.name, n.value)
+	if w.mode <= arp6 && len(w.nodes) > 1 && len(me.Warnings) == 0 {
+		w.require(10, n.value.flaw == sound, "%s passed without a warning, and runs %v", n.name, n.value)
+	}
+}
+
+func (w *world) checkSecrets(subject any) {
+	text, _ := json.Marshal(subject)
+	w.require(11, !strings.Contains(string(text), secret), "%s", text)
+}
+
+// checkStatus wants green exactly where the VIP works, as far as a node that has not led can show it.
+func (w *world) checkStatus(n *node) {
+	healthy := func() bool {
+		holder := w.leader()
+		successor := slices.ContainsFunc(w.nodes, func(other *node) bool { return other != holder && other.works() && other.kubeletUp && other.reported })
+		return holder != nil && w.answers(holder) && w.accepts(holder) && (successor || len(w.nodes) == 1)
+	}
+	w.catchUp()
+	before, report := healthy(), w.status(n)
+	w.checkSecrets(report)
+	if works := report.Works != nil && *report.Works; before == healthy() && w.mode <= arp6 && w.throttled == 0 && n.manifest.Digest != "" {
+		// Only its own node knows that a certificate has ended, and only another that the VIP leads nowhere.
+		hidden := slices.ContainsFunc(w.nodes, func(other *node) bool { return other.denied || other.carried != nil && other.carried.flaw == blackHole })
+		w.require(10, works == before || hidden, "status on %s says %t: %v", n.name, works, report.Problems)
+	}
+	w.require(10, n.kubeletUp || len(report.Problems) > 0, "status on %s misses its stopped kubelet", n.name)
+}
+
+func (w *world) checkAtRest(wanted value, unlockMayHaveFailed bool) {
+	carriers := 0
+	for _, n := range w.nodes {
+		w.require(5, n.manifest.Summary.Shape == wanted.name && n.pod.Digest == n.manifest.Digest, "%s has not converged", n.name)
+		w.require(7, n.journal == nil && len(n.stages) == 0 && !w.bridged(n), "%s has a journal, a stage or a bridge", n.name)
+		if n.carried != nil {
+			carriers++
+			w.require(7, n.carried.mask == wanted.mask, "%s has the VIP with an old mask", n.name)
+		}
+	}
+	w.require(7, w.lock == nil || unlockMayHaveFailed, "the lock is held")
+	w.require(7, (carriers == 1 || w.mode == unelected) && w.accepts(w.cached), "%d nodes have the VIP", carriers)
+}

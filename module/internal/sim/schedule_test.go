@@ -1,0 +1,255 @@
+package sim
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+var (
+	schedules    = flag.Int("schedules", 10_000, "how many seeds to run")
+	onlySeed     = flag.Int("seed", -1, "run this seed alone, and print all that happens")
+	mostFailures = flag.Int("most-failures", 5, "how many failed seeds end a shard")
+)
+
+// schedule is a cluster in some state, a run against it, and what else happens meanwhile.
+type schedule struct {
+	*world
+	first, rival *run
+	rivalAfter   time.Duration
+	// healthy means that nothing is wrong with the cluster, and nothing happens to it or to the run.
+	healthy bool
+}
+
+func pick[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len(items))] }
+
+func (w *world) chance(percent int) bool { return w.random.IntN(100) < percent }
+
+func draw(seed int, skewed bool) schedule {
+	random := rand.New(rand.NewPCG(uint64(seed), 10))
+	w := &world{random: random, values: map[string]value{}, served: map[string]bool{}, epoch: time.Now(), verbose: seed == *onlySeed}
+	w.mode = pick(random, arp4, arp4, arp4, arp4, arp6, arp6, elected, unelected)
+	old := value{name: "old", mask: "32"}
+	if w.startedDown = w.chance(8); w.startedDown {
+		old.flaw = pick(random, absentImage, exits, neverLeads, wrongLink)
+	}
+	old.flaw = w.possible(old.flaw)
+	for index := range pick(random, 1, 2, 2, 3, 3, 3, 3, 5) {
+		n := &node{name: fmt.Sprint("cp", index+1), kubeletUp: true, apiUp: true, reported: true, granted: map[string]bool{"old": true, "broken": true}}
+		if skew := w.between(-time.Hour, time.Hour); skewed {
+			n.skew = skew
+		}
+		n.beatAt, n.wasGood = w.between(0, 10*second), old.flaw == sound
+		w.put(n, w.render(old, n.name))
+		w.nodes = append(w.nodes, n)
+	}
+	w.sleep(20 * second)
+	s := schedule{world: w}
+	s.healthy = !s.damage() && !w.startedDown
+	s.drawRuns()
+	return s
+}
+
+// possible leaves out the flaws that only a mode's own proof could find.
+func (w *world) possible(f flaw) flaw {
+	if (w.mode > arp6 && f > neverLeads) || (w.mode == unelected && f == neverLeads) {
+		return exits
+	}
+	return f
+}
+
+func (w *world) sleep(duration time.Duration) {
+	time.Sleep(duration)
+	w.catchUp()
+}
+
+func (s *schedule) damage() (damaged bool) {
+	for _, n := range s.nodes {
+		if !s.chance(15) {
+			continue
+		}
+		follows := n != s.leader() && len(s.nodes) > 1
+		switch damaged = true; s.random.IntN(6) {
+		case 0:
+			n.kubeletUp = false
+		case 1:
+			n.reported = false
+		case 2:
+			n.apiUp = !follows
+		case 3:
+			n.denied = follows && s.mode != unelected
+		case 4:
+			if follows {
+				n.wasGood = false
+				s.put(n, s.render(value{name: "broken", flaw: exits, mask: "32"}, n.name))
+			}
+		case 5:
+			if follows && n.kubeletUp {
+				n.manifest.Digest, n.manifest.Summary.Workload, n.wasGood = "", "", false
+			}
+		}
+	}
+	if s.chance(6) {
+		s.throttled, damaged = pick(s.random, 0.2, 1), true
+	}
+	s.sleep(20 * second)
+	s.log("the cluster, in mode %d: throttled %v", s.mode, s.throttled)
+	for _, n := range s.nodes {
+		s.log("%s: kubelet %t, API %t, reported %t, denied %t, %v", n.name, n.kubeletUp, n.apiUp, n.reported, n.denied, n.value)
+	}
+	return damaged
+}
+
+func (s *schedule) drawRuns() {
+	r := &run{value: value{name: "new", mask: pick(s.random, "32", "32", "24")}, hosts: slices.Clone(s.nodes)}
+	if s.first = r; s.chance(45) {
+		r.value.flaw = s.possible(1 + flaw(s.random.IntN(int(flaws-1))))
+	}
+	r.strategy = pick(s.random, linear, linear, linear, linear, serial, free, commandLine)
+	s.random.Shuffle(len(r.hosts), func(a, b int) { r.hosts[a], r.hosts[b] = r.hosts[b], r.hosts[a] })
+	if s.chance(20) {
+		r.hosts = r.hosts[:1+s.random.IntN(len(r.hosts))]
+	}
+	healthy := s.healthy
+	s.healthy = false
+	switch victim := pick(s.random, s.nodes...); s.random.IntN(12) {
+	case 0, 1, 2:
+		r.killAt, r.killsModule = 1+s.random.IntN(200*len(s.nodes)), s.chance(60)
+	case 3:
+		r.loseAt, r.lostForGood = 1+s.random.IntN(3*len(s.nodes)), s.chance(50)
+	case 4:
+		r.faultAt = 1 + s.random.IntN(20*len(s.nodes))
+	case 5:
+		s.accidentAt, s.accident = s.now+s.between(0, 30*second), func() { victim.apiUp = false }
+	case 6, 7:
+		s.rivalAfter = s.between(0, 20*second)
+		s.rival = &run{value: pick(s.random, value{name: "rival", mask: "32"}, value{name: "old", mask: "32"}), hosts: s.nodes}
+		if s.startedDown {
+			s.rival.value.name = "rival"
+		}
+	default:
+		s.healthy = healthy
+	}
+}
+
+// allowance is the outage that a schedule may cost.
+func (s schedule) allowance() time.Duration {
+	r := s.first
+	switch {
+	case s.mode > arp6, s.startedDown, s.accidentAt != 0, r.faultAt != 0, r.killsModule && r.value.flaw != sound:
+		return never
+	// Only a dial finds this, and the bridge keeps the holder from dialling. On the only node nothing does.
+	case r.value.flaw == blackHole && len(s.nodes) == 1:
+		return never
+	case r.value.flaw == blackHole:
+		return time.Duration(len(s.nodes)) * 30 * second
+	// With no process left to answer for the bridge, a client's neighbour entry runs out.
+	case r.killsModule:
+		return 15 * second
+	}
+	return 200 * time.Millisecond
+}
+
+func (s schedule) execute() {
+	r := s.first
+	s.checkStatus(pick(s.random, s.nodes...))
+	if s.chance(10) {
+		s.play(&run{value: r.value, hosts: r.hosts, onlyLooks: true})
+	}
+	s.outage = 0
+	started, wasServed := s.now, s.accepts(s.cached)
+	if s.rival != nil {
+		r.orphans.Go(func() {
+			s.sleep(s.rivalAfter)
+			s.play(s.rival)
+		})
+	}
+	s.play(r)
+	if !r.dead {
+		r.orphans.Wait()
+		s.checkEnd(wasServed)
+	}
+	s.require(9, s.now-started < time.Duration(len(s.nodes)+1)*200*second, "the run took %s", s.now-started)
+
+	// With the cluster's own faults mended, one run must put everything right.
+	s.accident, s.throttled = nil, 0
+	for _, n := range s.nodes {
+		n.kubeletUp, n.apiUp, n.reported, n.denied = true, true, true, false
+	}
+	last := &run{value: value{name: "last", mask: "32"}, hosts: s.nodes}
+	if r.value.flaw == sound && s.chance(70) {
+		last.value = r.value
+	}
+	if !r.dead {
+		s.sleep(30 * second)
+	}
+	s.startedDown = s.startedDown || !s.accepts(s.cached)
+	s.play(last)
+	s.require(5, last.failure == "", "the last run fails:%s", last.failure)
+	s.require(6, s.outage <= s.allowance() || !wasServed, "the API was down for %s", s.outage)
+	r.orphans.Wait()
+	s.sleep(15 * second)
+	s.checkAtRest(last.value, r.faultAt != 0)
+	s.play(&run{value: last.value, hosts: s.nodes, onlyLooks: true})
+}
+
+// checkEnd judges a run that was not killed.
+func (s schedule) checkEnd(wasServed bool) {
+	r := s.first
+	s.catchUp()
+	if s.accidentAt == 0 && r.faultAt == 0 && wasServed && (r.value.flaw != blackHole || len(s.nodes) > 1) {
+		s.sleep(12 * second)
+		s.require(6, s.accepts(s.cached), "the VIP is down after the run:%s", r.failure)
+	}
+	whole := len(r.hosts) == len(s.nodes)
+	if s.healthy && r.value.flaw == sound {
+		s.require(5, r.failure == "", "a sound change fails:%s", r.failure)
+	}
+	if s.healthy && whole && r.strategy == linear && r.value.flaw != sound && (r.value.flaw != blackHole || len(s.nodes) > 1) {
+		s.require(10, r.failure != "", "a run of %v succeeds", r.value)
+		for _, n := range s.nodes {
+			s.require(6, n.manifest.Summary.Shape == "old", "%s keeps %v", n.name, r.value)
+		}
+	}
+	if s.rival != nil && whole && r.strategy == linear && r.failure == "" && s.rival.failure == "" {
+		shape := s.nodes[0].manifest.Summary.Shape
+		s.require(1, !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.manifest.Summary.Shape != shape }), "two runs have left two values")
+	}
+}
+
+func simulate(t *testing.T, seed int, skewed bool) (w *world) {
+	synctest.Test(t, func(*testing.T) {
+		s := draw(seed, skewed)
+		w = s.world
+		s.execute()
+	})
+	return w
+}
+
+func TestSchedules(t *testing.T) {
+	shards := runtime.GOMAXPROCS(0)
+	for shard := range shards {
+		t.Run(fmt.Sprint("shard", shard), func(t *testing.T) {
+			t.Parallel()
+			failed := 0
+			for seed := shard; seed < *schedules && failed < *mostFailures; seed += shards {
+				if *onlySeed >= 0 && seed != *onlySeed {
+					continue
+				}
+				w := simulate(t, seed, true)
+				if seed%20 == 0 && *onlySeed < 0 {
+					w.require(10, simulate(t, seed, false).decisions == w.decisions, "the decisions differ with the clocks set right")
+				}
+				if len(w.violations) > 0 {
+					failed++
+					t.Errorf("seed %d: %s", seed, w.violations[0])
+				}
+			}
+		})
+	}
+}
