@@ -94,6 +94,49 @@ func TestRole(t *testing.T) {
 `}, hosts, 1)
 	})
 
+	t.Run("a value is evaluated once, under any strategy", func(t *testing.T) {
+		for _, strategy := range []string{"linear", "free"} {
+			l.Ansible(t, lab.Play{
+				ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_extra_env": lab.Vars{"vip_arpRate": "{{ 1000000 + now().microsecond }}"}},
+				Playbook: "- hosts: all\n  strategy: " + strategy + "\n  gather_facts: false\n  roles: [vipboot.kubevip.kube_vip]\n",
+			}).MustSucceed(t)
+			for _, host := range hosts {
+				if left := host.Run(t, "ls", stateDirectory); strings.Contains(left, "stage") || !strings.Contains(host.ReadFile(t, lab.Manifest), "vip_arpRate") {
+					t.Errorf("under %s, %s is unchanged or keeps %s", strategy, host, left)
+				}
+			}
+		}
+	})
+
+	t.Run("a refusal on one host stops the others before any write", func(t *testing.T) {
+		before := hosts[0].ReadFile(t, lab.Manifest)
+		refused := lab.Play{ControlPlanes: hosts, HostVars: map[string]lab.Vars{"host2": {"kube_vip_interface": "absent0"}}}
+		if l.Ansible(t, refused).MustFail(t).MustSay(t, "The run was refused on host2"); hosts[0].ReadFile(t, lab.Manifest) != before {
+			t.Error("host1 was written")
+		}
+	})
+
+	t.Run("a host that is lost in the rollout is named", func(t *testing.T) {
+		// Its login shell fails as soon as the plan has left a stage.
+		hosts[1].WriteFile(t, "/root/shell", "#!/bin/sh\nls "+stateDirectory+"/stage-* >/dev/null 2>&1 && exit 255\nexec sh \"$@\"\n")
+		hosts[1].Run(t, "chmod", "+x", "/root/shell")
+		l.Ansible(t, lab.Play{
+			ControlPlanes: hosts, HostVars: map[string]lab.Vars{"host2": {"ansible_shell_executable": "/root/shell"}},
+			Playbook: "- hosts: all\n  any_errors_fatal: true\n  gather_facts: false\n  roles: [vipboot.kubevip.kube_vip]\n",
+		}).MustFail(t).MustSay(t, "host2 could not be reached in its turn")
+		l.Ansible(t, lab.Play{ControlPlanes: hosts}).MustSucceed(t)
+		wantCommands(t, l, play, hosts, 1)
+	})
+
+	t.Run("a new node needs the lease that the others run", func(t *testing.T) {
+		hosts[0].Run(t, "ip", "address", "add", l.VIP, "dev", "eth0")
+		defer hosts[0].Run(t, "ip", "address", "delete", l.VIP+"/32", "dev", "eth0")
+		join := lab.Play{ControlPlanes: l.Hosts, Args: []string{"--limit", worker.Name}, Vars: lab.Vars{"kube_vip_leasename": "other"}}
+		if l.Ansible(t, join).MustFail(t).MustSay(t, "kube_vip_leasename differs from what kube-vip on host1 runs"); worker.Exists(lab.Manifest) {
+			t.Error("the node was written")
+		}
+	})
+
 	t.Run("a fresh first node does not found a second cluster", func(t *testing.T) {
 		first := lab.Play{ControlPlanes: []*lab.Node{worker, hosts[0]}, Args: []string{"--limit", worker.Name}}
 		l.Ansible(t, first).MustFail(t).MustSay(t, "end of kube_control_plane")
@@ -136,6 +179,8 @@ func TestPlaybooksFindTheInventory(t *testing.T) {
 		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip." + playbook, ControlPlanes: []*lab.Node{}, Workers: l.Hosts, Args: []string{"--tags=kube-vip"}}).
 			MustFail(t).MustSay(t, "no host in the group kube_control_plane")
 	}
+	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.status", ControlPlanes: []*lab.Node{}, Workers: l.Hosts, Args: []string{"--limit=host1"}}).
+		MustFail(t).MustSay(t, "no host in the group kube_control_plane")
 }
 
 func TestVariables(t *testing.T) {

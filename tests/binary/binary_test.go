@@ -46,11 +46,16 @@ func TestMain(m *testing.M) {
 type options = map[string]any
 
 type result struct {
-	Changed, Failed, Final bool
-	Msg, Next              string
-	Warnings               []string
-	Diff                   struct{ Before, After string }
-	Facts                  struct {
+	Changed, Failed, Final, Verified, Refused bool
+	Msg, Next, Backup                         string
+	Rank                                      int
+	Status                                    struct {
+		Holder bool
+		Drift  *bool
+	}
+	Warnings []string
+	Diff     struct{ Before, After string }
+	Facts    struct {
 		First      bool   `json:"kubevip_first_control_plane"`
 		Kubeconfig string `json:"kubevip_kubeconfig"`
 		Reason     string `json:"kubevip_reason"`

@@ -1,10 +1,12 @@
 package binary
 
 import (
+	"bytes"
 	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 	"io"
+	"log"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -201,7 +203,9 @@ func serve(h host, handler http.HandlerFunc) *atomic.Int32 {
 	var calls atomic.Int32
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		calls.Add(1)
-		_, _ = io.Copy(io.Discard, r.Body)
+		// The server notices a closed connection only once the body is read.
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		handler(w, r)
 	}))
 	chain, key, err := cert.GenerateSelfSignedCertKey("kubernetes", nil, nil)
@@ -209,7 +213,9 @@ func serve(h host, handler http.HandlerFunc) *atomic.Int32 {
 	pair, err := tls.X509KeyPair(chain, key)
 	h.check(err)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
+	h.options["rollout_stable_seconds"] = 1
 	h.Cleanup(server.Close)
 	h.options["apiserver_port"] = server.Listener.Addr().(*net.TCPAddr).Port
 	h.write(adminConf, fmt.Sprintf(`{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],

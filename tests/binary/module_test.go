@@ -155,3 +155,60 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 		t.Errorf("want the stored settings, and the unfinished change taken up: %s", r.text)
 	}
 }
+
+func TestAnotherPodIsNotOverwritten(t *testing.T) {
+	h := newHost(t)
+	const etcd = "{apiVersion: v1, kind: Pod, metadata: {name: etcd}, spec: {containers: [{name: etcd, image: etcd}]}}"
+	h.write(manifestPath, "---\n"+etcd)
+	if h.refuses(h.run(options{"force": true}), "another pod, etcd"); !strings.Contains(h.read(manifestPath), etcd) {
+		t.Error("the file has changed")
+	}
+	h.refuses(h.run(options{"step": "restore"}), "another pod, etcd")
+}
+
+func TestAWorkerThatIsPromotedIsFresh(t *testing.T) {
+	if r := newHost(t, kubeadmRan).mounts(options{"step": "plan", "control_plane_hosts": "cp2,cp1"}, adminConf, true); r.Next != "" {
+		t.Error(r.text)
+	}
+}
+
+func TestAFirstControlPlaneThatIsNoneIsRefused(t *testing.T) {
+	h := newHost(t)
+	h.refuses(h.run(options{"first_control_plane": "cp01"}), `"cp01"`, "one of cp1, cp2")
+	if r := newHost(t, kubeadmRan, adminConf).mounts(options{"first_control_plane": "cp01"}, adminConf, true); !strings.Contains(r.text, "is not a control plane") {
+		t.Errorf("want a warning once the cluster exists: %s", r.text)
+	}
+}
+
+func TestAWriteAtOnceClosesTheJournal(t *testing.T) {
+	for _, unguarded := range []options{{"force": true}, {"rollout_timeout": 0}} {
+		h := newHost(t)
+		h.check(os.CopyFS(h.root, os.DirFS("../../testdata/formats/1")))
+		if h.mounts(unguarded, adminConf, true); h.exists(journalPath) {
+			t.Errorf("%v leaves the journal", unguarded)
+		}
+	}
+}
+
+func TestPolicyIsNeverRecalled(t *testing.T) {
+	h := newHost(t, kubeadmRan, adminConf)
+	const record = stateDir + "/settings.json"
+	if h.mounts(options{"rollout_timeout": 0}, adminConf, true); strings.Contains(h.read(record), "rollout") {
+		t.Errorf("the record is %s", h.read(record))
+	}
+	// Release 1.0.0 stored it.
+	h.write(record, strings.Replace(h.read(record), `"options": {`, `"extra": ["rollout_timeout"], "options": {"rollout_timeout": 0,`, 1))
+	h.options = options{"node_root": h.root, "reuse_settings": true, "step": "plan"}
+	if r := h.run(aChange); r.Next != "rollout" || r.Changed {
+		t.Errorf("want a rollout, not a write at once: %s", r.text)
+	}
+}
+
+func TestTheCommandLineKeepsWhatTheInventorySet(t *testing.T) {
+	h := newHost(t)
+	origin := options{"from_variables": true, "inventory": []string{"address", "arp_enabled", "controlplane_enabled"}}
+	h.mounts(options{"_kubevip_origin": origin}, superAdmin, true)
+	if out, _ := exec.Command(program, "status", "--json", "--root", h.root).Output(); !strings.Contains(string(out), `"drift":false`) {
+		t.Errorf("the status is %s", out)
+	}
+}

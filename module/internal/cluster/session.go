@@ -47,7 +47,7 @@ type Local struct {
 	silent bool
 }
 
-// scheduler.conf serves where the admin files are locked away.
+// Where the admin files are locked away, scheduler.conf can at least read the pods.
 var observers = []string{credentials.AdminConf, credentials.SuperAdminConf, credentials.SchedulerConf}
 
 // Server is the URL of the node's own API server.

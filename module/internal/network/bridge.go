@@ -30,8 +30,10 @@ func device(index int) netlink.Link {
 }
 
 func isBridge(address netlink.Addr, claim manifest.Claim) bool {
-	return address.LinkIndex == loopback && claim.Interface != "lo" && uint32(address.ValidLft) != math.MaxUint32
+	return address.LinkIndex == loopback && claim.Interface != "lo" && expires(address)
 }
+
+func expires(address netlink.Addr) bool { return uint32(address.ValidLft) != math.MaxUint32 }
 
 // Bridged reports whether a bridge may stand for the claim.
 func Bridged(claim manifest.Claim) bool {
@@ -41,7 +43,12 @@ func Bridged(claim manifest.Claim) bool {
 }
 
 func raise(ips []netip.Addr, life time.Duration) (err error) {
+	own := localAddresses()
 	for _, ip := range ips {
+		// In BGP mode kube-vip itself may have put it on lo, and that one must not end.
+		if slices.ContainsFunc(own, func(a netlink.Addr) bool { return a.LinkIndex == loopback && prefixOf(a).Addr() == ip && !expires(a) }) {
+			continue
+		}
 		// With no preferred lifetime, no new connection picks it as its source.
 		err = errors.Join(err, netlink.AddrReplace(device(loopback), &netlink.Addr{
 			IPNet: netlink.NewIPNet(ip.AsSlice()), Flags: unix.IFA_F_NODAD, Scope: unix.RT_SCOPE_HOST, ValidLft: int(life.Seconds()),

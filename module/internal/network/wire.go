@@ -66,7 +66,10 @@ func (w *wire) listen() {
 	raw := make([]byte, frameBytes)
 	for {
 		size, _, err := w.conn.ReadFrom(raw)
-		if err != nil && !errors.Is(err, unix.ENETDOWN) {
+		if errors.Is(err, unix.ENETDOWN) {
+			// The socket says so once, and works again when the link is up.
+			continue
+		} else if err != nil {
 			return
 		}
 		if heard, understood := decode(raw[:size]); understood {

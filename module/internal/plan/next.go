@@ -143,7 +143,7 @@ func (t *turn) end() Decision {
 	t.Ended = true
 	decision := Decision{Kind: End, Reason: t.Failure}
 	// A host that was lost may still be at work, and keeps the lock alive until it is done.
-	if t.holdsLock() && t.find(func(m *Member) bool { return m.Lost != "" }) == nil {
+	if t.holdsLock() && (t.Failure == "" || t.find(func(m *Member) bool { return m.Lost != "" }) == nil) {
 		decision.Actions = []Action{{Verb: Unlock}}
 	}
 	return decision

@@ -11,7 +11,7 @@ import (
 // Watch is the wait for the pod of a manifest that was written or restored.
 type Watch struct {
 	On bool
-	// FirstStart is when the new pod's container was first reported to have started.
+	// FirstStart is when the new pod's first container started. A start from before the write gives way to the next.
 	FirstStart time.Time
 	// Answered is when the VIP last did, and Nudged when the kubelet last was.
 	Answered, Nudged time.Duration
@@ -37,7 +37,7 @@ func (t *turn) watch() Decision {
 	view, watch := t.view, &t.Task.Watch
 	pod, reported := view.Me().Pod.Get()
 	isNew := reported && pod.IsOf(view.Files, t.me.Change.Difference)
-	if isNew && pod.Runs() && watch.FirstStart.IsZero() {
+	if isNew && pod.Runs() && (watch.FirstStart.IsZero() || view.Written.After(watch.FirstStart.Add(time.Second))) {
 		watch.FirstStart = pod.Started
 	}
 	silence := t.silence()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -232,6 +233,8 @@ func simulate(t *testing.T, seed int, skewed bool) (w *world) {
 }
 
 func TestSchedules(t *testing.T) {
+	// The heap is tiny, so that the collector would otherwise run all the time.
+	debug.SetGCPercent(3000)
 	shards := runtime.GOMAXPROCS(0)
 	for shard := range shards {
 		t.Run(fmt.Sprint("shard", shard), func(t *testing.T) {

@@ -29,6 +29,20 @@ type Spec struct {
 // Founds reports whether kubeadm init is yet to run here.
 func (h *Host) Founds() bool { return h.Settings.First && !h.KubeadmRan }
 
+// Fresh reports whether the node has yet to become a control plane. A worker that is promoted has a kubelet already.
+func (h *Host) Fresh() bool {
+	missing := func(name string) bool { return h.Node.KindOf(name) == node.Missing }
+	return !h.KubeadmRan || (h.Dest.File.Kind == node.Missing && missing(credentials.AdminConf) && missing(credentials.SchedulerConf))
+}
+
+// CheckDest keeps another pod's manifest from being replaced.
+func (h *Host) CheckDest() settings.Refusal {
+	if !h.Dest.Found.IsAnotherPod() {
+		return nil
+	}
+	return settings.Refusal{fmt.Sprintf("%q is the manifest of another pod, %.100s. Move it, or correct dest.", h.Dest.Path, h.Dest.Found.Pod.Name)}
+}
+
 // Identity is the node's scoped identity, with nothing planned for it.
 func (h *Host) Identity() *identity.Identity {
 	return &identity.Identity{Settings: h.Settings, Node: h.Node, API: h.API, Changes: h.Changes}
@@ -42,10 +56,7 @@ type builder struct {
 
 // Spec works out the Pod, or every reason to refuse. It is filled in as far as it got.
 func (h *Host) Spec() (Spec, error) {
-	b := builder{Spec: Spec{Settings: h.Settings, Identity: h.Identity()}, host: h, problems: slices.Clone(h.Problems)}
-	if h.Dest.Found.IsAnotherPod() {
-		b.refuse("%q is the manifest of another pod, %.100s. Move it, or correct dest.", h.Dest.Path, h.Dest.Found.Pod.Name)
-	}
+	b := builder{Spec: Spec{Settings: h.Settings, Identity: h.Identity()}, host: h, problems: slices.Concat(h.Problems, h.CheckDest())}
 	b.keepDefaultLease()
 	b.Identity.Settings = b.Settings
 	b.Decision = b.chooseKubeconfig()

@@ -81,8 +81,9 @@ func (c *call) rollOutAlone(wanted spec.Spec) error {
 // report words what a run has done on this node. before is the manifest that it found.
 func (c *call) report(ledger plan.Ledger, before []byte) error {
 	me, out := ledger.Member(c.Settings.InventoryHostname), &c.out
-	out.Changed, out.VIPLost = me.Touched, ledger.VIPLost
-	if string(before) != string(c.Dest.Found.Text) {
+	wrote := string(before) != string(c.Dest.Found.Text)
+	out.Changed, out.VIPLost = wrote || me.State == plan.Restored, ledger.VIPLost
+	if wrote {
 		c.Changes.Notes = append(c.Changes.Notes, "Wrote "+c.Dest.Path+".")
 		c.diff(manifest.Found(before), c.Dest.Found)
 	}

@@ -30,7 +30,7 @@ func (c *call) converge() error {
 	unfinished := (c.Dest.Journal() != nil && agent.JournalOf(c.Dest) != nil) || len(stages) > 0 || network.Bridged(c.Dest.Found.Claim())
 	switch {
 	case !wanted.Differs && (!unfinished || c.Changes.Check):
-	case !c.KubeadmRan || s.Force:
+	case c.Fresh() || s.Force:
 		err = c.writeAtOnce(wanted)
 	case s.RolloutTimeout == 0 || c.Changes.Check:
 		// Without a conflict there is nothing that a survey could refuse.
@@ -43,13 +43,10 @@ func (c *call) converge() error {
 	case s.Step == "plan":
 		return c.planRollout(wanted, false)
 	default:
-		if err = c.rollOutAlone(wanted); c.pause > 0 {
-			return nil
-		}
-		c.Node.RemoveStages(stages...)
-		if err != nil {
+		if err = c.rollOutAlone(wanted); err != nil || c.pause > 0 {
 			return err
 		}
+		c.Node.RemoveStages(stages...)
 		return c.tidy(wanted)
 	}
 	if err != nil {
@@ -73,7 +70,7 @@ func (c *call) spec() (spec.Spec, error) {
 func (c *call) questionForPeers(wanted spec.Spec) string {
 	s, claim := c.Settings, wanted.Pod.Claim()
 	switch {
-	case s.Step != "plan" || c.KubeadmRan || len(s.OtherControlPlanes()) == 0:
+	case s.Step != "plan" || !c.Fresh() || len(s.OtherControlPlanes()) == 0:
 		return ""
 	case c.Founds() && s.Peers == nil:
 		return NextPeers
@@ -118,6 +115,9 @@ func (c *call) diff(before, after manifest.Manifest) {
 
 // restore brings a backup back as it would any other Pod.
 func (c *call) restore() error {
+	if refusal := c.CheckDest(); refusal != nil {
+		return refusal
+	}
 	backup, err := c.Dest.Backup(c.Settings.Backup)
 	if err != nil {
 		return settings.Refusal{err.Error() + ". Give the backup that the change step returned."}
@@ -126,7 +126,7 @@ func (c *call) restore() error {
 	if wanted.Differs = !c.Dest.Found.Equal(wanted.Pod); wanted.Pod.Pod == nil {
 		return settings.Refusal{c.Settings.Backup + " is not a Pod. Give another backup."}
 	}
-	if c.Settings.RolloutTimeout == 0 || c.Settings.Force || c.Changes.Check || !c.KubeadmRan {
+	if c.Settings.RolloutTimeout == 0 || c.Settings.Force || c.Changes.Check || c.Fresh() {
 		return c.writeAtOnce(wanted)
 	}
 	// A manifest that an earlier call put back without waiting still has a pod to be seen.

@@ -16,7 +16,8 @@ import (
 
 // objections lists why the change must not be made while kube-vip serves. They do not stand in the way of a repair.
 func (c *call) objections(wanted spec.Spec) []string {
-	if !wanted.Differs {
+	// A backup has run beside the others before.
+	if !wanted.Differs || c.Settings.Step == "restore" {
 		return nil
 	}
 	s, old, next := c.Settings, c.Dest.Found.Claim(), wanted.Pod.Claim()
@@ -36,7 +37,7 @@ func (c *call) objections(wanted spec.Spec) []string {
 	if s.RolloutTimeout == 0 {
 		return all
 	}
-	if kubeconfig := wanted.Pod.Kubeconfig(); !wanted.Identity.Planned && len(c.Problems) == 0 {
+	if kubeconfig := wanted.Pod.Kubeconfig(); !wanted.Identity.Planned {
 		if proof, denial := c.API.Prove(kubeconfig, credentials.Rights(wanted.Settings)); proof == credentials.Denied {
 			all = append(all, fmt.Sprintf("kube-vip could not work with %s, as %v. Grant it that right first.", kubeconfig, denial))
 		}
@@ -58,7 +59,7 @@ func (c *call) checkOthers(wanted spec.Spec) error {
 		return nil
 	}
 	claims := c.relay.Claims
-	if c.KubeadmRan && c.API.Local().Observer != nil {
+	if !c.Fresh() {
 		claims = map[string]manifest.Claim{}
 		cluster := c.API.Cluster(manifest.Summary{})
 		for _, other := range cluster.ControlPlanes.Value() {

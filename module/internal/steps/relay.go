@@ -123,6 +123,9 @@ func (c *call) finish() error {
 	if ledger.Members == nil {
 		ledger = plan.NewLedger("", "", []string{ticket.Host}, []plan.Ticket{ticket})
 	}
+	if c.stage == nil && !ledger.Member(ticket.Host).Touched && ledger.Failure == "" {
+		ledger.Failure = "A later run has withdrawn the change of " + ticket.Host + ". Run again."
+	}
 	before := c.Dest.Found.Text
 	if c.stage != nil {
 		before = c.stage.Before

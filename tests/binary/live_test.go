@@ -1,0 +1,154 @@
+package binary
+
+import (
+	"bufio"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func (c *cluster) fails(changes options, words ...string) {
+	c.Helper()
+	before := c.read(manifestPath)
+	r := c.run(changes)
+	for _, word := range words {
+		if !r.Failed || r.Verified || !strings.Contains(r.Msg, word) {
+			c.Errorf("want a failure with %q, have %s", word, r.text)
+		}
+	}
+	c.wantAtRest(before)
+}
+
+func (c *cluster) commandLine(arguments ...string) *exec.Cmd {
+	return exec.Command(program, append(arguments, "--root", c.root)...)
+}
+
+func TestLiveAFollowerIsChangedUnderTheLock(t *testing.T) {
+	c := newCluster(t)
+	if c.mounts(nil, adminConf, false); c.locks > 0 {
+		t.Error("an unchanged run has taken the lock")
+	}
+	r := c.mounts(aChange, adminConf, true)
+	if !r.Verified || c.locks == 0 || !strings.Contains(r.text, "has not been seen to serve the VIP, because the holder, cp2, is not in this run") {
+		t.Error(r.text)
+	}
+	c.wantAtRest(c.read(manifestPath))
+}
+
+func TestLiveABadPodIsRestored(t *testing.T) {
+	c := newCluster(t)
+	c.fails(options{"image_tag": absentTag}, "ErrImageNeverPull", "is back and runs")
+}
+
+func TestLiveTheCauseOfAnExitIsQuoted(t *testing.T) {
+	c := newCluster(t)
+	c.write("var/log/pods/kube-system_kube-vip-cp1_hash/kube-vip/0.log", "T stderr F Error: unknown flag: "+unknownFlag+" s3cret\n"+
+		"T stderr F Usage:\n"+strings.Repeat("T stderr F       --flag   what it does after an error\n", 200)+"T stderr F \n")
+	c.fails(options{"extra_args": []string{unknownFlag}, "bgp_peerpass": "s3cret"}, "Its log says: Error: unknown flag: --no-such-flag (hidden).")
+}
+
+func TestLiveAPodThatIsNotReportedIsNotVerified(t *testing.T) {
+	c := newCluster(t)
+	c.unreported = true
+	c.fails(options{"leaseduration": 9, "rollout_timeout": 1}, "has not reported the pod", "the previous manifest is back")
+}
+
+func TestLiveANameThatNoNodeHasIsRefused(t *testing.T) {
+	newCluster(t).fails(options{"node_name": "nobody"}, "Nothing was changed", "No Node is named nobody")
+}
+
+func TestLiveANodeWithNoManifestNeedsTheOthersLease(t *testing.T) {
+	c := newCluster(t)
+	c.check(os.Remove(c.path(manifestPath)))
+	if c.refuses(c.run(options{"leasename": "other"}), "leasename differs from what kube-vip on cp2 runs"); c.exists(manifestPath) {
+		t.Error("the node was written")
+	}
+	c.mounts(options{"control_plane_hosts": "cp2,cp1"}, adminConf, true)
+}
+
+func TestLiveAnExpiredCertificateIsRefused(t *testing.T) {
+	c := newCluster(t)
+	public, private, err := ed25519.GenerateKey(nil)
+	c.check(err)
+	expired := &x509.Certificate{NotAfter: time.Now().Add(-time.Hour)}
+	certificate, err := x509.CreateCertificate(rand.Reader, expired, expired, public, private)
+	c.check(err)
+	encoded := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
+	c.write(adminConf, strings.Replace(c.read(adminConf), `"token": "t"`, fmt.Sprintf(`"client-certificate-data": %q`, encoded), 1))
+	c.fails(aChange, "Nothing was changed", "admin.conf has expired")
+	if r := c.mounts(nil, adminConf, false); !strings.Contains(r.text, "ends on") {
+		t.Errorf("want only a warning about the pod that runs: %s", r.text)
+	}
+}
+
+// These are the steps of a playbook that was written for release 1.0.0.
+func TestLiveAPlaybookMayOrderTheNodesItself(t *testing.T) {
+	c := newCluster(t)
+	before := c.read(manifestPath)
+	step := func(name string, more ...any) result {
+		changes := options{"step": name, "leaseduration": 9}
+		for index := 0; index < len(more); index += 2 {
+			changes[more[index].(string)] = more[index+1]
+		}
+		return c.run(changes)
+	}
+	if r := step("plan"); r.Next != "rollout" || r.Rank != 1 || r.Changed {
+		t.Fatal(r.text)
+	}
+	changed := step("change")
+	if r := step("plan"); !changed.Verified || changed.Backup == "" || r.Next != "" {
+		t.Fatal(changed.text, r.text)
+	}
+	if r := step("restore", "backup", changed.Backup); r.Failed || !r.Changed {
+		t.Fatal(r.text)
+	}
+	c.wantAtRest(before)
+
+	c.write(strings.TrimPrefix(changed.Backup, "/"), strings.Replace(before, "v1.0.3", absentTag, 1))
+	if r := step("restore", "backup", changed.Backup, "rollout_timeout", 0); r.Failed || !r.Changed {
+		t.Fatal(r.text)
+	}
+	c.fails(options{"step": "restore", "backup": changed.Backup}, "ErrImageNeverPull")
+}
+
+func TestLiveTheCommandLineWaitsForTheLockAndOutlivesItsTerminal(t *testing.T) {
+	c := newCluster(t)
+	before := c.read(manifestPath)
+	c.lock = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "theirs", Annotations: map[string]string{"vipboot.kubevip/owner": "a play"}}}
+	command := c.commandLine("settle", "--set", "kube_vip_leaseduration=9")
+	stderr, err := command.StderrPipe()
+	c.check(err)
+	c.check(command.Start())
+	if line, _ := bufio.NewReader(stderr).ReadString('\n'); !strings.Contains(line, "another run holds the lock: a play") || c.read(manifestPath) != before {
+		t.Errorf("want it to wait, and to say for whom: %s", line)
+	}
+	c.check(stderr.Close())
+	c.check(command.Process.Signal(syscall.SIGHUP))
+	c.Lock()
+	c.lock = nil
+	c.Unlock()
+	if err := command.Wait(); err != nil || c.read(manifestPath) == before {
+		t.Errorf("it ended with %v, and has not made its change", err)
+	}
+	c.wantAtRest(c.read(manifestPath))
+}
+
+func TestLiveStatusGoesByNoClock(t *testing.T) {
+	c := newCluster(t)
+	c.holder = "cp1"
+	if r := c.run(options{"step": "status"}); !r.Status.Holder {
+		t.Error(r.text)
+	}
+}
