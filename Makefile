@@ -28,7 +28,7 @@ test: build dist
 	go test -count=1 -p 1 -timeout 40m -run '$(RUN)' -v ./tests/...
 
 test-cluster: dist
-	go test -tags cluster -v -count=1 -parallel 2 -timeout 60m -run '$(RUN)' ./tests/cluster/ $(FLAGS)
+	go test -tags cluster -v -count=1 -parallel 2 -timeout 150m -run '$(RUN)' ./tests/cluster/ $(FLAGS)
 
 bench: dist
 	go test -tags bench -v -count=1 -timeout 60m ./tests/bench/

@@ -98,7 +98,7 @@ func moduleDocumentation() string {
 		"short_description": "Write kube-vip's static pod with the right kubeconfig",
 		"description": []string{
 			"Checks the settings against the kube-vip release, chooses the kubeconfig, and writes the manifest atomically.",
-			"On a running node it waits for the new pod and restores the old manifest on failure. Only the kube_vip role orders the nodes.",
+			"On a running node it waits for the new pod and restores the old manifest on failure. Only the kube_vip role proves a follower by handing it the VIP.",
 			"The module is a static Go binary, and needs no Python on the node.",
 		},
 		"attributes": mapping{

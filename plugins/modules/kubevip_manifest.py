@@ -15,7 +15,7 @@ attributes:
 author: The vipboot.kubevip contributors
 description:
   - Checks the settings against the kube-vip release, chooses the kubeconfig, and writes the manifest atomically.
-  - On a running node it waits for the new pod and restores the old manifest on failure. Only the kube_vip role orders the nodes.
+  - On a running node it waits for the new pod and restores the old manifest on failure. Only the kube_vip role proves a follower by handing it the VIP.
   - The module is a static Go binary, and needs no Python on the node.
 module: kubevip_manifest
 options:

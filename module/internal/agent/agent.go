@@ -160,8 +160,11 @@ func (a *Agent) Observe(look plan.Look) *fact.View {
 
 // JournalOf gives the journal if it is about the present manifest.
 func JournalOf(files Files) *fact.Journal {
-	journal, digest := files.Journal(), files.Manifest().Digest
-	if journal == nil || digest == "" || (journal.Digest != digest && journal.Replaces != digest) {
+	journal := files.Journal()
+	if journal == nil {
+		return nil
+	}
+	if digest := files.Manifest().Digest; digest == "" || (journal.Digest != digest && journal.Replaces != digest) {
 		return nil
 	}
 	return journal
@@ -199,7 +202,9 @@ func (a *Agent) do(view *fact.View, ledger plan.Ledger, action plan.Action) erro
 		}
 		return err
 	case plan.Bridge:
-		held := slices.DeleteFunc(slices.Clone(view.Addresses), func(vip fact.Address) bool { return !vip.Bridged && !view.Claim().Has(vip.Name) })
+		held := slices.DeleteFunc(slices.Clone(view.Addresses), func(vip fact.Address) bool {
+			return !vip.Bridged && !view.Claim().Has(vip.Name)
+		})
 		return a.Network.Bridge(held, action.Lasting)
 	case plan.Point:
 		return a.Network.Point(action.Target)

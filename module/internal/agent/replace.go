@@ -8,7 +8,8 @@ const JournalFormat = 1
 // write puts the backup and the journal first, so that a killed run loses nothing.
 func (a *Agent) write(guarded bool) (err error) {
 	old, wanted := a.Files.Manifest(), a.Change.Wanted
-	journal := fact.Journal{Format: JournalFormat, Digest: wanted.Digest, Guarded: guarded, Difference: fact.Compare(old.Summary, wanted.Summary)}
+	journal := fact.Journal{Format: JournalFormat, Digest: wanted.Digest, Guarded: guarded}
+	journal.Difference = fact.Compare(old.Summary, wanted.Summary)
 	// A manifest that was never accepted is not what should come back.
 	if open := JournalOf(a.Files); open != nil && open.Guarded {
 		journal.Backup, journal.Replaces = open.Backup, old.Digest

@@ -61,7 +61,9 @@ func (s *Session) Offer(name, version, holder string, duration time.Duration) (f
 	now := metav1.NowMicro()
 	patch := map[string]any{
 		"metadata": map[string]string{"resourceVersion": version},
-		"spec":     coordinationv1.LeaseSpec{HolderIdentity: &holder, AcquireTime: &now, RenewTime: &now, LeaseDurationSeconds: new(int32(duration.Seconds()))},
+		"spec": coordinationv1.LeaseSpec{
+			HolderIdentity: &holder, AcquireTime: &now, RenewTime: &now, LeaseDurationSeconds: new(int32(duration.Seconds())),
+		},
 	}
 	var written coordinationv1.Lease
 	err := s.ask(func(client *Client) error { return client.call(http.MethodPatch, leasePath(name), patch, &written) })
@@ -76,7 +78,9 @@ func (s *Session) Lock() fact.Fact[fact.Lock] {
 	} else if lease == nil {
 		return fact.Absent[fact.Lock]("no run is under way")
 	}
-	return fact.Present(fact.Lock{Run: ptr.Deref(lease.Spec.HolderIdentity, ""), Owner: lease.Annotations[ownerAnnotation], Version: lease.ResourceVersion})
+	return fact.Present(fact.Lock{
+		Run: ptr.Deref(lease.Spec.HolderIdentity, ""), Owner: lease.Annotations[ownerAnnotation], Version: lease.ResourceVersion,
+	})
 }
 
 // SetLock creates the lock if it has no version, and else replaces that version.

@@ -150,6 +150,7 @@ func (s *Session) founded(running manifest.Summary, api fact.Flag) fact.Flag {
 
 // Nudge touches the node's mirror pod. The kubelet takes any change of it as a reason to sync the static pod.
 func (s *Session) Nudge() error {
-	patch := map[string]any{"metadata": map[string]any{"annotations": map[string]string{"vipboot.kubevip/nudged": time.Now().Format(time.RFC3339Nano)}}}
+	annotations := map[string]string{"vipboot.kubevip/nudged": time.Now().Format(time.RFC3339Nano)}
+	patch := map[string]any{"metadata": map[string]any{"annotations": annotations}}
 	return s.ask(func(client *Client) error { return client.call(http.MethodPatch, mirrorPath(s.seen.node), patch, nil) })
 }

@@ -143,6 +143,11 @@ func (a Address) Local() bool { return a.Carrier != "" || a.Bridged }
 // Silent reports whether no machine has the address on the link of its subnet.
 func (a Address) Silent() bool { return a.OnLink && !a.Local() && a.Answers.IsAbsent() }
 
+// Misplaced describes an address that is hidden.
+func (a Address) Misplaced() string {
+	return a.IP + " is on the interface " + a.Carrier + ", where its neighbours on " + a.Link + " cannot find it"
+}
+
 // Serves is whether the API answers on the address, as seen from outside its holder.
 // A dial alone is not enough, because it may follow a neighbour entry that new clients lack.
 func (a Address) Serves() Flag {

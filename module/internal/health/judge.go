@@ -78,7 +78,8 @@ func (e Evidence) judgePod(report *Report) {
 	}
 	report.problem(e.Rights.IsAbsent(), "Run the role, which repairs scoped rights; restore, renew or grant any other kubeconfig yourself.",
 		"%s is denied: %s.", kubeconfig, e.Rights.Why())
-	report.note(e.HasManifest() && e.Rights.IsUnknown() && !e.API.IsAbsent(), "Whether %s may take the lease is unknown: %s.", kubeconfig, e.Rights.Why())
+	report.note(e.HasManifest() && e.Rights.IsUnknown() && !e.API.IsAbsent(),
+		"Whether %s may take the lease is unknown: %s.", kubeconfig, e.Rights.Why())
 	report.problem(!e.Expires.IsZero() && e.Expires.Sub(e.Now) < credentials.WarnBefore, credentials.RenewalAdvice,
 		"The certificate in %s ends on %s.", kubeconfig, e.Expires.Format(time.DateOnly))
 }
@@ -111,7 +112,8 @@ func (e Evidence) judgeVIP(report *Report) {
 		answer := question.answer
 		works, open = works && !answer.IsAbsent(), open || answer.IsUnknown()
 		report.problem(answer.IsAbsent(), question.remedy, "It is not true that %s: %s.", question.topic, answer.Why())
-		report.problem(answer.IsUnknown() && !confirmed, "Correct that, or examine another control plane too.", "Whether %s is unknown: %s.", question.topic, answer.Why())
+		report.problem(answer.IsUnknown() && !confirmed, "Correct that, or examine another control plane too.",
+			"Whether %s is unknown: %s.", question.topic, answer.Why())
 		report.note(answer.IsUnknown() && confirmed, "From here it is unknown whether %s, which another node has confirmed.", question.topic)
 	}
 	if !works || !open || confirmed {
@@ -131,7 +133,8 @@ func (e Evidence) judgeFiles(report *Report) {
 	report.problem(e.Bridged(), "If no run is under way, run the role.", "A copy of the VIP from an unfinished change is on lo.")
 	report.note(e.Lock.IsPresent(), "A run holds the lock: %s.", e.Lock.Value().Owner)
 	report.problem(e.Refusal != nil, "Correct the settings.", "Drift is unknown, as a run would be refused. %v", e.Refusal)
-	report.problem(e.HasManifest() && e.Drift && e.Moves, "Run vipboot.kubevip.settle.", "There is drift: kube-vip should mount another kubeconfig.")
+	report.problem(e.HasManifest() && e.Drift && e.Moves, "Run vipboot.kubevip.settle.",
+		"There is drift: kube-vip should mount another kubeconfig.")
 	report.problem(e.HasManifest() && e.Drift && !e.Moves, runRole+" Add --check --diff to see how.",
 		"There is drift: kube-vip differs from what the settings call for.")
 }

@@ -69,7 +69,7 @@ func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 	for _, address := range view.Addresses {
 		switch outside := address.Serves(); {
 		case address.Hidden:
-			return fact.No(fmt.Sprintf("%s is on the interface %s, where its neighbours on %s cannot find it", address.IP, address.Carrier, address.Link))
+			return fact.No(address.Misplaced())
 		case outside.IsAbsent():
 			return fact.No(fmt.Sprintf("from this node the API cannot be reached on %s (%s)", address.IP, outside.Why()))
 		case outside.IsPresent():

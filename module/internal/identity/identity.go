@@ -74,7 +74,9 @@ func (i *Identity) Plan() (credentials.Proof, settings.Refusal) {
 		i.wanted, err = credentials.RBAC(local.Node, local.Registered, i.config.Certificate.Subject.CommonName, rights)
 	}
 	if i.Planned = err == nil; err != nil {
-		return credentials.Unknown, settings.Refusal{fmt.Sprintf("kube-vip's own identity cannot be made: %v. Check %s.", err, i.Settings.CertDir)}
+		return credentials.Unknown, settings.Refusal{
+			fmt.Sprintf("kube-vip's own identity cannot be made: %v. Check %s.", err, i.Settings.CertDir),
+		}
 	}
 	return credentials.Allowed, nil
 }
@@ -175,7 +177,8 @@ func (i *Identity) Revoke(mounted string) error {
 		changes.Delete = append(changes.Delete, i.orphans()...)
 		return i.apply("Took away the rights that kube-vip no longer needs.", changes)
 	}
-	if scoped := i.Settings.Credentials == credentials.PolicyScoped && i.Settings.AdminConf == ""; scoped || mounted == credentials.ScopedConf {
+	scoped := i.Settings.Credentials == credentials.PolicyScoped && i.Settings.AdminConf == ""
+	if scoped || mounted == credentials.ScopedConf {
 		return nil
 	}
 	return i.Drop()

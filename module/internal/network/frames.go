@@ -136,7 +136,9 @@ func (m message) asNDP(frame *ethernet.Frame, source netip.Addr) (err error) {
 	case announcement:
 		destination = netip.IPv6LinkLocalAllNodes()
 	case question:
-		body = &ndp.NeighborSolicitation{TargetAddress: m.subject, Options: []ndp.Option{&ndp.LinkLayerAddress{Direction: ndp.Source, Addr: m.hardware}}}
+		body = &ndp.NeighborSolicitation{
+			TargetAddress: m.subject, Options: []ndp.Option{&ndp.LinkLayerAddress{Direction: ndp.Source, Addr: m.hardware}},
+		}
 		if destination, err = ndp.SolicitedNodeMulticast(m.subject); err != nil {
 			return err
 		}

@@ -52,9 +52,13 @@ func openWire(name string) (*wire, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &wire{link: link, conn: conn, spoken: map[netip.Addr]io.Closer{}, target: link.HardwareAddr, quiet: true, rebuttals: rate.NewLimiter(5, 8)}
+	w := &wire{
+		link: link, conn: conn, answers: map[netip.Addr][]string{}, spoken: map[netip.Addr]io.Closer{},
+		target: link.HardwareAddr, quiet: true, rebuttals: rate.NewLimiter(5, 8),
+	}
 	for _, own := range localAddresses() {
-		if address := prefixOf(own).Addr(); own.LinkIndex == link.Index && address.Is6() && (!w.source.IsValid() || address.IsLinkLocalUnicast()) {
+		address := prefixOf(own).Addr()
+		if own.LinkIndex == link.Index && address.Is6() && (!w.source.IsValid() || address.IsLinkLocalUnicast()) {
 			w.source = address
 		}
 	}
@@ -110,9 +114,6 @@ func (w *wire) send(m message, to net.HardwareAddr) error {
 // probe lists the hardware addresses that answer for an address. This link's own is never among them.
 func (w *wire) probe(subject netip.Addr) (answers []string, err error) {
 	w.mutex.Lock()
-	if w.answers == nil {
-		w.answers = map[netip.Addr][]string{}
-	}
 	w.answers[subject] = nil
 	w.mutex.Unlock()
 	for _, patience := range []time.Duration{50 * time.Millisecond, 150 * time.Millisecond} {

@@ -46,19 +46,42 @@ func (t *turn) roll() Decision {
 func (t *turn) elects() bool { return t.view.Claim().MainLease() != "" }
 
 func (t *turn) leads(member *Member) bool {
-	holder, held := t.view.Holder.Get()
-	return held && strings.EqualFold(holder, member.Identity)
+	return t.view.Holder.IsPresent() && strings.EqualFold(t.view.Holder.Value(), member.Identity)
 }
 
-// choose spends the least first: a node that is in flight or does not work, then a follower, then the holder.
-// A node that cannot lead goes last, so that it gets only what the others have proven. Among equals this node saves a call.
-func (t *turn) choose() (next *Member) {
-	rank := func(m *Member) int {
-		return slices.Index([]bool{m.Blind != "", m.Idle, t.leads(m), !m.Broken && !m.Unfinished, m.Broken, true}, true)
+// The order of a rollout: what costs least goes first.
+const (
+	rankUnfinished = iota
+	rankBroken
+	rankFollower
+	rankHolder
+	// A node that cannot lead goes last, so that it gets only what the others have proven.
+	rankIdle
+	rankBlind
+)
+
+func (t *turn) rank(member *Member) int {
+	switch {
+	case member.Blind != "":
+		return rankBlind
+	case member.Idle:
+		return rankIdle
+	case t.leads(member):
+		return rankHolder
+	case member.Unfinished:
+		return rankUnfinished
+	case member.Broken:
+		return rankBroken
 	}
+	return rankFollower
+}
+
+// choose prefers this node among equals, which saves a call.
+func (t *turn) choose() (next *Member) {
 	for index := range t.Members {
-		if m := &t.Members[index]; m.State == Pending && (next == nil || rank(m) > rank(next) || (rank(m) == rank(next) && m == t.me)) {
-			next = m
+		member := &t.Members[index]
+		if member.State == Pending && (next == nil || t.rank(member) < t.rank(next) || (t.rank(member) == t.rank(next) && member == t.me)) {
+			next = member
 		}
 	}
 	return next

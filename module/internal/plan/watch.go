@@ -127,7 +127,7 @@ func (t *turn) silence() string {
 		case holds && claim.Movable() && address.Carrier == "":
 			return "kube-vip leads, but has not raised " + address.IP
 		case holds && address.Hidden && t.me.State == Written:
-			return fmt.Sprintf("kube-vip has put %s on the interface %s, where its neighbours on %s cannot find it", address.IP, address.Carrier, address.Link)
+			return address.Misplaced()
 		case address.Silent() && (t.Approach == Repair || slices.Contains(t.Answered, address.IP)):
 			return address.Serves().Why()
 		case !address.Dial.IsPresent() && t.mustDial(address):
@@ -164,7 +164,8 @@ func (t *turn) endWatch(cause string) Decision {
 	case cause != "" && me.Change.Guarded:
 		t.fail("kube-vip on %s did not come up: %s.", me.Host, cause)
 	case cause != "":
-		t.fail("kube-vip on %s did not come up: %s. No earlier manifest is known to work, so this one stays. Correct it, and run again.", me.Host, cause)
+		t.fail("kube-vip on %s did not come up: %s. No earlier manifest is known to work, so this one stays. "+
+			"Correct it, and run again.", me.Host, cause)
 		return t.accept()
 	case me.Unverified:
 		note := fmt.Sprintf("The new pod on %s was not verified, because %s.", me.Host, t.unwatchable())

@@ -54,8 +54,8 @@ func (w *world) desync() {
 	time.Sleep(now.Truncate(time.Millisecond) + time.Millisecond + time.Duration(w.processes) - now)
 }
 
-// call runs one process with the node locked. It reports whether that lived to its end.
-func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) (lived bool) {
+// call runs one process with the node locked.
+func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) {
 	time.Sleep(300 * time.Millisecond)
 	for n.busy != nil && !r.onlyLooks {
 		time.Sleep(200 * time.Millisecond)
@@ -83,7 +83,6 @@ func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) (liv
 		}}
 	}
 	do(loop)
-	return true
 }
 
 func (w *world) play(r *run) {

@@ -128,7 +128,8 @@ func (p *process) checkWrite(next agent.Manifest) {
 		return
 	}
 	for _, other := range p.nodes {
-		other.inFlight = other.inFlight && other.apiUp && !(other.running && other.pod.Digest == other.manifest.Digest && other.value.flaw != exits)
+		back := other.running && other.pod.Digest == other.manifest.Digest && other.value.flaw != exits
+		other.inFlight = other.inFlight && other.apiUp && !back
 		p.require(1, other == n || !other.inFlight || !n.works(), "%s is written while %s is in flight", n.name, other.name)
 	}
 	n.inFlight = n.inFlight || n.works()

@@ -68,7 +68,8 @@ func Open(source Source) (*Host, error) {
 	switch {
 	case !parsed.ReuseSettings || recalled:
 	case !parsed.Given("controlplane_enabled") && !parsed.Given("services_enabled") && len(input.Unresolved) == 0:
-		h.Problems = settings.Refusal{"No settings are given, and none were applied on this node before. Run the role first, or without Ansible, apply."}
+		h.Problems = settings.Refusal{"No settings are given, and none were applied on this node before. " +
+			"Run the role first, or without Ansible, apply."}
 	case running.Image != "":
 		// kubespray wrote this manifest, and its defaults are out of reach.
 		repo, tag := settings.SplitImage(running.Image)
@@ -76,7 +77,8 @@ func Open(source Source) (*Host, error) {
 		if !parsed.Given("version") {
 			fromManifest["image_tag"] = tag
 		}
-		h.Settings, h.Warnings, h.Problems = settings.Check(settings.Parse(input.Recall(settings.Record{Options: fromManifest}, false)), interfaces)
+		input = input.Recall(settings.Record{Options: fromManifest}, false)
+		h.Settings, h.Warnings, h.Problems = settings.Check(settings.Parse(input), interfaces)
 	}
 	h.connect()
 	return h, nil

@@ -65,7 +65,8 @@ func (b *builder) checkKubeconfig() {
 	case kind != node.Missing && (kind != node.EmptyDirectory || !stray):
 		b.refuse("kube-vip must mount %s, but that is %s. Move it away and put the kubeconfig there.", name, kind)
 	case own && h.KubeadmRan:
-		b.refuse("%s (%q) names %s, which this node lacks although kubeadm has run. Put the file there, or unset it.", s.Name("admin_conf"), s.AdminConf, name)
+		b.refuse("%s (%q) names %s, which this node lacks although kubeadm has run. Put the file there, or unset it.",
+			s.Name("admin_conf"), s.AdminConf, name)
 	case own && name == credentials.SuperAdminConf && !s.First:
 		b.warn("%s names super-admin.conf, which kubeadm writes on the first control plane only. Unset it.", s.Name("admin_conf"))
 	case h.KubeadmRan && !s.Given("kubelet_config_exists"):

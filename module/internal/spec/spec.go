@@ -40,7 +40,8 @@ func (h *Host) CheckDest() settings.Refusal {
 	if !h.Dest.Found.IsAnotherPod() {
 		return nil
 	}
-	return settings.Refusal{fmt.Sprintf("%q is the manifest of another pod, %.100s. Move it, or correct dest.", h.Dest.Path, h.Dest.Found.Pod.Name)}
+	return settings.Refusal{fmt.Sprintf("%q is the manifest of another pod, %.100s. Move it, or correct dest.",
+		h.Dest.Path, h.Dest.Found.Pod.Name)}
 }
 
 // Identity is the node's scoped identity, with nothing planned for it.
@@ -88,7 +89,8 @@ func (b *builder) refuse(format string, values ...any) {
 // keepDefaultLease is for a cluster from kubespray, which passes the lease's name only with election on.
 func (b *builder) keepDefaultLease() {
 	s, running := &b.Settings, b.host.Dest.Found
-	if !s.LeaderElectionEnabled && !s.Force && s.Leasename != kubevip.DefaultLease && running.Claim().Lease != "" && running.Env()["vip_leasename"] == "" {
+	unnamed := running.Claim().Lease != "" && running.Env()["vip_leasename"] == ""
+	if unnamed && !s.LeaderElectionEnabled && !s.Force && s.Leasename != kubevip.DefaultLease {
 		b.warn("%s (%q) never reached kube-vip, which keeps the lease %s. Unset it.", s.Name("leasename"), s.Leasename, kubevip.DefaultLease)
 		s.Leasename = ""
 	}

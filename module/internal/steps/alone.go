@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ import (
 
 // agent is the loop on this node, with no change of its own to make.
 func (c *call) agent() *agent.Agent {
+	// The transport turns the collector down for a run of milliseconds. The loop runs for minutes.
+	debug.SetGCPercent(25)
 	s := c.Settings
 	loop := &agent.Agent{
 		Host: s.InventoryHostname, Files: c.Dest, API: c.API, Network: &c.network,

@@ -27,7 +27,7 @@ func (c *call) converge() error {
 		return err
 	}
 	stages := c.Node.Stages()
-	unfinished := (c.Dest.Journal() != nil && agent.JournalOf(c.Dest) != nil) || len(stages) > 0 || network.Bridged(c.Dest.Found.Claim())
+	unfinished := agent.JournalOf(c.Dest) != nil || len(stages) > 0 || network.Bridged(c.Dest.Found.Claim())
 	switch {
 	case !wanted.Differs && (!unfinished || c.Changes.Check):
 	case c.Fresh() || s.Force:

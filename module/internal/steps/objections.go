@@ -72,8 +72,9 @@ func (c *call) checkOthers(wanted spec.Spec) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(claims)) {
 		if option, change := claims[name].Conflict(wanted.Pod.Claim()); option != "" {
-			return settings.Refusal{fmt.Sprintf("%s differs from what kube-vip on %s runs: it would change %s, and the two would hold side by side. "+
-				"Give this node the cluster's setting, or run on all control planes together with %s=true.", c.Settings.Name(option), name, change, c.Settings.Name("force"))}
+			return settings.Refusal{fmt.Sprintf("%s differs from what kube-vip on %s runs: it would change %s, "+
+				"and the two would hold side by side. Give this node the cluster's setting, "+
+				"or run on all control planes together with %s=true.", c.Settings.Name(option), name, change, c.Settings.Name("force"))}
 		}
 	}
 	return nil

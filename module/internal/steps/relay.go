@@ -70,7 +70,9 @@ func (c *call) takeStagedOptions(given settings.Options) (err error) {
 		c.Input = c.stage.Input
 		return nil
 	}
-	c.Input = settings.Input{Values: map[string]any{"inventory_hostname": given.InventoryHostname, "node_root": given.NodeRoot, "reuse_settings": true}}
+	c.Input = settings.Input{Values: map[string]any{
+		"inventory_hostname": given.InventoryHostname, "node_root": given.NodeRoot, "reuse_settings": true,
+	}}
 	c.Fallbacks = map[string]any{"dest": ticket.Dest, "apiserver_port": fmt.Sprint(ticket.Port), "init_node": false}
 	return err
 }
@@ -84,7 +86,7 @@ func (c *call) startRun(host string) plan.Ledger {
 }
 
 // turn is one node's part of the role's rollout, up to where another node must go on.
-func (c *call) turn() error {
+func (c *call) turn() {
 	ledger, loop := *c.relay.Ledger, c.agent()
 	ledger.Arrive(loop.Host, c.relay.Lost)
 	if me := ledger.Member(loop.Host); c.stage != nil && me.State == plan.Pending {
@@ -106,8 +108,7 @@ func (c *call) turn() error {
 	}
 	// What the host has to say, it says in its own finish.
 	me.Notes = unique(me.Notes, c.Changes.Notes)
-	c.Host.Warnings, c.Changes.Notes, c.out.Notes = nil, nil, []string{decision.Reason}
-	return nil
+	c.Warnings, c.Changes.Notes, c.out.Notes = nil, nil, []string{decision.Reason}
 }
 
 // finish reports the rollout as this host's own result, and tidies up if it worked.
@@ -130,7 +131,7 @@ func (c *call) finish() error {
 	if c.stage != nil {
 		before = c.stage.Before
 	} else {
-		c.Host.Warnings = nil
+		c.Warnings = nil
 	}
 	err := c.report(ledger, before)
 	c.Node.RemoveStages(ticket.Stage)

@@ -14,7 +14,7 @@ import (
 
 // remove needs no sound settings: it goes by the manifest on the node.
 func (c *call) remove() error {
-	c.Host.Warnings = nil
+	c.Warnings = nil
 	found, force := c.Dest.Found, c.Settings.Force
 	if found.Pod != nil && !found.IsKubeVIP() {
 		return settings.Refusal{fmt.Sprintf("%q is the manifest of another pod. Correct dest.", c.Dest.Path)}

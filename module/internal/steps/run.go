@@ -119,19 +119,19 @@ func (c *call) run(waiting *plan.Ledger) (err error) {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("internal error, please report it: %s", c.Dest.Scrub(fmt.Sprint(fault)))
 		}
-		c.close(given, err)
+		c.conclude(given, err)
 	}()
 	switch {
 	case err != nil:
 		return err
 	case given.Step == "turn":
-		return c.turn()
+		c.turn()
 	case given.Step == "finish":
 		return c.finish()
 	case given.Step == "status":
 		c.status()
 	case given.Step == "claim":
-		c.Host.Warnings, c.out.Claim = nil, new(c.Dest.Found.Claim())
+		c.Warnings, c.out.Claim = nil, new(c.Dest.Found.Claim())
 	case c.Settings.State == "absent":
 		return c.remove()
 	case given.Step == "restore":
@@ -142,12 +142,12 @@ func (c *call) run(waiting *plan.Ledger) (err error) {
 	return nil
 }
 
-func (c *call) close(given settings.Options, err error) {
+func (c *call) conclude(given settings.Options, err error) {
 	c.network.Close()
-	c.Host.Close()
+	c.Close()
 	out := &c.out
 	out.Dest, out.Changed = c.Dest.Path, out.Changed || len(c.Changes.Notes) > 0
-	out.Notes, out.Warnings = unique(c.Changes.Notes, out.Notes), unique(c.Host.Warnings, out.Warnings)
+	out.Notes, out.Warnings = unique(c.Changes.Notes, out.Notes), unique(c.Warnings, out.Warnings)
 	if out.Ticket == nil && (given.Step == "plan" || given.Step == "finish") {
 		out.Ticket = new(c.ticket())
 		out.Ticket.Refused = err != nil && given.Step == "plan"

@@ -23,7 +23,7 @@ func (c *call) status() {
 	}
 	evidence.View, evidence.Neighbour = c.agent().Examine()
 	report := health.Judge(evidence)
-	c.Host.Warnings, c.out.Status = nil, &report
+	c.Warnings, c.out.Status = nil, &report
 	if report.Works == nil && c.relay.Reports == nil && c.Inventory {
 		c.out.Next = NextWitness
 	}
