@@ -134,7 +134,7 @@ func (c *cluster) mirror(manifest string, read time.Time) (pod corev1.Pod) {
 	if strings.HasSuffix(container.Image, absentTag) {
 		state = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImageNeverPull"}}
 	} else if slices.Contains(container.Args, unknownFlag) {
-		state = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1}}
+		state = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, FinishedAt: metav1.NewTime(read.Add(time.Second))}}
 	}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: container.Name, State: state}}
 	return pod

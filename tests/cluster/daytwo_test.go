@@ -12,6 +12,12 @@ import (
 	"vipboot.kubevip/tests/lab"
 )
 
+func statusNeedsOnlyItsThreeAnswers(t *testing.T, l *lab.Lab) {
+	follower := l.Others(l.Holder(t))[0]
+	l.Ansible(t, lab.Play{Playbook: status, HostVars: map[string]lab.Vars{follower.Name: {"ansible_port": 1}}}).MustSucceed(t).
+		MustSay(t, follower.Name+": It could not be examined")
+}
+
 func statusNamesEachProblem(t *testing.T, l *lab.Lab) {
 	status := lab.Play{Playbook: status}
 	healthy := l.Ansible(t, status)

@@ -44,6 +44,7 @@ func TestRolloutOutage(t *testing.T) {
 	l.Up(t)
 	inTurn(t, l,
 		scenario{"ordinary", repeated(anOrdinaryChangeIsSmooth)},
+		scenario{"status", statusNeedsOnlyItsThreeAnswers},
 		scenario{"other_family", repeated(addingTheOtherFamilyIsSmooth)},
 		scenario{"adoption", func(t *testing.T, l *lab.Lab) {
 			runKubespraysPod(t, l)

@@ -73,10 +73,10 @@ func (p Pod) StartedBefore(moment time.Time) bool {
 }
 
 // StuckSince reports a state that the kubelet does not get past by itself, or only after long waits.
-// A manifest that was in use before comes back with its old, dead container, which is no failure.
+// A manifest that was in use before comes back with its old, dead container, or with just its back-off. Neither is a failure.
 func (p Pod) StuckSince(written time.Time) bool {
 	if p.State == Exited || p.State == BackedOff {
-		return p.Ended.IsZero() || p.Ended.After(written)
+		return p.Ended.After(written)
 	}
 	return slices.Contains(stuckStates, p.State)
 }
