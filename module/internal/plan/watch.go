@@ -15,7 +15,7 @@ type Watch struct {
 	FirstStart time.Time
 	// Answered is when the VIP last did, and Nudged when the kubelet last was.
 	Answered, Nudged time.Duration
-	Swept            bool
+	Swept, Cleared   bool
 }
 
 // The kubelet puts a pod off for 10 to 15 s if the one before it has not yet ended.
@@ -53,6 +53,13 @@ func (t *turn) watch() Decision {
 		return t.endWatch("the new pod is " + pod.Describe())
 	case judged && pod.Runs() && !pod.Started.Equal(watch.FirstStart):
 		return t.endWatch("the new pod has restarted")
+	// kube-vip may leave the VIP behind as it ends, and the next one removes it only if mask and interface are its own.
+	case isNew && !watch.Swept && t.me.Change.Shifted && t.maySweep():
+		watch.Swept = true
+		return Decision{Kind: Act, Reason: "taking the old address off", Actions: []Action{{Verb: Sweep}}}
+	case isNew && !watch.Cleared && t.leftover():
+		watch.Cleared = true
+		return Decision{Kind: Act, Reason: "taking a leftover VIP off", Actions: []Action{{Verb: Release}}}
 	case missing == "":
 		return t.endWatch("")
 	case t.unwatchable() != "" && t.me.State == Written:
@@ -69,14 +76,21 @@ func (t *turn) watch() Decision {
 		return t.endWatch(fmt.Sprintf("after the rollout timeout of %s, %s", t.policy.Timeout, missing))
 	}
 	decision := wait("%s", missing)
-	switch {
-	case reported && (!isNew || pod.StartedBefore(view.Written)) && view.Now-watch.Nudged >= nudgeEvery:
+	if reported && (!isNew || pod.StartedBefore(view.Written)) && view.Now-watch.Nudged >= nudgeEvery {
 		watch.Nudged, decision.Actions = view.Now, []Action{{Verb: Nudge}}
-	// kube-vip removes only an address with its own mask and interface.
-	case isNew && t.me.Change.Shifted && view.Bridged() && !watch.Swept:
-		watch.Swept, decision.Actions = true, []Action{{Verb: Sweep}}
 	}
 	return decision
+}
+
+// maySweep reports whether the VIP can spare the seconds until a kube-vip that leads puts it back.
+func (t *turn) maySweep() bool {
+	return t.view.Claim().Movable() && (t.view.Bridged() || (t.Approach == Repair && t.view.Carries()))
+}
+
+// leftover reports whether this node has the VIP although another leads and answers for it.
+func (t *turn) leftover() bool {
+	_, hardware := t.relief()
+	return t.view.Claim().Movable() && t.view.Carries() && !t.view.Bridged() && hardware != ""
 }
 
 // missing says what the pod has yet to show, or gives "".
@@ -107,8 +121,6 @@ func (t *turn) missing(pod fact.Pod, isNew bool, silence string) string {
 		return view.Me().Kubelet.Why()
 	case pod.Steady < stable:
 		return "the new pod has not yet run for " + stable.String()
-	case view.Bridged() && t.me.Change.Shifted && !t.Task.Watch.Swept:
-		return "the old address may still be on the interface"
 	}
 	return ""
 }

@@ -202,9 +202,9 @@ func (w *world) checkAtRest(wanted value, unlockMayHaveFailed bool) {
 	for _, n := range w.nodes {
 		w.require(5, n.manifest.Summary.Shape == wanted.name && n.pod.Digest == n.manifest.Digest, "%s has not converged", n.name)
 		w.require(7, n.journal == nil && len(n.stages) == 0 && !w.bridged(n), "%s has a journal, a stage or a bridge", n.name)
-		if n.carried != nil {
+		if n.carried != nil && (w.mode <= arp6 || n.leading) {
 			carriers++
-			w.require(7, n.carried.mask == wanted.mask, "%s has the VIP with an old mask", n.name)
+			w.require(7, n.carried.mask == wanted.mask || w.mode > arp6, "%s has the VIP with an old mask", n.name)
 		}
 	}
 	w.require(7, w.lock == nil || unlockMayHaveFailed, "the lock is held")

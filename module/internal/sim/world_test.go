@@ -184,7 +184,11 @@ func (w *world) stop(n *node, clean bool) {
 		return
 	}
 	if n.leading {
-		if n.carried = nil; clean && n.apiUp && n.observed.holder == n.name && w.random.IntN(4) > 0 {
+		// Its last round of announcing may put the address back.
+		if !w.chance(10) {
+			n.carried = nil
+		}
+		if clean && n.apiUp && n.observed.holder == n.name && w.random.IntN(4) > 0 {
 			w.lease = lease{"", w.version()}
 		}
 	}
@@ -245,7 +249,8 @@ func (w *world) campaign(n *node) {
 }
 
 func (w *world) carry(n *node) {
-	if n.carried != nil {
+	// A leftover on the other link is not in its way.
+	if n.carried != nil && (n.carried.flaw == wrongLink) == (n.value.flaw == wrongLink) {
 		return
 	}
 	carried := n.value
