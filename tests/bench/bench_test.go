@@ -98,7 +98,8 @@ func TestUnchangedRun(t *testing.T) {
 	callbacks, err := filepath.Abs("callback_plugins")
 	check(t, err)
 	env = append(env, "ANSIBLE_CALLBACK_PLUGINS="+callbacks)
-	l.Ansible(t, lab.Play{Playbook: playbook(all, 1), Env: env}).MustSucceed(t)
+	// These hosts have no kubelet, so there is no pod to wait for.
+	l.Ansible(t, lab.Play{Playbook: playbook(all, 1), Env: env, Vars: lab.Vars{"kube_vip_rollout_timeout": 0}}).MustSucceed(t)
 
 	before := l.Hosts[0].SSHCommands(t)
 	l.Ansible(t, lab.Play{Args: []string{"-v"}}).MustSay(t, "The API server confirms").MustChangeNothing(t)
