@@ -121,9 +121,13 @@ func turnsDoNotOverlapUnderFree(t *testing.T, l *lab.Lab) {
 	wantMark(t, l, mark)
 }
 
+// Each node gets a value of its own, and so its own handover.
 func aValueIsEvaluatedOnce(t *testing.T, l *lab.Lab) {
 	wantAtMost := forgetBackups(t, l)
-	wantSmoothRollout(t, l, lab.Play{Vars: lab.Vars{"kube_vip_extra_env": lab.Vars{"vip_arpRate": "{{ 3000 + now().microsecond // 10000 }}"}}})
+	changing := lab.Vars{"kube_vip_extra_env": lab.Vars{"vip_arpRate": "{{ 3000 + now().microsecond // 10000 }}"}}
+	measured(t, l, smooth, lab.Play{Vars: changing}).MustSucceed(t)
+	wantOneAtATime(t, l, nil)
+	wantAtRest(t, l)
 	wantAtMost(1)
 }
 
