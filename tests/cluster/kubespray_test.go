@@ -10,9 +10,9 @@ import (
 )
 
 // The steps of docs/kubespray.md, with the Pod that kubespray itself renders.
+// It runs alone, since kubespray keeps two cores busy.
 func TestKubesprayGoingBackAndAdopting(t *testing.T) {
 	checkout := lab.RequireKubespray(t)
-	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 3})
 	l.Vars["kube_vip_version"] = strings.TrimPrefix(l.KubeVIPVersion, "v")
 	l.Up(t)

@@ -19,6 +19,11 @@ mkdir /sys/fs/cgroup/memory
 for hierarchy in $HIERARCHIES; do
 	mkdir "/sys/fs/cgroup/$hierarchy"
 	mount -t cgroup -o "$hierarchy" cgroup "/sys/fs/cgroup/$hierarchy"
+	# With no system.slice, all pods together would weigh as one thread of Ansible's, which then starves the API server.
+	if [ -e "/sys/fs/cgroup/$hierarchy/cpu.shares" ]; then
+		mkdir "/sys/fs/cgroup/$hierarchy/k8s.io"
+		echo 16384 >"/sys/fs/cgroup/$hierarchy/k8s.io/cpu.shares"
+	fi
 done
 
 # Volumes that the kubelet mounts must reach containerd. Its memory cgroup must not.
