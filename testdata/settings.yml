@@ -30,7 +30,7 @@ tag in the repository: {given: {image_repo: "r.example/kv:v1"}, refused: [kube_v
 v1.2.2: {given: {version: 1.2.2}, gives: {KubernetesAddr: "https://kubernetes:6443"}}
 a later release: {given: {version: 1.9.0}, gives: {KubernetesAddr: "", MaskName: vip_subnet}}
 too new but harmless: {given: {version: 0.6.4, cp_detect: true}, warns: [kube_vip_cp_detect, v0.7.0]}
-too new: {given: {version: 1.1.2, control_plane_health_check_address: "http://127.0.0.1/"}, refused: [v1.2.0], warns: [election]}
+too new: {given: {version: 1.1.2, control_plane_health_check_address: "http://127.0.0.1/"}, refused: [v1.2.0], warns: [only acts on a control-plane VIP under BGP]}
 
 IPv6: {given: {address: "[2001:DB8::100]"}, gives: {Address: "2001:db8::100", Mask: "128"}}
 IPv6 with a prefix: {given: {address: "2001:db8::100", cidr: /64}, gives: {Mask: "64"}}
@@ -93,6 +93,9 @@ password that YAML has changed: {given: {<<: *bgp, bgp_peeraddress: 192.0.2.2, b
 health check trusts the cluster's CA:
   given: {<<: *bgp, version: 1.2.3, control_plane_health_check_address: "https://127.0.0.1:6443/readyz"}
   gives: {APICheckCAPath: /etc/kubernetes/pki/ca.crt}
+health check under election:
+  given: {<<: *bgp, version: 1.2.3, leader_election_enabled: true, control_plane_health_check_address: "https://kubernetes:6443/readyz"}
+  warns: [withdraws its route but keeps the lease]
 
 extra env is spelt for kube-vip:
   given: {extra_env: {lb_class_only: "yes", vip_leaseannotations: {a: b}, GOGC: 50}}

@@ -34,7 +34,7 @@ class ActionModule(ActionBase):
         arguments.update(given, _ansible_check_mode=bool(self._task.check_mode), _ansible_diff=bool(self._task.diff))
         self._attach_template(arguments)
 
-        if arguments.get("step") in ("turn", "claim"):
+        if arguments.get("step") in ("turn", "claim", "survey"):
             return self._call_peer(arguments)
         return self._call(arguments)
 

@@ -88,7 +88,7 @@ options:
     description: For each control plane, its ip, access_ip and ansible_host. The role passes them.
     type: dict
   control_plane_health_check_address:
-    description: A URL such as https://127.0.0.1:6443/readyz. Without election, a node withdraws its route while it fails.
+    description: A URL such as https://kubernetes:6443/readyz. While it fails the node withdraws its route, and keeps any lease.
     type: str
   control_plane_health_check_ca_path:
     description: The file on the node with that URL's CA. Unset means the cluster's.
@@ -169,6 +169,12 @@ options:
     type: bool
   from_variables:
     description: The name of a mapping that gives, for each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.
+    type: str
+  handover_from:
+    description: The node that a handover moves the VIP away from. Unset means the present holder.
+    type: str
+  handover_to:
+    description: The node that a handover gives the VIP to. Unset means the best one that is able.
     type: str
   health_check_port:
     description: Serve /healthz on this port and restart kube-vip when it stops answering.
@@ -330,8 +336,10 @@ options:
       - restore
       - status
       - claim
+      - handover
+      - survey
     default: apply
-    description: With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. With status and claim nothing changes.
+    description: With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. With status, claim and survey nothing changes.
     type: str
   super_admin_conf_exists:
     description: Whether super-admin.conf exists. Unset means look at the node.
@@ -425,6 +433,10 @@ refused:
   description: Whether the run failed before its first write.
   returned: where it applies
   type: bool
+report:
+  description: What a handover or a drill has done, line by line.
+  returned: where it applies
+  type: list
 route:
   description: For the role to relay. Whom to call for the next turn, until one answers.
   returned: where it applies

@@ -175,7 +175,7 @@ func TestPlaybooksFindTheInventory(t *testing.T) {
 	}
 	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Vars: lab.Vars{"kube_vip_enabled": false}}).MustFail(t).MustSay(t, "kube_vip_enabled is false")
 
-	for _, playbook := range []string{"status", "settle", "remove"} {
+	for _, playbook := range []string{"status", "settle", "remove", "handover", "drill"} {
 		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip." + playbook, ControlPlanes: []*lab.Node{}, Workers: l.Hosts, Args: []string{"--tags=kube-vip"}}).
 			MustFail(t).MustSay(t, "no host in the group kube_control_plane")
 	}

@@ -21,8 +21,7 @@ func installCommand(t *testing.T, n *lab.Node) {
 
 func statusIsGreenOnEachNode(t *testing.T, l *lab.Lab) {
 	for _, n := range l.Nodes {
-		installCommand(t, n)
-		if report, err := n.Try("kubevip_manifest", "status", "--json"); err != nil || !strings.Contains(report, `"vip_works":true`) {
+		if report, err := n.Try(command, "status", "--json"); err != nil || !strings.Contains(report, `"vip_works":true`) {
 			t.Errorf("%v: %s", err, report)
 		}
 	}
@@ -31,9 +30,8 @@ func statusIsGreenOnEachNode(t *testing.T, l *lab.Lab) {
 // The command is sent the signal of a closed terminal while it hands the VIP over.
 func theCommandLineOutlivesItsTerminal(t *testing.T, l *lab.Lab) {
 	holder := l.Holder(t)
-	installCommand(t, holder)
 	measure(t, l, smooth, func() {
-		t.Log(holder.Run(t, "sh", "-ec", `kubevip_manifest settle --set kube_vip_leaseduration=6 2>&1 & sleep 2; kill -HUP $!; wait $!`))
+		t.Log(holder.Run(t, "sh", "-ec", command+` settle --set kube_vip_leaseduration=6 2>&1 & sleep 2; kill -HUP $!; wait $!`))
 	})
 	if l.Holder(t) == holder || !strings.Contains(holder.ReadFile(t, lab.Manifest), `"vip_leaseduration", value: "6"`) {
 		t.Error("want the VIP handed over, and the node changed")

@@ -14,6 +14,9 @@ const (
 	scopedConf = "/etc/kubernetes/kube-vip-scoped.conf"
 	settle     = "vipboot.kubevip.settle"
 	status     = "vipboot.kubevip.status"
+	handover   = "vipboot.kubevip.handover"
+	drill      = "vipboot.kubevip.drill"
+	command    = "/var/lib/vipboot.kubevip/kubevip_manifest"
 	journal    = "/var/lib/vipboot.kubevip/change.json"
 )
 
@@ -91,7 +94,7 @@ func wantAtRest(t *testing.T, l *lab.Lab) {
 		t.Errorf("the VIP is on %v", holders)
 	}
 	for _, n := range l.Nodes {
-		left := n.Run(t, "sh", "-c", `find /var/lib/vipboot.kubevip -name change.json -o -name 'stage-*'; ip -o address show dev lo dynamic`)
+		left := n.Run(t, "sh", "-c", `find /var/lib/vipboot.kubevip -name change.json -o -name 'stage-*'; ip -o address show dynamic`)
 		if left != "" {
 			t.Errorf("%s still has %s", n, left)
 		}

@@ -3,7 +3,6 @@
 package cluster
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -27,18 +26,7 @@ func TestBootstrapBGP(t *testing.T) {
 	t.Parallel()
 	// Unless it is escaped, the kubelet halves $$ and expands $(vip_nodename).
 	const password = "pa$$word$(vip_nodename)$"
-	l := lab.New(t, lab.Options{Nodes: 1, VIP: lab.RoutedVIP})
-	l.StartRouter(t, password)
-	maps.Copy(l.Vars, lab.Vars{
-		"kube_vip_arp_enabled":     false,
-		"kube_vip_bgp_enabled":     true,
-		"kube_vip_interface":       "lo",
-		"kube_vip_bgp_routerid":    "{{ ip }}",
-		"kube_vip_local_as":        lab.NodeAS,
-		"kube_vip_bgp_peeraddress": lab.HubAddress,
-		"kube_vip_bgp_peeras":      lab.RouterAS,
-		"kube_vip_bgp_peerpass":    password,
-	})
+	l := bgpLab(t, 1, password)
 	bootstrap(t, l)
 
 	// The hub has no other way to the VIP than a route from the node.

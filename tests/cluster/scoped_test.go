@@ -110,6 +110,7 @@ func scopedServesALoadBalancer(t *testing.T, l *lab.Lab) {
 	scopedHasTheLeaseAlone(t, l)
 }
 
+// wantAddress makes a LoadBalancer Service, and waits for kube-vip to take it.
 func wantAddress(t *testing.T, l *lab.Lab, name, address string) {
 	t.Helper()
 	n := l.Nodes[0]

@@ -36,6 +36,41 @@ protocol kernel { ipv4 { export all; }; }
 }
 `, n.Name, HubAddress, RouterAS, n.Address, NodeAS, password)
 	}
-	l.Hub.WriteFile(t, "/run/bird/bird.conf", config.String())
-	l.Hub.Run(t, "bird", "-c", "/run/bird/bird.conf")
+	// The nodes reach the VIP through the hub, and a redirect would pin them to one holder.
+	l.Hub.Run(t, "sh", "-ec", "cd /proc/sys/net/ipv4; echo 1 >ip_forward; echo 0 | tee conf/*/send_redirects")
+	l.Hub.startBIRD(t, config.String())
+}
+
+// StartRoutingDaemons starts BIRD on every node, to tell the hub's router what kube-vip puts into its table.
+func (l *Lab) StartRoutingDaemons(t testing.TB, password string) {
+	t.Helper()
+	for _, n := range l.Nodes {
+		n.startBIRD(t, fmt.Sprintf(`router id %s;
+protocol device {}
+protocol kernel { kernel table 198; learn; scan time 1; ipv4 { import all; export none; }; }
+protocol bgp { local as %d; neighbor %s as %d; password "%s"; connect delay time 1; ipv4 { import none; export all; next hop self; }; }
+`, n.Address, NodeAS, HubAddress, RouterAS, password))
+	}
+}
+
+func (m *Machine) startBIRD(t testing.TB, config string) {
+	t.Helper()
+	m.WriteFile(t, "/run/bird/bird.conf", config)
+	m.Run(t, "bird", "-c", "/run/bird/bird.conf")
+}
+
+// WaitForSessions waits until the router has a session with every node. It cuts short the minutes that BIRD waits after a wrong AS.
+func (l *Lab) WaitForSessions(t testing.TB) {
+	t.Helper()
+	Eventually(t, func() error {
+		for _, n := range l.Nodes {
+			if state := l.Hub.Run(t, "birdc", "show", "protocols", n.Name); !strings.Contains(state, "Established") {
+				if strings.Contains(state, "Idle") {
+					l.Hub.Run(t, "birdc", "restart", n.Name)
+				}
+				return fmt.Errorf("the router says: %s", state)
+			}
+		}
+		return nil
+	})
 }

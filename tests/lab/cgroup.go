@@ -8,9 +8,12 @@ import (
 	"testing"
 )
 
-// controllers are those that runc needs. Memory is left out, so that the
+// systemdHierarchy has no controller. A systemd in a node must have a group of its own there, or it would take the host's.
+const systemdHierarchy = "name=systemd"
+
+// controllers are those that runc and systemd need. Memory is left out, so that the
 // host's limit on the test still covers the lab.
-var controllers = []string{"cpu", "cpuacct", "cpuset", "devices", "freezer", "blkio", "pids"}
+var controllers = []string{"cpu", "cpuacct", "cpuset", "devices", "freezer", "blkio", "pids", systemdHierarchy}
 
 // cgroup is the test's own group in one cgroup v1 hierarchy.
 type cgroup struct {
@@ -27,7 +30,7 @@ func requireCgroups(t testing.TB) []cgroup {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		first, _, _ := strings.Cut(fields[1], ",")
 		if slices.Contains(controllers, first) {
-			groups = append(groups, cgroup{fields[1], filepath.Join("/sys/fs/cgroup", fields[1], fields[2])})
+			groups = append(groups, cgroup{fields[1], filepath.Join("/sys/fs/cgroup", strings.TrimPrefix(fields[1], "name="), fields[2])})
 		}
 	}
 	if len(groups) == 0 {

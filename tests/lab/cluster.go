@@ -52,12 +52,18 @@ func (n *Node) Addresses() ([]netip.Prefix, error) {
 // Holders returns the nodes that have the VIP on an interface now.
 func (l *Lab) Holders(t testing.TB) []*Node {
 	t.Helper()
+	return l.HoldersOf(t, l.VIP)
+}
+
+// HoldersOf is Holders for any address.
+func (l *Lab) HoldersOf(t testing.TB, address string) []*Node {
+	t.Helper()
 	var holders []*Node
 	for _, n := range l.Nodes {
 		addresses, err := n.Addresses()
 		check(t, err)
 		for _, a := range addresses {
-			if a.Addr().String() == l.VIP {
+			if a.Addr().String() == address {
 				holders = append(holders, n)
 				break
 			}

@@ -68,7 +68,7 @@ func (n *Node) kubeadm(verb string, timeout time.Duration) error {
 	err := kubeadmConfig.Execute(&config, Vars{
 		"API": api, "Join": verb == "join", "Timeout": timeout, "Token": "labnet.0123456789abcdef",
 		"Address": n.Address, "Endpoint": l.Endpoint(), "Etcd": etcdURL,
-		"Registry": registry, "Version": l.KubeVersion,
+		"Registry": registry, "Version": l.KubeVersion, "SANs": strings.Join(l.CertSANs, ", "),
 	})
 	if err != nil {
 		return err

@@ -61,6 +61,8 @@ type Lab struct {
 	KubeVIPVersion string
 	// Vars are the inventory's variables for every play. Tests may change them.
 	Vars Vars
+	// CertSANs are added to the API servers' certificates.
+	CertSANs []string
 
 	dir      string
 	kubeBin  string

@@ -75,7 +75,9 @@ func (n *Node) boot() error {
 	if n.kubernetes {
 		var hierarchies []string
 		for _, group := range l.cgroups {
-			hierarchies = append(hierarchies, group.controllers)
+			if group.controllers != systemdHierarchy {
+				hierarchies = append(hierarchies, group.controllers)
+			}
 		}
 		env = append(env, "KUBE_BIN="+l.kubeBin, "HIERARCHIES="+strings.Join(hierarchies, " "))
 	}

@@ -42,11 +42,17 @@ type sample struct {
 }
 
 // Ready asks for /readyz through the VIP once, from the hub.
-func (l *Lab) Ready() error { return l.readyz(l.Endpoint()) }
+func (l *Lab) Ready() error { return l.ReadyAt(l.VIP) }
+
+// ReadyAt is Ready for another address.
+func (l *Lab) ReadyAt(address string) error { return l.readyz(net.JoinHostPort(address, apiPort)) }
 
 // Probe calls Ready every 50 ms, without waiting for earlier answers, until
 // stop is called or the test ends.
-func (l *Lab) Probe(t testing.TB) (stop func() Outage) {
+func (l *Lab) Probe(t testing.TB) (stop func() Outage) { return l.ProbeAt(t, l.VIP) }
+
+// ProbeAt is Probe for another address, such as a Service's. The API servers answer on all that their node has.
+func (l *Lab) ProbeAt(t testing.TB, address string) (stop func() Outage) {
 	var samples []*sample
 	var group sync.WaitGroup
 	done := make(chan struct{})
@@ -56,7 +62,7 @@ func (l *Lab) Probe(t testing.TB) (stop func() Outage) {
 		for {
 			s := &sample{sent: time.Now()}
 			samples = append(samples, s)
-			group.Go(func() { s.err = l.Ready() })
+			group.Go(func() { s.err = l.ReadyAt(address) })
 			select {
 			case <-done:
 				return

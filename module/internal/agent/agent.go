@@ -3,7 +3,6 @@ package agent
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
@@ -16,6 +15,8 @@ type Files interface {
 	Manifest() Manifest
 	// Write replaces the manifest, or removes it for the zero Manifest.
 	Write(Manifest) error
+	// Restart makes the kubelet replace the pod by one that is the same, but has no back-off.
+	Restart() error
 	// Journal is nil if there is none that can be read, and SetJournal removes it for nil.
 	Journal() *fact.Journal
 	SetJournal(*fact.Journal) error
@@ -36,7 +37,9 @@ type Manifest struct {
 // API is the cluster. A write to a Lease works only if that still has the given version.
 type API interface {
 	Cluster(running manifest.Summary) fact.Cluster
-	Lease(name string) fact.Fact[fact.Lease]
+	Services(claim manifest.Claim) fact.Fact[[]fact.Service]
+	// Leases answers in the order of the names.
+	Leases(names []string) []fact.Fact[fact.Lease]
 	Offer(name, version, holder string, duration time.Duration) (fact.Lease, error)
 	Lock() fact.Fact[fact.Lock]
 	SetLock(fact.Lock) error
@@ -48,9 +51,13 @@ type API interface {
 type Network interface {
 	// Addresses looks at the VIPs, which lie where the claim says.
 	Addresses(vips []string, claim manifest.Claim, dial bool) []fact.Address
+	// Carried lists the Services' addresses that this node has. With ask it also asks the link about them.
+	Carried(services []fact.Service, claim manifest.Claim, ask bool) []fact.Address
+	Paths(claim manifest.Claim) fact.Fact[[]string]
+	Passes(check manifest.APICheck) fact.Flag
 	Bridge(addresses []fact.Address, lasting bool) error
-	// Point announces the bridged addresses for a hardware address or plan.Self, and keeps quiet for "".
-	Point(target string) error
+	// Point announces each bridged address for its machine, or else for this node. With quiet it only answers for this node.
+	Point(machines map[string]string, quiet bool) error
 	Sweep(addresses []fact.Address) error
 	// Neighbour is whether one of the machines answers on a link.
 	Neighbour(link string, machines []string) fact.Flag
@@ -80,7 +87,9 @@ type Agent struct {
 
 	started time.Time
 	memory  fact.Memory
-	node    fact.Fact[string]
+	// These stand in for what a hurried look leaves out.
+	node     fact.Fact[string]
+	services fact.Fact[[]fact.Service]
 }
 
 const (
@@ -121,43 +130,6 @@ func (a *Agent) Turn(ledger plan.Ledger) (plan.Decision, plan.Ledger) {
 	}
 }
 
-// Observe takes one look. What it leaves out stays unknown.
-func (a *Agent) Observe(look plan.Look) *fact.View {
-	if a.started.IsZero() {
-		a.started = time.Now()
-	}
-	running := a.Files.Manifest()
-	view := &fact.View{
-		Host: a.Host, Files: fact.Files{Manifest: running.Summary, Written: running.Written, Journal: JournalOf(a.Files)},
-		Wanted: a.Change.Wanted.Summary, Differs: a.Change.Differs, Objections: a.Change.Objections,
-	}
-	claim := view.Claim()
-	if look.Hurried {
-		view.Node = a.node
-	} else {
-		view.Cluster = a.API.Cluster(running.Summary)
-		a.node = view.Node
-	}
-	vips := slices.Clone(claim.Addresses)
-	for _, vip := range view.Wanted.Claim.Addresses {
-		if !claim.Has(vip) {
-			vips = append(vips, vip)
-		}
-	}
-	view.Addresses = a.Network.Addresses(vips, claim, !look.Hurried || look.Dial)
-	view.Lock = a.API.Lock()
-	// The lease is read last, so that it is fresh when the planner acts on it.
-	if name := claim.MainLease(); name != "" {
-		view.Lease = a.API.Lease(name)
-	}
-	view.Now = time.Since(a.started)
-	a.memory.Complete(view)
-	if pod, reported := view.Me().Pod.Get(); reported && look.Log && pod.Workload == running.Summary.Workload {
-		view.Log = a.Files.Log(pod)
-	}
-	return view
-}
-
 // JournalOf gives the journal if it is about the present manifest.
 func JournalOf(files Files) *fact.Journal {
 	journal := files.Journal()
@@ -188,7 +160,9 @@ func (a *Agent) do(view *fact.View, ledger plan.Ledger, action plan.Action) erro
 	case plan.Grant:
 		return a.Change.Grant()
 	case plan.Write:
-		return a.write(action.Guarded)
+		return a.write(action)
+	case plan.Restart:
+		return a.Files.Restart()
 	case plan.Accept:
 		return a.Files.SetJournal(nil)
 	case plan.Restore:
@@ -196,22 +170,19 @@ func (a *Agent) do(view *fact.View, ledger plan.Ledger, action plan.Action) erro
 	case plan.Nudge:
 		return a.API.Nudge()
 	case plan.Offer:
-		lease, err := a.API.Offer(view.Claim().MainLease(), view.Lease.Value().Version, action.Target, view.Claim().Duration)
+		lease, err := a.API.Offer(action.Lease, view.Election(action.Lease).Lease.Value().Version, action.Target, view.Claim().Duration)
 		if err == nil {
-			a.memory.Wrote(lease, time.Since(a.started))
+			a.memory.Wrote(action.Lease, lease, time.Since(a.started))
 		}
 		return err
 	case plan.Bridge:
-		held := slices.DeleteFunc(slices.Clone(view.Addresses), func(vip fact.Address) bool {
-			return !vip.Bridged && !view.Claim().Has(vip.Name)
-		})
-		return a.Network.Bridge(held, action.Lasting)
-	case plan.Point:
-		return a.Network.Point(action.Target)
+		return a.Network.Bridge(action.Addresses, action.Lasting)
+	case plan.Point, plan.Hush:
+		return a.Network.Point(action.Machines, action.Verb == plan.Hush)
 	case plan.Sweep:
 		return a.Network.Sweep(view.Addresses)
 	case plan.Unbridge, plan.Release:
-		return a.Network.Unbridge(view.Addresses, action.Verb == plan.Release)
+		return a.Network.Unbridge(action.Addresses, action.Verb == plan.Release)
 	}
 	return fmt.Errorf("there is no way to %s", action.Verb)
 }

@@ -1,14 +1,17 @@
 package agent
 
-import "vipboot.kubevip/module/internal/fact"
+import (
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/plan"
+)
 
 // JournalFormat numbers the layout of the journal. Every later release must read every earlier one.
 const JournalFormat = 1
 
 // write puts the backup and the journal first, so that a killed run loses nothing.
-func (a *Agent) write(guarded bool) (err error) {
+func (a *Agent) write(action plan.Action) (err error) {
 	old, wanted := a.Files.Manifest(), a.Change.Wanted
-	journal := fact.Journal{Format: JournalFormat, Digest: wanted.Digest, Guarded: guarded}
+	journal := fact.Journal{Format: JournalFormat, Digest: wanted.Digest, Guarded: action.Guarded, Paths: action.Paths}
 	journal.Difference = fact.Compare(old.Summary, wanted.Summary)
 	// A manifest that was never accepted is not what should come back.
 	if open := JournalOf(a.Files); open != nil && open.Guarded {
@@ -21,7 +24,7 @@ func (a *Agent) write(guarded bool) (err error) {
 		err = a.Files.SetJournal(&journal)
 	}
 	// A full disk must not stand in the way of a repair.
-	if err != nil && guarded {
+	if err != nil && action.Guarded {
 		return err
 	}
 	if err := a.Files.Write(wanted); err != nil {

@@ -31,6 +31,7 @@ type Result struct {
 
 	Status *health.Report `json:"status,omitempty" doc:"The report of the status step."`
 	Table  [][]string     `json:"table,omitempty" doc:"That report as headings and one row."`
+	Report []string       `json:"report,omitempty" doc:"What a handover or a drill has done, line by line."`
 
 	Ticket *plan.Ticket    `json:"ticket,omitempty" doc:"For the role to relay. What this host asks of the rollout."`
 	Ledger *plan.Ledger    `json:"ledger,omitempty" doc:"For the role to relay. How far the rollout has come."`
@@ -58,7 +59,7 @@ func NewResult(out steps.Outcome, err error) Result {
 	result := Result{
 		Changed: out.Changed, Message: strings.Join(out.Notes, " "), Warnings: out.Warnings, Dest: out.Dest, Next: out.Next,
 		Backup: out.Backup, VIPLost: out.VIPLost, Status: out.Status,
-		Ticket: out.Ticket, Ledger: out.Ledger, Route: out.Route, Claim: out.Claim,
+		Ticket: out.Ticket, Ledger: out.Ledger, Route: out.Route, Claim: out.Claim, Rank: out.Rank, Report: out.Report,
 	}
 	if err != nil {
 		result.Failed, result.Message, result.Refused = true, err.Error(), errors.As(err, new(settings.Refusal))
@@ -67,9 +68,6 @@ func NewResult(out steps.Outcome, err error) Result {
 	result.Verified, result.Final = out.Verified, out.Decision.Final && out.Next == ""
 	if out.Decision.Kubeconfig != "" {
 		result.Facts = &Facts{out.First, out.Decision.Kubeconfig, out.Decision.Reason}
-	}
-	if out.Next == steps.NextRollout {
-		result.Rank = &out.Rank
 	}
 	if out.Before != "" || out.After != "" {
 		result.Diff = &Diff{out.Dest, out.Dest, out.Before, out.After}

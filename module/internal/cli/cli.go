@@ -3,12 +3,10 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"vipboot.kubevip/module/internal/health"
 	"vipboot.kubevip/module/internal/steps"
@@ -18,7 +16,7 @@ import (
 const Version = "1.0.0"
 
 // Commands lists the words that are not the path of an arguments file.
-var Commands = []string{"render", "apply", "settle", "status", "remove"}
+var Commands = []string{"render", "apply", "settle", "status", "handover", "remove"}
 
 const exitUsage = 2
 
@@ -37,6 +35,9 @@ func Main(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		_, err = fmt.Fprintln(stdout, "kubevip_manifest", Version)
 	case f.NArg() != 1 || !slices.Contains(Commands, f.Arg(0)):
 		tell("error: give one command of " + strings.Join(Commands, ", ") + "; see --help")
+		return exitUsage
+	case f.Changed("to") && (f.Arg(0) != "handover" || f.to == ""):
+		tell("error: --to goes with handover, and takes a node's name; see --help")
 		return exitUsage
 	default:
 		err = execute(f, stdin, stdout, tell)
@@ -75,6 +76,8 @@ func execute(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) err
 		return err
 	case command == "status":
 		return printStatus(*out.Status, f.json, stdout)
+	case command == "handover":
+		notes = out.Report
 	case len(notes) == 0:
 		notes = []string{"Nothing to change."}
 	case f.check:
@@ -91,14 +94,12 @@ func printStatus(report health.Report, asJSON bool, stdout io.Writer) (err error
 	if asJSON {
 		err = json.NewEncoder(stdout).Encode(report)
 	} else {
-		lines := []string{strings.Join(health.Headings, "\t"), strings.Join(report.Row(), "\t")}
+		lines := steps.Columns([][]string{health.Headings, report.Row()})
 		for _, problem := range report.Problems {
 			lines = append(lines, problem.Problem+" "+problem.Remedy)
 		}
 		lines = append(lines, report.Notes...)
-		table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
-		_, err = fmt.Fprintln(table, strings.Join(lines, "\n"))
-		err = errors.Join(err, table.Flush())
+		_, err = fmt.Fprintln(stdout, strings.Join(lines, "\n"))
 	}
 	if err == nil && len(report.Problems) > 0 {
 		return fmt.Errorf("problems on %s: %d", report.Node, len(report.Problems))

@@ -25,11 +25,12 @@ Usage:
   kubevip_manifest apply  --vars FILE [--init]   write it; run this before kubeadm
   kubevip_manifest settle                        move to the final credentials; run this after kubeadm
   kubevip_manifest status [--json]               report on this node; exits 1 on any problem
+  kubevip_manifest handover [--to NODE]          move what this node holds to another; run this before maintenance
   kubevip_manifest remove [--force]              take kube-vip away
   kubevip_manifest ARGUMENTS.json                run as an Ansible module ("-" reads standard input)
 
-settle, status and remove reuse the settings last applied. Where a message says
-to run the role, run apply.
+settle, status, handover and remove reuse the settings last applied. Where a
+message says to run the role, run apply.
 
 Flags:
 `
@@ -37,7 +38,7 @@ Flags:
 type flags struct {
 	*pflag.FlagSet
 	files, sets                           []string
-	nodeName, kubeVersion, dest, root     string
+	nodeName, kubeVersion, dest, root, to string
 	init, check, force, json, help, about bool
 }
 
@@ -52,6 +53,7 @@ func newFlags() *flags {
 	f.StringVar(&f.kubeVersion, "kube-version", "", "the Kubernetes `VERSION` (default: kube_version, else recent)")
 	f.StringVar(&f.dest, "dest", "", "the manifest's `PATH` (default: /etc/kubernetes/manifests/kube-vip.yml)")
 	f.StringVar(&f.root, "root", "", "a `DIRECTORY` that stands for the node's root")
+	f.StringVar(&f.to, "to", "", "the `NODE` to hand over to (default: the best one that is able)")
 	f.BoolVar(&f.check, "check", false, "say what would change, and change nothing")
 	f.BoolVar(&f.force, "force", false, "go on although the API will go down")
 	f.BoolVar(&f.json, "json", false, "print the status as JSON")
@@ -95,6 +97,12 @@ func (f *flags) request(command string, stdin io.Reader) (request steps.Request,
 	switch command {
 	case "status":
 		values["step"] = "status"
+	case "handover":
+		// It moves only what this node holds.
+		values["step"], values["handover_from"] = "handover", nil
+		if f.to != "" {
+			values["handover_to"] = f.to
+		}
 	case "remove":
 		values["state"] = "absent"
 	}

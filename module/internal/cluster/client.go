@@ -80,7 +80,7 @@ func (c *Client) call(method, path string, body, answer any) error {
 	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
-	request.Header.Set("Accept", "application/json")
+	request.Header.Set("Accept", "application/json, */*")
 	if _, namesOnly := answer.(*nameList); namesOnly {
 		request.Header.Set("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 	}
@@ -94,6 +94,8 @@ func (c *Client) call(method, path string, body, answer any) error {
 	}
 	if answer == nil {
 		return nil
+	} else if read, streams := answer.(func(io.Reader) error); streams {
+		return read(response.Body)
 	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -50,11 +51,25 @@ func leaseFact(lease *coordinationv1.Lease, err error) fact.Fact[fact.Lease] {
 	return fact.Present(fact.Lease{
 		Holder: ptr.Deref(lease.Spec.HolderIdentity, ""), Version: lease.ResourceVersion,
 		Duration: time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second,
+		Renewed:  ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time,
 	})
 }
 
-// Lease reads one of kube-vip's.
-func (s *Session) Lease(name string) fact.Fact[fact.Lease] { return leaseFact(s.lease(name)) }
+// Leases reads some of kube-vip's. There may be one for each Service, so several come from one list.
+func (s *Session) Leases(names []string) (leases []fact.Fact[fact.Lease]) {
+	if len(names) == 1 {
+		return append(leases, leaseFact(s.lease(names[0])))
+	}
+	found := map[string]*coordinationv1.Lease{}
+	err := s.ask(func(client *Client) error {
+		const path = "/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.namespace!%3D" + corev1.NamespaceNodeLease + "&"
+		return each(client, path, func(lease coordinationv1.Lease) { found[leasePath(lease.Namespace+"/"+lease.Name)] = &lease })
+	})
+	for _, name := range names {
+		leases = append(leases, leaseFact(found[leasePath(name)], err))
+	}
+	return leases
+}
 
 // Offer names another holder, who has the duration to find that out before any other may take the lease.
 func (s *Session) Offer(name, version, holder string, duration time.Duration) (fact.Lease, error) {

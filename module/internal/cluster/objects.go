@@ -34,6 +34,25 @@ func find[T any](c *Client, path string) (*T, error) {
 	return &object, nil
 }
 
+// each goes through a list page by page, which keeps a large cluster out of memory. The path ends in "?" or "&".
+func each[T any](c *Client, path string, visit func(T)) error {
+	for next := ""; ; {
+		var page struct {
+			Metadata metav1.ListMeta `json:"metadata"`
+			Items    []T             `json:"items"`
+		}
+		if err := c.get(path+"limit=250&continue="+url.QueryEscape(next), &page); err != nil {
+			return err
+		}
+		for _, item := range page.Items {
+			visit(item)
+		}
+		if next = page.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
 const pods = "/api/v1/namespaces/" + kubevip.Namespace + "/pods"
 
 func mirrorPath(node string) string { return pods + "/" + url.PathEscape(manifest.PodName+"-"+node) }

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"maps"
 	"net/http"
+	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +17,7 @@ import (
 
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/network"
 )
@@ -24,6 +29,11 @@ type seen struct {
 	founded bool
 	// allowed is the workload whose rights were proven.
 	allowed string
+	// listens has the Nodes whose kubelet has answered.
+	listens *sync.Map
+	// services were listed at listed.
+	services []fact.Service
+	listed   time.Time
 }
 
 // Cluster takes one look at every control plane.
@@ -67,10 +77,16 @@ func (s *Session) Cluster(running manifest.Summary) (cluster fact.Cluster) {
 func (s *Session) controlPlanes(client *Client, ownAPI func() fact.Flag) ([]fact.ControlPlane, error) {
 	nodes, faults := make([]fact.ControlPlane, len(s.seen.nodes)), make([]error, len(s.seen.nodes))
 	var group sync.WaitGroup
+	s.seen.listens = cmp.Or(s.seen.listens, &sync.Map{})
 	for index, object := range s.seen.nodes {
 		node := &nodes[index]
 		node.Name, node.Address = object.Name, addressOf(object)
-		group.Go(func() { node.Pod, faults[index] = client.pod(node.Name) })
+		group.Go(func() {
+			if node.Pod, faults[index] = client.pod(node.Name); node.Name != s.seen.node && node.Pod.Value().Claim.BGP {
+				node.Paths = client.sessions(node.Name, node.Pod.Value())
+			}
+		})
+		group.Go(func() { node.Listens = s.listens(object) })
 		group.Go(func() { node.Heartbeat = leaseFact(client.lease(corev1.NamespaceNodeLease + "/" + node.Name)) })
 		if node.Name == s.seen.node {
 			group.Go(func() { node.API = ownAPI() })
@@ -85,6 +101,41 @@ func (s *Session) controlPlanes(client *Client, ownAPI func() fact.Flag) ([]fact
 		}
 	}
 	return nodes, cmp.Or(faults...)
+}
+
+// listens asks once, so that a firewall does not slow every look. The heartbeats show what happens later.
+func (s *Session) listens(node corev1.Node) fact.Flag {
+	if known, asked := s.seen.listens.Load(node.Name); asked {
+		return known.(fact.Flag)
+	}
+	answer := fact.Unsure("the node controller has lost sight of it")
+	if slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionUnknown
+	}) {
+		answer = network.Listens(addressOf(node), fmt.Sprint(node.Status.DaemonEndpoints.KubeletEndpoint.Port))
+	}
+	s.seen.listens.Store(node.Name, answer)
+	return answer
+}
+
+// sessions reads another node's BGP sessions from its log, since the gauge is absent or wrong in several releases.
+func (c *Client) sessions(node string, pod fact.Pod) fact.Fact[[]string] {
+	var states map[string]bool
+	err := c.get(mirrorPath(node)+"/log?container="+url.QueryEscape(pod.Container), func(log io.Reader) (err error) {
+		states, err = kubevip.Sessions(log)
+		return err
+	})
+	if err == nil && len(states) == 0 {
+		err = errors.New("it names none")
+	}
+	if err != nil {
+		return fact.Unknown[[]string](fmt.Sprintf("no BGP session shows in its log (%v), and only a play that includes the node can look there", err))
+	}
+	maps.DeleteFunc(states, func(_ string, up bool) bool { return !up })
+	if len(states) == 0 {
+		return fact.Absent[[]string]("no BGP session is up, according to its log")
+	}
+	return fact.Present(slices.Sorted(maps.Keys(states)))
 }
 
 func addressOf(node corev1.Node) string {

@@ -9,9 +9,8 @@ import (
 // Memory turns single reads into evidence of life: a thing is alive if it changes between two of them.
 // So no clock is ever compared with another node's.
 type Memory struct {
-	name  string
-	lease pulse
-	nodes map[string]*nodeMemory
+	leases map[string]*pulse
+	nodes  map[string]*nodeMemory
 }
 
 type nodeMemory struct {
@@ -34,36 +33,48 @@ func (p *pulse) see(lease Lease, now time.Duration) {
 }
 
 // Wrote notes the observer's own write to kube-vip's lease, which is no sign of its holder's life.
-func (m *Memory) Wrote(lease Lease, now time.Duration) { m.lease = pulse{last: lease, since: now} }
+func (m *Memory) Wrote(name string, lease Lease, now time.Duration) {
+	*m.pulse(name) = pulse{last: lease, since: now}
+}
 
-// Complete fills in the view's Holder, and each control plane's Kubelet and Steady.
+func (m *Memory) pulse(name string) *pulse {
+	if m.leases == nil {
+		m.leases = map[string]*pulse{}
+	}
+	if m.leases[name] == nil {
+		m.leases[name] = &pulse{}
+	}
+	return m.leases[name]
+}
+
+// Complete fills in each lease's Holder, and each control plane's Kubelet and Steady.
 func (m *Memory) Complete(view *View) {
-	view.Holder = m.holder(view)
+	view.Holder = m.holder(view, view.Claim().MainLease(), view.Lease)
+	for index, election := range view.Elections {
+		view.Elections[index].Holder = m.holder(view, election.Name, election.Lease)
+	}
 	nodes := view.ControlPlanes.Value()
 	for index := range nodes {
 		m.completeNode(&nodes[index], view.Now)
 	}
 }
 
-func (m *Memory) holder(view *View) Fact[string] {
-	claim := view.Claim()
-	if name := claim.MainLease(); name != m.name {
-		m.name, m.lease = name, pulse{}
-	}
-	lease, found := view.Lease.Get()
-	if view.Lease.IsAbsent() {
-		return Absent[string](view.Lease.Why())
+func (m *Memory) holder(view *View, name string, read Fact[Lease]) Fact[string] {
+	claim, known := view.Claim(), m.pulse(name)
+	lease, found := read.Get()
+	if read.IsAbsent() {
+		return Absent[string](read.Why())
 	} else if !found {
-		return Unknown[string]("the lease " + m.name + " cannot be read: " + view.Lease.Why())
+		return Unknown[string]("the lease " + name + " cannot be read: " + read.Why())
 	}
-	m.lease.see(lease, view.Now)
-	switch still := view.Now - m.lease.since; {
-	case m.lease.beat && still <= claim.Renew:
+	known.see(lease, view.Now)
+	switch still := view.Now - known.since; {
+	case known.beat && still <= claim.Renew:
 		return Present(lease.Holder)
 	case still > max(claim.Failover(), 2*lease.Duration):
-		return Absent[string]("no node holds the lease " + m.name)
+		return Absent[string]("no node holds the lease " + name)
 	}
-	return Unknown[string]("the lease " + m.name + " has not been seen to be renewed")
+	return Unknown[string]("the lease " + name + " has not been seen to be renewed")
 }
 
 func (m *Memory) completeNode(node *ControlPlane, now time.Duration) {

@@ -15,8 +15,8 @@ import (
 // Pod is a kubelet's report on kube-vip. Its times are by that node's clock.
 type Pod struct {
 	manifest.Summary
-	// UID is the kubelet's own, which names the directory of the logs.
-	UID string
+	// UID is the kubelet's own. With Container it names the directory of the logs.
+	UID, Container string
 	// Seen is when the kubelet read the manifest.
 	Seen, Started time.Time
 	// Ended is when the last container exited, or zero, and Ran how long that one had run.
@@ -40,9 +40,10 @@ const (
 func ReadPod(mirror *corev1.Pod) Pod {
 	spec := manifest.Manifest{Pod: mirror}
 	pod := Pod{Summary: spec.Summary(), UID: mirror.Annotations["kubernetes.io/config.hash"], State: "Pending", Detail: mirror.Status.Message}
+	pod.Container = spec.Container().Name
 	pod.Seen, _ = time.Parse(time.RFC3339Nano, mirror.Annotations["kubernetes.io/config.seen"])
 	for _, status := range mirror.Status.ContainerStatuses {
-		if status.Name != spec.Container().Name {
+		if status.Name != pod.Container {
 			continue
 		}
 		pod.Restarts = status.RestartCount
@@ -63,6 +64,9 @@ func ReadPod(mirror *corev1.Pod) Pod {
 
 // Runs reports whether the container runs.
 func (p Pod) Runs() bool { return p.State == Running }
+
+// HasEnded reports whether this pod has had an earlier container.
+func (p Pod) HasEnded() bool { return p.Restarts > 0 || !p.Ended.IsZero() }
 
 // Describe gives the state with the kubelet's message.
 func (p Pod) Describe() string { return strings.TrimSuffix(p.State+": "+p.Detail, ": ") }

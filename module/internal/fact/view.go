@@ -28,9 +28,18 @@ type View struct {
 	Lease  Fact[Lease]
 	Holder Fact[string]
 	Lock   Fact[Lock]
+	// Services are those with an elected holder, and Elections their leases besides the main one.
+	Services  Fact[[]Service]
+	Elections []Election
 
 	// Addresses are the VIPs of both the manifest and the wanted Pod.
 	Addresses []Address
+	// ServiceAddresses are those of the Services that this node has.
+	ServiceAddresses []Address
+	// Paths lead clients to this node: the peers of its BGP sessions, or its routing table if that has the VIP.
+	Paths Fact[[]string]
+	// Withheld are the peers whose sessions are up but get no route, because kube-vip's health check does not pass.
+	Withheld []string
 	// Log is what the node's pod last said about a fault.
 	Log string
 }
@@ -59,7 +68,12 @@ type Journal struct {
 	Backup  string `json:"backup"`
 	Guarded bool   `json:"guarded"`
 	Difference
+	// Paths are those that must be there again.
+	Paths []string `json:"paths,omitempty"`
 }
+
+// AnyPath stands in a journal for at least one path, whichever it is.
+const AnyPath = "any"
 
 // Difference is how a manifest relates to the one before it.
 type Difference struct {
@@ -99,6 +113,10 @@ type ControlPlane struct {
 	// Heartbeat is the Node's lease as last read. Kubelet is what follows from several reads.
 	Heartbeat Fact[Lease]
 	Kubelet   Flag
+	// Listens is whether its kubelet answers on its port, and has not been given up by the node controller.
+	Listens Flag
+	// Paths are its BGP sessions, as far as its log tells.
+	Paths Fact[[]string]
 	// API is whether its API server is ready, as seen from this node.
 	API Flag
 }
@@ -108,60 +126,25 @@ func (c ControlPlane) Identity() string {
 	return cmp.Or(c.Pod.Value().Claim.Identity, c.Name)
 }
 
+// Uptime is the least time that its kube-vip has run. Both stamps are by that node's clock.
+func (c ControlPlane) Uptime() time.Duration {
+	if pod := c.Pod.Value(); pod.Runs() {
+		return max(0, c.Heartbeat.Value().Renewed.Sub(pod.Started))
+	}
+	return 0
+}
+
 // Lease is one read of a Lease.
 type Lease struct {
 	Holder, Version string
 	Duration        time.Duration
+	// Renewed is by its holder's clock.
+	Renewed time.Time
 }
 
 // Lock is the Lease that lets one run act at a time. It is absent while it is free.
 type Lock struct {
 	Run, Owner, Version string
-}
-
-// Address is one VIP as this node sees it.
-type Address struct {
-	// Name is how the Pod spells it.
-	Name, IP string
-	// Link is the interface on which the VIP's neighbours look for it. OnLink means that its subnet is there.
-	Link   string
-	OnLink bool
-	// Carrier is the interface on which kube-vip has put it here, or "".
-	Carrier string
-	// Hidden means that the kernel would not answer for the carried address on Link.
-	Hidden  bool
-	Bridged bool
-	// Answers lists the hardware addresses of the other machines that answer for it on Link.
-	Answers Fact[[]string]
-	// Dial is whether an API server answers on it. From a node that has the address, a dial never leaves.
-	Dial Flag
-}
-
-// Local reports whether this node has the address in any way.
-func (a Address) Local() bool { return a.Carrier != "" || a.Bridged }
-
-// Silent reports whether no machine has the address on the link of its subnet.
-func (a Address) Silent() bool { return a.OnLink && !a.Local() && a.Answers.IsAbsent() }
-
-// Misplaced describes an address that is hidden.
-func (a Address) Misplaced() string {
-	return a.IP + " is on the interface " + a.Carrier + ", where its neighbours on " + a.Link + " cannot find it"
-}
-
-// Serves is whether the API answers on the address, as seen from outside its holder.
-// A dial alone is not enough, because it may follow a neighbour entry that new clients lack.
-func (a Address) Serves() Flag {
-	switch {
-	case a.Silent():
-		return No("nobody answers for " + a.IP + " on " + a.Link)
-	case !a.Dial.IsPresent():
-		return a.Dial
-	case a.Local():
-		return Unsure("this node has " + a.IP + " itself")
-	case a.OnLink && a.Answers.IsUnknown():
-		return Unsure(a.Answers.Why())
-	}
-	return Yes()
 }
 
 // Claim is what the node holds, or will hold if it has no manifest.
@@ -216,5 +199,5 @@ func (v *View) Carries() bool {
 
 // Bridged reports whether a bridge stands on this node.
 func (v *View) Bridged() bool {
-	return slices.ContainsFunc(v.Addresses, func(a Address) bool { return a.Bridged })
+	return slices.ContainsFunc(v.AllAddresses(), func(a Address) bool { return a.Bridged })
 }

@@ -10,8 +10,11 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 )
 
-// Between two crashes a pod is reported as running, but not for this long.
-const outlastsACrash = 3 * time.Second
+// Between two crashes a pod is reported as running, but not for this long. A heartbeat may overtake the report of an exit.
+const (
+	outlastsACrash = 3 * time.Second
+	outlastsReport = 10 * time.Second
+)
 
 // Runs is whether a node's kube-vip runs and stays up. A mirror pod counts only while its kubelet reports.
 // One restart is no fault: kube-vip exits whenever it loses the lease.
@@ -24,10 +27,15 @@ func Runs(node fact.ControlPlane) fact.Flag {
 		return fact.Unsure(node.Pod.Why())
 	case !pod.Runs():
 		return fact.No("its kube-vip is " + pod.Describe())
-	case (pod.Restarts > 0 || !pod.Ended.IsZero()) && pod.Steady < outlastsACrash:
+	case pod.HasEnded() && pod.Steady < outlastsACrash && node.Uptime() < outlastsReport:
 		return fact.Unsure("its kube-vip has restarted, and was not yet seen to stay up")
 	}
 	return node.Kubelet
+}
+
+// Starts reports whether a pod that does not run is about to, with no fault to be seen.
+func Starts(pod fact.Pod) bool {
+	return pod.State == "Pending" || pod.State == "ContainerCreating" || awaitsRestart(pod)
 }
 
 // Able is whether a node could take over what the claim holds, as far as the API shows.
@@ -35,7 +43,7 @@ func Able(node fact.ControlPlane, claim manifest.Claim) fact.Flag {
 	pod, reported := node.Pod.Get()
 	lease := claim.MainLease()
 	switch runs := Runs(node); {
-	case reported && lease != "" && lease != pod.Claim.Lease && lease != pod.Claim.ServicesLease:
+	case reported && lease != "" && !pod.Claim.EndsWith(lease) && !pod.Claim.Everywhere():
 		return fact.No(fmt.Sprintf("its kube-vip does not stand for the lease %s", lease))
 	case reported && len(claim.Addresses) > 0 && !sharesAddress(claim, pod.Claim):
 		return fact.No("its kube-vip is for another VIP")
@@ -43,6 +51,11 @@ func Able(node fact.ControlPlane, claim manifest.Claim) fact.Flag {
 		return fact.No("its API server is not ready: " + node.API.Why())
 	case !runs.IsPresent():
 		return runs
+	case node.Paths.IsAbsent():
+		return fact.No(node.Paths.Why())
+	// A route in a table follows from a ready API server. A session does not.
+	case pod.Claim.BGP && node.Paths.IsUnknown():
+		return fact.Unsure(node.Paths.Why())
 	}
 	return node.API
 }

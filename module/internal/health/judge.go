@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
 )
 
 // Evidence is a view, and what status knows besides.
@@ -19,7 +21,8 @@ type Evidence struct {
 	// Expires is zero if the mounted kubeconfig has no certificate.
 	Expires, Now                 time.Time
 	StrayDirectories, Duplicates []string
-	Drift, Moves                 bool
+	// Moves means that the drift is to another kubeconfig, and Renewed that there is no other than a renewed one.
+	Drift, Moves, Renewed bool
 	// Refusal is why the settings could not be compared with the node.
 	Refusal error
 	// Others are the reports of the other nodes, which may have seen what this one could not.
@@ -52,6 +55,7 @@ func Judge(e Evidence) Report {
 		report.Drift = &e.Drift
 	}
 	e.judgePod(&report)
+	e.judgePaths(&report)
 	e.judgeVIP(&report)
 	e.judgeFiles(&report)
 	return report
@@ -95,9 +99,42 @@ func crashes(pod fact.Pod) bool {
 	return (pod.State == fact.Exited || pod.State == fact.BackedOff) && pod.Ran < shortestLife
 }
 
+// judgePaths takes a peer that is down for a fault only if no other is up.
+func (e Evidence) judgePaths(report *Report) {
+	claim, up := e.Manifest.Claim, slices.Concat(e.Paths.Value(), e.Withheld)
+	if !claim.NeedsPath() {
+		return
+	}
+	report.note(e.Paths.IsUnknown(), "Whether this node announces the VIP is unknown: %s.", e.Paths.Why())
+	report.problem(e.Paths.IsAbsent(), PathRemedy(claim), "This node cannot announce the VIP: %s.", e.Paths.Why())
+	if !claim.BGP || e.Paths.IsUnknown() {
+		return
+	}
+	var states []string
+	for _, peer := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(claim.Peers, up)))) {
+		session := Session{Peer: peer, Up: slices.Contains(up, peer)}
+		report.Sessions, states = append(report.Sessions, session), append(states, session.String())
+	}
+	report.note(len(states) > 0, "BGP sessions: %s.", strings.Join(states, ", "))
+}
+
+// PathRemedy says where to look when a node announces nothing.
+func PathRemedy(claim manifest.Claim) string {
+	if claim.Check != nil {
+		return "Check the peer's address, AS and password, and the health check's URL."
+	} else if claim.BGP {
+		return "Check the peer's address, AS and password, and the router's log."
+	}
+	return "Check the node's API server, and kube-vip's log in /var/log/pods."
+}
+
 func (e Evidence) judgeVIP(report *Report) {
 	if !e.HasManifest() {
 		return
+	}
+	for _, stray := range e.Strays() {
+		report.problem(true, "Run the role, which takes it off.", "This node has %s on %s, although %s holds it.",
+			stray.IP, stray.Carrier, e.Election(stray.Lease).Holder.Value())
 	}
 	confirmed := slices.ContainsFunc(e.Others, func(other Report) bool { return other.Works != nil && *other.Works })
 	works, open := true, false
@@ -135,6 +172,8 @@ func (e Evidence) judgeFiles(report *Report) {
 	report.problem(e.Refusal != nil, "Correct the settings.", "Drift is unknown, as a run would be refused. %v", e.Refusal)
 	report.problem(e.HasManifest() && e.Drift && e.Moves, "Run vipboot.kubevip.settle.",
 		"There is drift: kube-vip should mount another kubeconfig.")
-	report.problem(e.HasManifest() && e.Drift && !e.Moves, runRole+" Add --check --diff to see how.",
+	report.problem(e.Renewed, "Run vipboot.kubevip.settle, or on the node kubevip_manifest settle, which restart it safely.",
+		"In %s the certificate was renewed and kube-vip still uses the old one.", e.Manifest.Kubeconfig)
+	report.problem(e.HasManifest() && e.Drift && !e.Moves && !e.Renewed, runRole+" Add --check --diff to see how.",
 		"There is drift: kube-vip differs from what the settings call for.")
 }

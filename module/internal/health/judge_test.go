@@ -58,6 +58,16 @@ func TestJudge(t *testing.T) {
 			hold(e)
 			e.Neighbour, e.ControlPlanes.Value()[0].Pod = fact.Yes(), fact.Unknown[fact.Pod]("no mirror pod")
 		}},
+		"a stray VIP": {problem: "This node has 192.0.2.100 on eth0, although cp2 holds it", change: func(e *Evidence) {
+			e.Addresses[0].Name, e.Addresses[0].Lease, e.Addresses[0].Carrier = "192.0.2.100", "lock", "eth0"
+		}},
+		"a peer that is down": {note: "BGP sessions: a is up, b is down.", change: func(e *Evidence) {
+			e.Manifest.Claim.BGP, e.Manifest.Claim.Peers, e.Paths = true, []string{"a", "b"}, fact.Present([]string{"a"})
+		}},
+		"a holder with no session": {problem: "this node holds the lease, but no session", change: func(e *Evidence) {
+			hold(e)
+			e.Manifest.Claim.BGP, e.Paths = true, fact.Absent[[]string]("no session")
+		}},
 		"a crash": {problem: "crash loop", change: func(e *Evidence) { ownPod(e, fact.Pod{State: fact.Exited, Ran: time.Second}) }},
 		"the restart after a handover": {note: "gives up the lease", change: func(e *Evidence) {
 			spare := e.ControlPlanes.Value()[1]

@@ -21,12 +21,27 @@ type Report struct {
 	DaysToExpiry *int   `json:"days_to_expiry"`
 	Drift        *bool  `json:"drift"`
 	// Works is whether one node has the VIP, it answers from outside that node, and another could take it over.
-	Works    *bool     `json:"vip_works"`
+	Works *bool `json:"vip_works"`
+	// Sessions is left out unless kube-vip speaks BGP, and they could be seen.
+	Sessions []Session `json:"bgp_sessions,omitempty"`
 	Problems []Problem `json:"problems"`
 	// Notes tell what could not be seen, and what is no fault but worth knowing.
 	Notes []string `json:"notes"`
 
 	holderUnknown bool
+}
+
+// Session is the state of one BGP peer.
+type Session struct {
+	Peer string `json:"peer"`
+	Up   bool   `json:"up"`
+}
+
+func (s Session) String() string {
+	if s.Up {
+		return s.Peer + " is up"
+	}
+	return s.Peer + " is down"
 }
 
 // Problem always comes with its remedy.

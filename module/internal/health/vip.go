@@ -18,7 +18,7 @@ func Settled(view *fact.View) bool {
 	awaited := func(node fact.ControlPlane) bool {
 		return node.Heartbeat.IsPresent() && (node.Kubelet.IsUnknown() || (node.Pod.IsPresent() && Runs(node).IsUnknown()))
 	}
-	if (view.Lease.IsPresent() && view.Holder.IsUnknown()) || awaited(view.Me()) {
+	if (view.Lease.IsPresent() && view.Holder.IsUnknown()) || view.MayStray() || awaited(view.Me()) {
 		return false
 	}
 	return !successor(view).IsUnknown() || !slices.ContainsFunc(view.Others(), awaited)
@@ -37,7 +37,7 @@ func oneHolder(view *fact.View) fact.Flag {
 		return fact.Unsure(view.Holder.Why())
 	case claim.Lease != "" && view.Carries() && !view.IsMe(holder):
 		return fact.No("this node carries the VIP, but " + holder + " holds the lease")
-	case !claim.Movable():
+	case !claim.HeldOnLink():
 		return fact.Yes()
 	}
 	for _, address := range view.Addresses {
@@ -63,7 +63,10 @@ func oneHolder(view *fact.View) fact.Flag {
 // there it counts only together with another control plane's answer on the interface that carries the VIP.
 func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 	claim := view.Claim()
-	if claim.Lease == "" || (!claim.Movable() && !view.Carries()) {
+	if view.Paths.IsAbsent() && view.IsMe(view.Holder.Value()) && claim.Lease != "" {
+		return fact.No("this node holds the lease, but " + view.Paths.Why())
+	}
+	if claim.Lease == "" || (!claim.HeldOnLink() && !view.Carries()) {
 		return fact.Yes()
 	}
 	for _, address := range view.Addresses {
@@ -75,7 +78,7 @@ func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 		case outside.IsPresent():
 		case !address.Local() || !address.Dial.IsPresent():
 			return outside
-		case claim.Movable() && !view.Alone() && !neighbour.IsPresent():
+		case claim.HeldOnLink() && !view.Alone() && !neighbour.IsPresent():
 			return fact.Unsure("this node has it, so its own answer proves nothing, and " + neighbour.Why())
 		}
 	}
@@ -86,7 +89,9 @@ func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 func successor(view *fact.View) fact.Flag {
 	claim := view.Claim()
 	if view.Alone() {
-		if claim.MainLease() == "" {
+		if claim.MainLease() == "" && view.Paths.IsAbsent() {
+			return fact.No(view.Paths.Why())
+		} else if claim.MainLease() == "" {
 			return Runs(view.Me())
 		}
 		return fact.Yes()

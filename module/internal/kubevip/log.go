@@ -1,6 +1,8 @@
 package kubevip
 
 import (
+	"bufio"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,4 +30,17 @@ func Cause(lines []string) string {
 		faults = plain
 	}
 	return strings.Join(faults[max(0, len(faults)-most):], " | ")
+}
+
+var sessionLine = regexp.MustCompile(`\bPeer (Up|Down)\b.*?\bKey="?([0-9a-f.:]+)`)
+
+// Sessions tells for each BGP peer in a log whether its session was last said to be up.
+func Sessions(log io.Reader) (map[string]bool, error) {
+	states, lines := map[string]bool{}, bufio.NewScanner(log)
+	for lines.Scan() {
+		if found := sessionLine.FindSubmatch(lines.Bytes()); found != nil {
+			states[string(found[2])] = string(found[1]) == "Up"
+		}
+	}
+	return states, lines.Err()
 }

@@ -1,6 +1,7 @@
 package kubevip
 
 import (
+	"maps"
 	"strings"
 	"testing"
 )
@@ -16,5 +17,16 @@ func TestCause(t *testing.T) {
 		if got := Cause(strings.Split(log, "\n")); got != want {
 			t.Errorf("%q gives %q, want %q", log, got, want)
 		}
+	}
+}
+
+func TestSessions(t *testing.T) {
+	states, err := Sessions(strings.NewReader(`time="2030-01-01T00:00:00Z" level=info msg="Peer Up" Key=192.0.2.1 State=BGP_FSM_OPENCONFIRM Topic=Peer
+time="2030-01-01T00:00:00Z" level=info msg="Peer Up" Key="2001:db8::1" State=BGP_FSM_OPENCONFIRM Topic=Peer
+2030/01/01 00:00:01 INFO Peer Up Topic=Peer Key=192.0.2.2
+2030/01/01 00:00:02 INFO Peer Down Topic=Peer Key=192.0.2.2 State=BGP_FSM_ESTABLISHED Reason=hold-timer-expired
+2030/01/01 00:00:03 INFO Add a peer configuration Topic=Peer Key=192.0.2.3`))
+	if want := map[string]bool{"192.0.2.1": true, "2001:db8::1": true, "192.0.2.2": false}; err != nil || !maps.Equal(states, want) {
+		t.Errorf("the sessions are %v (%v)", states, err)
 	}
 }

@@ -171,3 +171,19 @@ func PeerPasswords(list string) []string {
 	}
 	return passwords
 }
+
+// PeerAddresses lists the IP addresses in a bgp_peers value of any release, and that of bgp_peeraddress.
+func PeerAddresses(list, single string) (addresses []string) {
+	hosts := []string{strings.Trim(single, "[]")}
+	for entry := range strings.SplitSeq(list, ",") {
+		host, _, _ := cutHost(strings.TrimSpace(entry), Oldest)
+		hosts = append(hosts, host)
+	}
+	for _, host := range hosts {
+		if address, err := netip.ParseAddr(host); err == nil {
+			addresses = append(addresses, address.Unmap().WithZone("").String())
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}

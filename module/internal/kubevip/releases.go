@@ -40,6 +40,8 @@ var (
 	TableControlPlane = from(0, 8, 4)
 	// TableIgnoresLeaseName: routing-table mode always elects on DefaultServicesLease.
 	TableIgnoresLeaseName = until(always, 1, 1, 0)
+	// TableChecksAPI: routing-table mode uses the health check's URL.
+	TableChecksAPI = from(1, 2, 1)
 	// LeaseNamespaces: a lease's name may be "namespace/name".
 	LeaseNamespaces = from(1, 1, 0)
 
@@ -47,6 +49,8 @@ var (
 	DialsKubeconfigServer = until(from(1, 2, 2), 1, 2, 3)
 	// IptablesWithoutBalancer: masquerade runs iptables even when the load balancer is off.
 	IptablesWithoutBalancer = until(from(0, 8, 0), 0, 8, 10)
+	// ServicesNeedEndpoints: a Service's address is raised only where it has endpoints, also under one lease for all.
+	ServicesNeedEndpoints = from(1, 2, 0)
 	// SlicesByDefault: services watch EndpointSlices rather than Endpoints.
 	SlicesByDefault = from(1, 0, 0)
 
@@ -66,6 +70,8 @@ const (
 	Namespace            = "kube-system"
 	DefaultLease         = "plndr-cp-lock"
 	DefaultServicesLease = "plndr-svcs-lock"
+	DefaultClass         = "kube-vip.io/kube-vip-class"
+	DefaultTable         = 198
 	DefaultMetricsPort   = 2112
 	DetectionPort        = 6443
 )

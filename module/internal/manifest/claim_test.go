@@ -1,6 +1,11 @@
 package manifest
 
-import "testing"
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
 
 func TestConflict(t *testing.T) {
 	old := Claim{Addresses: []string{"2001:db8::1"}, Lease: "a", OnLink: true, Services: true}
@@ -34,5 +39,41 @@ func TestSummary(t *testing.T) {
 		if (test.other.Shape == base.Shape) != test.sameShape || test.other.Workload == base.Workload {
 			t.Errorf("%s gives %+v beside %+v", name, test.other, base)
 		}
+	}
+}
+
+func claimOf(image string, env ...string) Claim {
+	var entries []string
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		entries = append(entries, fmt.Sprintf("{name: %s, value: %q}", name, value))
+	}
+	return Found(fmt.Appendf(nil, "apiVersion: v1\nkind: Pod\nspec: {containers: [{image: %s, env: [%s]}]}", image, strings.Join(entries, ","))).Claim()
+}
+
+func TestTheServicesLeaseInARoutingTable(t *testing.T) {
+	table := func(tag, lease string) Claim {
+		return claimOf("kube-vip:"+tag, "vip_routingtable=true", "svc_enable=true", "vip_leaderelection=true", "svc_leasename="+lease)
+	}
+	for name, test := range map[string]struct {
+		old, next Claim
+		want      string
+	}{
+		"a new name":                    {table("v1.2.3", "a"), table("v1.2.3", "b"), "svc_leasename"},
+		"a name that is not read":       {table("v1.0.3", "a"), table("v1.0.3", "b"), ""},
+		"the release that reads a name": {table("v1.0.4", "a"), table("v1.1.0", "a"), "svc_leasename"},
+		"an image of no known release":  {table("main", "a"), table("main", "b"), "svc_leasename"},
+	} {
+		if option, _ := test.old.Conflict(test.next); option != test.want {
+			t.Errorf("%s conflicts in %q", name, option)
+		}
+	}
+}
+
+func TestPeersHoldNoPassword(t *testing.T) {
+	claim := claimOf("kube-vip", "bgp_enable=true", "bgp_peeraddress=192.0.2.1",
+		"bgp_peers=192.0.2.2:1:s3cret:false, [2001:DB8::1]:1,unnumbered:eth0,192.0.2.1:1,[fe80::1%eth0]:1,s3cret")
+	if want := []string{"192.0.2.1", "192.0.2.2", "2001:db8::1", "fe80::1"}; !slices.Equal(claim.Peers, want) {
+		t.Errorf("the peers are %v", claim.Peers)
 	}
 }

@@ -69,7 +69,9 @@ func (m Manifest) Summary() Summary {
 	bare := Manifest{Pod: m.Pod.DeepCopy()}
 	eachSecret(bare.Pod, func(string, string) string { return hidden })
 	shared := bare.Env()
-	delete(shared, "vip_nodename")
+	for _, name := range []string{"vip_nodename", "bgp_routerid", "bgp_sourceip"} {
+		delete(shared, name)
+	}
 	return Summary{
 		Claim: m.Claim(), Image: own.Image, Kubeconfig: m.Kubeconfig(),
 		Workload: Digest(fmt.Appendf(nil, "%q %q %q %q %q", own.Image, own.Args, m.Env(), m.Kubeconfig(), m.ReloadMark())),

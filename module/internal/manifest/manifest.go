@@ -21,7 +21,7 @@ import (
 // PodName is the name in the manifest. The kubelet appends the Node's.
 const PodName = "kube-vip"
 
-// reloadAnnotation restarts the pod, because kube-vip never reloads its kubeconfig.
+// reloadAnnotation restarts the pod, because kube-vip never reloads its kubeconfig, and a new pod has no back-off.
 const reloadAnnotation = "vipboot.kubevip/kubeconfig-digest"
 
 // Manifest is a file's text and what it decodes to. Pod is nil if it is no Pod.
@@ -113,7 +113,7 @@ func (m Manifest) Equal(other Manifest) bool {
 	return m.Pod != nil && other.Pod != nil && equality.Semantic.DeepEqual(m.Pod, other.Pod)
 }
 
-// ReloadMark is the digest of the kubeconfig that last caused a restart, or "".
+// ReloadMark is what last caused a restart, such as the digest of a kubeconfig, or "".
 func (m Manifest) ReloadMark() string {
 	if m.Pod == nil {
 		return ""

@@ -14,7 +14,6 @@ import (
 
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/manifest"
-	"vipboot.kubevip/module/internal/plan"
 )
 
 // A bridge is a copy of the VIP on lo. It keeps serving whoever sends here while no kube-vip has the address on this
@@ -29,35 +28,55 @@ func device(index int) netlink.Link {
 	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}}
 }
 
-func isBridge(address netlink.Addr, claim manifest.Claim) bool {
-	return address.LinkIndex == loopback && claim.Interface != "lo" && expires(address)
+// isBridge is for a kube-vip on the claimed interface. Where that is lo, the bridge is on another, or kube-vip would delete it.
+func isBridge(address netlink.Addr, claimed string) bool {
+	return (address.LinkIndex == loopback) != (claimed == "lo") && expires(address)
 }
 
 func expires(address netlink.Addr) bool { return uint32(address.ValidLft) != math.MaxUint32 }
 
-// Bridged reports whether a bridge may stand for the claim.
+// Bridged reports whether a bridge may stand for the claim's VIPs.
 func Bridged(claim manifest.Claim) bool {
-	return claim.Movable() && slices.ContainsFunc(localAddresses(), func(own netlink.Addr) bool {
-		return isBridge(own, claim) && claim.Has(own.IP.String())
+	return claim.Lease != "" && slices.ContainsFunc(localAddresses(), func(own netlink.Addr) bool {
+		return isBridge(own, claim.Interface) && claim.Has(own.IP.String())
 	})
 }
 
-func raise(ips []netip.Addr, life time.Duration) (err error) {
+func bridgeLink(address fact.Address) int {
+	if address.Interface != "lo" {
+		return loopback
+	}
+	links, _ := net.Interfaces()
+	up := slices.IndexFunc(links, func(link net.Interface) bool { return link.Index != loopback && link.Flags&net.FlagUp != 0 })
+	if index := defaultRouteLink(); index != 0 || up < 0 {
+		return index
+	}
+	return links[up].Index
+}
+
+// raise never makes a Service's bridge last, since a later run may not know that Service.
+func raise(addresses []fact.Address, lasting bool) (err error) {
 	own := localAddresses()
-	for _, ip := range ips {
-		// In BGP mode kube-vip itself may have put it on lo, and that one must not end.
-		if slices.ContainsFunc(own, func(a netlink.Addr) bool { return a.LinkIndex == loopback && prefixOf(a).Addr() == ip && !expires(a) }) {
-			continue
+	for _, address := range addresses {
+		life, link := lifetime, bridgeLink(address)
+		if lasting && address.Service == "" {
+			life = lastingLifetime
 		}
-		// With no preferred lifetime, no new connection picks it as its source.
-		err = errors.Join(err, netlink.AddrReplace(device(loopback), &netlink.Addr{
-			IPNet: netlink.NewIPNet(ip.AsSlice()), Flags: unix.IFA_F_NODAD, Scope: unix.RT_SCOPE_HOST, ValidLft: int(life.Seconds()),
-		}))
+		for _, ip := range parsed(address) {
+			// A copy that someone has put there for good must not end.
+			if slices.ContainsFunc(own, func(a netlink.Addr) bool { return a.LinkIndex == link && prefixOf(a).Addr() == ip && !expires(a) }) {
+				continue
+			}
+			// With no preferred lifetime, no new connection picks it as its source.
+			err = errors.Join(err, netlink.AddrReplace(device(link), &netlink.Addr{
+				IPNet: netlink.NewIPNet(ip.AsSlice()), Flags: unix.IFA_F_NODAD, Scope: unix.RT_SCOPE_HOST, ValidLft: int(life.Seconds()),
+			}))
+		}
 	}
 	return err
 }
 
-func parsed(addresses []fact.Address) (ips []netip.Addr) {
+func parsed(addresses ...fact.Address) (ips []netip.Addr) {
 	for _, address := range addresses {
 		if ip, err := netip.ParseAddr(address.IP); err == nil {
 			ips = append(ips, ip)
@@ -69,11 +88,7 @@ func parsed(addresses []fact.Address) (ips []netip.Addr) {
 // Bridge raises the bridge, and keeps it up for as long as this call runs.
 func (n *Network) Bridge(addresses []fact.Address, lasting bool) error {
 	n.endRenewal()
-	ips, life := parsed(addresses), lifetime
-	if lasting {
-		life = lastingLifetime
-	}
-	if err := raise(ips, life); err != nil {
+	if err := raise(addresses, lasting); err != nil {
 		return err
 	}
 	stop := make(chan struct{})
@@ -84,7 +99,7 @@ func (n *Network) Bridge(addresses []fact.Address, lasting bool) error {
 			case <-stop:
 				return
 			case <-time.After(lifetime / 4):
-				_ = raise(ips, life) // There are three more tries.
+				_ = raise(addresses, lasting) // There are three more tries.
 			}
 		}
 	})
@@ -92,10 +107,10 @@ func (n *Network) Bridge(addresses []fact.Address, lasting bool) error {
 		close(stop)
 		renewing.Wait()
 	}
-	for _, address := range addresses {
+	for _, address := range fact.Where(addresses, func(a fact.Address) bool { return !a.Routed }) {
 		// A link that cannot be spoken on still reaches the bridge from the neighbours' caches.
 		if open, err := n.wire(address.Link); err == nil {
-			for _, ip := range parsed([]fact.Address{address}) {
+			for _, ip := range parsed(address) {
 				_ = open.speakFor(ip)
 			}
 		}
@@ -111,25 +126,22 @@ func (n *Network) endRenewal() {
 }
 
 // Point announces the bridged addresses.
-func (n *Network) Point(target string) (err error) {
-	hardware, _ := net.ParseMAC(target)
+func (n *Network) Point(machines map[string]string, quiet bool) (err error) {
 	for _, open := range n.wires {
-		if target == plan.Self {
-			hardware = open.link.HardwareAddr
-		}
-		err = errors.Join(err, open.point(hardware))
+		err = errors.Join(err, open.point(machines, quiet))
 	}
 	return err
 }
 
-// Sweep takes the addresses off every interface but lo.
+// Sweep takes the addresses off, but for their bridge.
 func (n *Network) Sweep(addresses []fact.Address) error {
-	return remove(parsed(addresses), func(own netlink.Addr) bool { return own.LinkIndex != loopback })
+	return remove(addresses, func(bridge bool) bool { return !bridge })
 }
 
-func remove(ips []netip.Addr, which func(netlink.Addr) bool) (err error) {
-	for _, own := range localAddresses() {
-		if slices.Contains(ips, prefixOf(own).Addr()) && which(own) {
+func remove(addresses []fact.Address, which func(bridge bool) bool) (err error) {
+	for _, own := range heldAddresses() {
+		ip := prefixOf(own).Addr().String()
+		if slices.ContainsFunc(addresses, func(a fact.Address) bool { return a.IP == ip && which(isBridge(own, a.Interface)) }) {
 			// kube-vip may have been quicker.
 			if failure := netlink.AddrDel(device(own.LinkIndex), &own); !errors.Is(failure, unix.EADDRNOTAVAIL) {
 				err = errors.Join(err, failure)
@@ -147,13 +159,13 @@ func (n *Network) Unbridge(addresses []fact.Address, release bool) error {
 			open.fallSilent()
 		}
 	}()
-	ips := parsed(addresses)
 	if !release {
-		return remove(ips, func(own netlink.Addr) bool { return own.LinkIndex == loopback })
+		return remove(addresses, func(bridge bool) bool { return bridge })
 	}
+	ips := parsed(addresses...)
 	// A reset reaches the peer only while the address is here. The second pass is for this node's own clients, which redial at once.
 	resetConnections(ips)
-	err := remove(ips, func(netlink.Addr) bool { return true })
+	err := errors.Join(removeRoutes(addresses), remove(addresses, func(bool) bool { return true }))
 	resetConnections(ips)
 	// While it had the address, this node may have missed who has it now.
 	neighbours, _ := netlink.NeighList(0, netlink.FAMILY_ALL)

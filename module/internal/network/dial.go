@@ -42,6 +42,11 @@ func Answers(host, port string) fact.Flag {
 	return ask(host, port, "/livez/ping", func(code int) bool { return code < http.StatusInternalServerError })
 }
 
+// Listens is whether a kubelet is at the address.
+func Listens(host, port string) fact.Flag {
+	return ask(host, port, "/healthz", func(code int) bool { return code < http.StatusInternalServerError })
+}
+
 // Ready is whether the API server at the address can do its work.
 func Ready(host, port string) fact.Flag {
 	return ask(host, port, "/readyz", func(code int) bool { return code < http.StatusTooManyRequests })

@@ -43,6 +43,15 @@ func localAddresses() []netlink.Addr {
 	return addresses
 }
 
+// heldAddresses leaves out kube-proxy's interface, on which every node has the address of every Service.
+func heldAddresses() []netlink.Addr {
+	addresses := localAddresses()
+	if proxy, err := netlink.LinkByName("kube-ipvs0"); err == nil {
+		return slices.DeleteFunc(addresses, func(own netlink.Addr) bool { return own.LinkIndex == proxy.Attrs().Index })
+	}
+	return addresses
+}
+
 func prefixOf(address netlink.Addr) netip.Prefix {
 	ip, _ := netip.AddrFromSlice(address.IP)
 	bits, _ := address.Mask.Size()
@@ -79,5 +88,5 @@ func Carries(vips []string) bool {
 	for _, vip := range vips {
 		addresses = append(addresses, Resolve(vip)...)
 	}
-	return slices.ContainsFunc(localAddresses(), func(own netlink.Addr) bool { return settings.IsVIP(own.IP.String(), addresses) })
+	return slices.ContainsFunc(heldAddresses(), func(own netlink.Addr) bool { return settings.IsVIP(own.IP.String(), addresses) })
 }

@@ -22,6 +22,8 @@ type Network struct {
 	resolved map[string][]netip.Addr
 	// stopRenewing ends the renewal of the bridge's lifetime.
 	stopRenewing func()
+	// lasting has the inodes of the sockets that were seen to last.
+	lasting map[uint32]bool
 }
 
 // Close leaves a bridge that still stands to its lifetime.
@@ -83,29 +85,70 @@ func (n *Network) Addresses(vips []string, claim manifest.Claim, dial bool) []fa
 		}
 	}
 	links, _ := net.Interfaces()
-	own := localAddresses()
+	own := heldAddresses()
 	var group sync.WaitGroup
 	for index := range addresses {
 		address := &addresses[index]
-		ip, err := netip.ParseAddr(address.IP)
-		if err != nil {
-			continue
-		}
-		place(address, ip, claim, links, own)
-		if dial {
-			group.Go(func() { address.Dial = Answers(address.IP, claim.Port) })
-		}
-		if !claim.OnLink {
-			continue
-		}
-		if open, err := n.wire(address.Link); err != nil {
-			address.Answers = fact.Unknown[[]string](err)
-		} else {
-			group.Go(func() { askLink(address, ip, open, links) })
+		address.Lease = claim.Lease
+		if ip, err := netip.ParseAddr(address.IP); err == nil {
+			place(address, ip, claim, links, own)
+			n.listen(&group, address, links, true)
+			if dial {
+				group.Go(func() { address.Dial = Answers(address.IP, claim.Port) })
+			}
 		}
 	}
 	group.Wait()
 	return addresses
+}
+
+// Carried lists the Services' addresses that this node has. With ask it also asks the link about them.
+func (n *Network) Carried(services []fact.Service, claim manifest.Claim, ask bool) (addresses []fact.Address) {
+	links, _ := net.Interfaces()
+	own := heldAddresses()
+	// Services may share an address.
+	unlisted := map[string]bool{}
+	for _, address := range own {
+		unlisted[prefixOf(address).Addr().String()] = true
+	}
+	for _, service := range services {
+		if claim.Interface = cmp.Or(service.Interface, claim.ServicesInterface); claim.Interface == "auto" {
+			claim.Interface = ""
+		}
+		for _, ip := range service.IPs {
+			if unlisted[ip] {
+				address := fact.Address{Name: ip, IP: ip, Service: service.Name, Lease: service.Lease}
+				place(&address, netip.MustParseAddr(ip), claim, links, own)
+				addresses, unlisted[ip] = append(addresses, address), false
+			}
+		}
+	}
+	addresses = fact.Where(addresses, fact.Address.Local)
+	var group sync.WaitGroup
+	for index := range addresses {
+		n.listen(&group, &addresses[index], links, ask)
+	}
+	group.Wait()
+	return addresses
+}
+
+// listen fills in what the link says of an address.
+func (n *Network) listen(group *sync.WaitGroup, address *fact.Address, links []net.Interface, ask bool) {
+	if address.Routed {
+		return
+	}
+	open, err := n.wire(address.Link)
+	if err != nil {
+		address.Answers = fact.Unknown[[]string](err)
+		return
+	}
+	ip := netip.MustParseAddr(address.IP)
+	group.Go(func() {
+		if ask {
+			askLink(address, ip, open, links)
+		}
+		address.Announcer = open.announcer(ip)
+	})
 }
 
 // place finds where this node has the address, and on which link its neighbours look for it.
@@ -122,7 +165,7 @@ func place(address *fact.Address, ip netip.Addr, claim manifest.Claim, links []n
 	}
 	for _, other := range own {
 		switch prefix, link := prefixOf(other), named(other.LinkIndex); {
-		case prefix.Addr() == ip && isBridge(other, claim):
+		case prefix.Addr() == ip && isBridge(other, claimed):
 			address.Bridged = true
 		case prefix.Addr() == ip && other.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == 0 && (address.Carrier == "" || link == claimed):
 			address.Carrier = link
@@ -130,7 +173,8 @@ func place(address *fact.Address, ip netip.Addr, claim manifest.Claim, links []n
 			address.Link, address.OnLink = link, true
 		}
 	}
-	address.Link = cmp.Or(address.Link, claimed)
+	address.Link, address.Interface = cmp.Or(address.Link, claimed), claimed
+	address.Routed, address.Table = !claim.OnLink, claim.Table
 }
 
 func askLink(address *fact.Address, ip netip.Addr, open *wire, links []net.Interface) {

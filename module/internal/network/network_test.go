@@ -17,7 +17,6 @@ import (
 
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/manifest"
-	"vipboot.kubevip/module/internal/plan"
 )
 
 // The test's process is a node with strict ARP. Its link leads to the namespace "peer", and nowhere else.
@@ -54,6 +53,9 @@ func TestOnALink(t *testing.T) {
 			t.Errorf("%+v", address)
 		}
 	})
+	t.Run("with BGP peers", onlyALastingSessionOfKubeVIPCounts)
+	t.Run("with a routing table", aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute)
+	t.Run("with kube-proxy", kubeProxyKeepsItsCopyOfAService)
 	for _, vip := range []string{"192.0.2.100", "2001:db8::100"} {
 		t.Run(vip, func(t *testing.T) { handOver(t, vip) })
 	}
@@ -122,8 +124,8 @@ func handOver(t *testing.T, vip string) {
 	check(t, err)
 	defer func() { _ = served.Close() }()
 
-	for _, target := range [][2]string{{"02:00:00:00:00:03", "02:00:00:00:00:03"}, {plan.Self, ownHardware}} {
-		check(t, n.Point(target[0]))
+	for _, target := range [][2]string{{"02:00:00:00:00:03", "02:00:00:00:00:03"}, {"", ownHardware}} {
+		check(t, n.Point(map[string]string{vip: target[0]}, false))
 		for deadline := time.Now().Add(10 * time.Second); !strings.Contains(ip(t, "-n peer neighbour show "+vip), target[1]); {
 			if time.Now().After(deadline) {
 				t.Fatalf("the peer's entry does not lead to %s", target[1])

@@ -28,13 +28,22 @@ type wire struct {
 	mutex sync.Mutex
 	// answers has an entry for each address that a probe is out for.
 	answers map[netip.Addr][]string
-	// spoken are the addresses that the wire speaks for, and target the machine that it names. While quiet, it only answers.
-	spoken map[netip.Addr]io.Closer
-	target net.HardwareAddr
+	// spoken are the addresses that the wire speaks for. While quiet, it only answers.
+	spoken map[netip.Addr]*speech
 	quiet  bool
 	// Switches shut down a port that sends much ARP, and two wires must not outbid each other for ever.
 	rebuttals *rate.Limiter
 }
+
+// speech is what the wire says, and has heard, of one address.
+type speech struct {
+	// target is the machine that the wire names, and announcer the one that was last heard to claim the address.
+	target, announcer net.HardwareAddr
+	membership        io.Closer
+}
+
+// What each address adds to the limit on rebuttals.
+const rebuttalRate, rebuttalBurst = 5, 8
 
 func openWire(name string) (*wire, error) {
 	link, err := net.InterfaceByName(name)
@@ -53,8 +62,8 @@ func openWire(name string) (*wire, error) {
 		return nil, err
 	}
 	w := &wire{
-		link: link, conn: conn, answers: map[netip.Addr][]string{}, spoken: map[netip.Addr]io.Closer{},
-		target: link.HardwareAddr, quiet: true, rebuttals: rate.NewLimiter(5, 8),
+		link: link, conn: conn, answers: map[netip.Addr][]string{}, spoken: map[netip.Addr]*speech{},
+		quiet: true,
 	}
 	for _, own := range localAddresses() {
 		address := prefixOf(own).Addr()
@@ -86,17 +95,20 @@ func (w *wire) listen() {
 func (w *wire) hear(heard message) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	_, spoken := w.spoken[heard.subject]
+	known, spoken := w.spoken[heard.subject]
 	answers, asked := w.answers[heard.subject]
+	if heard.kind == announcement && spoken {
+		known.announcer = slices.Clone(heard.hardware)
+	}
 	switch {
 	case heard.kind == answer && asked && !slices.Contains(answers, heard.hardware.String()):
 		w.answers[heard.subject] = append(answers, heard.hardware.String())
 	// An answer to a probe for duplicates would keep the successor from taking the address.
 	case heard.kind == question && spoken && !heard.asker.IsUnspecified() && !bytes.Equal(heard.hardware, w.link.HardwareAddr):
-		_ = w.send(message{answer, heard.subject, w.target, heard.asker}, heard.hardware)
+		_ = w.send(message{answer, heard.subject, known.target, heard.asker}, heard.hardware)
 	// Two kube-vips announce during a handover. Each moment that clients spend with the other breaks connections.
-	case heard.kind == announcement && spoken && !w.quiet && !bytes.Equal(heard.hardware, w.target) && w.rebuttals.Allow():
-		_ = w.send(message{kind: announcement, subject: heard.subject, hardware: w.target}, nil)
+	case heard.kind == announcement && spoken && !w.quiet && !bytes.Equal(heard.hardware, known.target) && w.rebuttals.Allow():
+		_ = w.send(message{kind: announcement, subject: heard.subject, hardware: known.target}, nil)
 	}
 }
 
@@ -132,16 +144,16 @@ func (w *wire) probe(subject netip.Addr) (answers []string, err error) {
 }
 
 // speakFor answers questions for an address that is on lo, which the kernel does not do for IPv6 or under strict ARP.
-func (w *wire) speakFor(subject netip.Addr) error {
+func (w *wire) speakFor(ip netip.Addr) error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if _, already := w.spoken[subject]; already {
+	if w.spoken[ip] != nil {
 		return nil
 	}
 	var membership io.Closer = io.NopCloser(nil)
-	if subject.Is6() {
+	if ip.Is6() {
 		// Questions go to a multicast group, which the kernel leaves when the address goes from the link.
-		group, err := ndp.SolicitedNodeMulticast(subject)
+		group, err := ndp.SolicitedNodeMulticast(ip)
 		if err == nil {
 			membership, err = net.ListenMulticastUDP("udp6", w.link, &net.UDPAddr{IP: group.AsSlice()})
 		}
@@ -149,30 +161,42 @@ func (w *wire) speakFor(subject netip.Addr) error {
 			return err
 		}
 	}
-	w.spoken[subject] = membership
+	w.spoken[ip] = &speech{target: w.link.HardwareAddr, membership: membership}
+	w.rebuttals = rate.NewLimiter(rate.Limit(rebuttalRate*len(w.spoken)), rebuttalBurst*len(w.spoken))
 	return nil
 }
 
-// point names a machine for every address that the wire speaks for. With nil it names this one, and only when asked.
-func (w *wire) point(target net.HardwareAddr) (err error) {
+// point names a machine for every address that the wire speaks for, and this one where machines has none.
+func (w *wire) point(machines map[string]string, quiet bool) (err error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if w.target, w.quiet = target, target == nil; w.quiet {
-		w.target = w.link.HardwareAddr
-		return nil
-	}
-	for subject := range w.spoken {
-		err = errors.Join(err, w.send(message{kind: announcement, subject: subject, hardware: target}, nil))
+	w.quiet = quiet
+	for ip, known := range w.spoken {
+		if known.target, _ = net.ParseMAC(machines[ip.String()]); known.target == nil {
+			known.target = w.link.HardwareAddr
+		}
+		if !quiet {
+			err = errors.Join(err, w.send(message{kind: announcement, subject: ip, hardware: known.target}, nil))
+		}
 	}
 	return err
+}
+
+func (w *wire) announcer(ip netip.Addr) string {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if known := w.spoken[ip]; known != nil {
+		return known.announcer.String()
+	}
+	return ""
 }
 
 func (w *wire) fallSilent() {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	for subject, membership := range w.spoken {
-		_ = membership.Close()
-		delete(w.spoken, subject)
+	for ip, known := range w.spoken {
+		_ = known.membership.Close()
+		delete(w.spoken, ip)
 	}
-	w.target, w.quiet = w.link.HardwareAddr, true
+	w.quiet = true
 }

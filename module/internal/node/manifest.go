@@ -113,6 +113,15 @@ func (d *Dest) Write(next agent.Manifest) (err error) {
 	return err
 }
 
+// Restart gives the manifest a new reload mark, which later runs keep.
+func (d *Dest) Restart() error {
+	marked, err := d.Found.WithReloadMark(manifest.Digest([]byte(timestamp())))
+	if err != nil {
+		return err
+	}
+	return d.Write(Sum(marked))
+}
+
 // Journal is nil if there is none that can be read.
 func (d *Dest) Journal() *fact.Journal { return d.journal }
 
@@ -143,7 +152,7 @@ func (d *Dest) Backup(name string) (agent.Manifest, error) {
 
 // Log must be read before a restore, since the kubelet deletes a pod's logs with it.
 func (d *Dest) Log(pod fact.Pod) string {
-	return d.Scrub(kubevip.Cause(d.Node.logLines(pod.UID, d.Found.Container().Name)))
+	return d.Scrub(kubevip.Cause(d.Node.logLines(pod.UID, pod.Container)))
 }
 
 // Scrub takes every known password out of a text.

@@ -17,6 +17,8 @@ const (
 	StateDirectory = "/var/lib/vipboot.kubevip"
 	// RecordFile holds the settings last applied.
 	RecordFile = StateDirectory + "/settings.json"
+	// Command is the binary, under a name that units and timers can rely on.
+	Command = StateDirectory + "/kubevip_manifest"
 
 	// journalFile exists from a manifest's replacement until its pod is accepted.
 	journalFile     = StateDirectory + "/change.json"
@@ -89,6 +91,27 @@ func timestamp() string { return time.Now().UTC().Format("20060102T150405.000000
 // isBackup reports whether backUp could have returned the path.
 func isBackup(name string) bool {
 	return path.Dir(name) == backupDirectory && backupName.MatchString(path.Base(name))
+}
+
+// LinkCommand makes Command another name of this program, if that is the resident binary.
+func (n Node) LinkCommand() error {
+	self, _ := os.Executable()
+	command := n.real(Command)
+	same := func(one, other string) bool {
+		first, _ := os.Stat(one)
+		second, _ := os.Stat(other)
+		return os.SameFile(first, second)
+	}
+	if !same(path.Dir(self), path.Dir(command)) || same(self, command) {
+		return nil
+	}
+	// By way of a rename, so that the name never leads nowhere.
+	pending := command + "-link"
+	_ = os.Remove(pending)
+	if err := os.Link(self, pending); err != nil {
+		return failure("link", Command, err)
+	}
+	return os.Rename(pending, command)
 }
 
 // RemoveState deletes the backups, the settings and the resident binary.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,26 +12,43 @@ import (
 // A kube-vip that has lost the lease restarts, after the kubelet's back-off.
 const restartPatience = 90 * time.Second
 
-// bridgeOwnRestart keeps the VIP on a node that serves it and is about to lose its pod.
+func isBridged(address fact.Address) bool { return address.Bridged }
+
+func (t *turn) bridged() []fact.Address { return fact.Where(t.view.AllAddresses(), isBridged) }
+
+// bridgeOwnRestart keeps the addresses on a node that serves them on a link and is about to lose its pod.
 func (t *turn) bridgeOwnRestart() []Action {
 	view := t.view
-	if !view.Claim().Movable() || !view.Carries() || (view.Holder.IsPresent() && !view.IsMe(view.Holder.Value())) {
+	serves := view.Claim().HeldOnLink() && view.Carries() && (!view.Holder.IsPresent() || view.IsMe(view.Holder.Value()))
+	kept := fact.Where(view.AllAddresses(), func(a fact.Address) bool {
+		if a.Service == "" {
+			return serves && view.Claims(a)
+		}
+		holder := view.Election(a.Lease).Holder
+		return !a.Routed && holder.IsPresent() && view.IsMe(holder.Value()) && !view.Drops(view.Node.Value(), view.Wanted.Claim, a)
+	})
+	if kept == nil {
 		return nil
 	}
-	return []Action{{Verb: Bridge, Lasting: view.Alone()}, {Verb: Point, Target: Self}}
+	return []Action{{Verb: Bridge, Addresses: kept, Lasting: view.Alone()}, {Verb: Point}}
 }
 
-// relief says who has made the bridge needless: this node's own kube-vip, or the machine with that hardware address.
-func (t *turn) relief() (own bool, hardware string) {
-	view, claim := t.view, t.view.Claim()
-	holder, held := view.Holder.Get()
-	if held && view.IsMe(holder) {
-		return !slices.ContainsFunc(view.Addresses, func(a fact.Address) bool { return claim.Has(a.Name) && (a.Carrier == "" || a.Hidden) }), ""
+// relief sorts the bridged addresses by who has made the bridge needless: this node's own kube-vip, another node, or nobody yet.
+func (t *turn) relief() (own, others, open []fact.Address) {
+	view := t.view
+	for _, address := range t.bridged() {
+		switch holder, held := view.Election(address.Lease).Holder.Get(); {
+		case address.Lease == "" || !view.Claims(address):
+			own = append(own, address)
+		case held && view.IsMe(holder) && (address.Routed || (address.Carrier != "" && !address.Hidden)):
+			own = append(own, address)
+		case held && !view.IsMe(holder) && (address.Routed || address.Answers.IsPresent()):
+			others = append(others, address)
+		default:
+			open = append(open, address)
+		}
 	}
-	if hardware, missing := t.answerer(claim); held && missing == nil {
-		return false, hardware
-	}
-	return false, ""
+	return own, others, open
 }
 
 // mayEndBridge is for a bridge that has outlived a restart, or the run that made it. It stays while this node's pod may be away.
@@ -40,17 +58,15 @@ func (t *turn) mayEndBridge() bool {
 		state == Written || state == Undo || state == Undone || (state == Pending && t.view.Journal != nil) {
 		return false
 	}
-	own, hardware := t.relief()
-	unseen := slices.ContainsFunc(t.view.Addresses, func(a fact.Address) bool { return a.Bridged && a.Answers.IsUnknown() })
-	return own || hardware != "" || (unseen && t.view.Holder.IsPresent()) || !t.view.Claim().Movable()
+	_, _, open := t.relief()
+	return !slices.ContainsFunc(open, func(a fact.Address) bool {
+		return !a.Answers.IsUnknown() || !t.view.Election(a.Lease).Holder.IsPresent()
+	})
 }
 
 func (t *turn) endBridge() Decision {
-	if !t.view.Claim().Movable() {
-		return t.act("kube-vip no longer holds the VIP on a link", Action{Verb: Unbridge})
-	}
 	t.Task.Move = Move{}
-	return t.enter(settling, "ending the bridge", Action{Verb: Bridge})
+	return t.enter(settling, "ending the bridge", Action{Verb: Bridge, Addresses: t.bridged()})
 }
 
 // awaitRelief is for a bridge that still stands when all else is done.
@@ -61,36 +77,72 @@ func (t *turn) awaitRelief() Decision {
 	return wait("no kube-vip serves the VIP yet")
 }
 
+// reclaim writes this node's name into the offered leases, often enough that none runs out. back means that its kube-vip renews them all.
+func (t *turn) reclaim() (actions []Action, back bool) {
+	view, back := t.view, true
+	for _, offer := range t.Task.Move.Offers {
+		election := view.Election(offer.Lease)
+		named, renewed := view.IsMe(election.Lease.Value().Holder), election.Holder.IsPresent()
+		back = back && named && renewed
+		if election.Lease.IsPresent() && (!named || (!renewed && view.Now-t.Task.Move.Reserved > 2*view.Claim().Retry)) {
+			actions = append(actions, Action{Verb: Offer, Lease: offer.Lease, Target: view.Identity()})
+		}
+	}
+	return actions, back
+}
+
 // settle holds the bridge until a kube-vip serves.
 func (t *turn) settle() Decision {
-	view, move := t.view, &t.Task.Move
-	own, hardware := t.relief()
+	view, move, claim := t.view, &t.Task.Move, t.view.Claim()
+	own, others, open := t.relief()
 	serves := !slices.ContainsFunc(view.Addresses, func(a fact.Address) bool { return a.Bridged && a.Dial.IsAbsent() })
-	// After a failed handover only this node's pod is known to work, so the lease is kept for it while it restarts.
-	reserves := move.Failed != "" && serves && t.waited() < restartPatience
+	// After a failed handover only this node's pod is known to work, so the leases are kept for it while it restarts.
+	reserves := move.Trial.Cause != "" && serves && t.waited() < restartPatience && (!move.Stranded || !t.hasLetGo())
 	// The failed successor has the address until it lets go, and announces it. The bridge answers each time.
-	unrivalled := !slices.ContainsFunc(view.Addresses, func(a fact.Address) bool { return a.Bridged && !a.Answers.IsAbsent() })
-	lease, read := view.Lease.Get()
+	rivalled := t.waited() <= claim.Failover() && slices.ContainsFunc(own, func(a fact.Address) bool { return !a.Routed && !a.Answers.IsAbsent() })
+	reclaims, back := t.reclaim()
 	switch {
-	case own && (unrivalled || move.Failed == "" || t.waited() > view.Claim().Failover()):
-		return t.endMove("this node holds the VIP", Action{Verb: Unbridge})
-	case reserves && read && (!view.IsMe(lease.Holder) || (!view.Holder.IsPresent() && view.Now-move.Reserved > 2*view.Claim().Retry)):
+	case others == nil && open == nil && (!reserves || (back && !rivalled)):
+		return t.endMove("ending the bridge, as this node holds the VIP", Action{Verb: Unbridge, Addresses: own})
+	case reserves && reclaims != nil:
 		move.Reserved = view.Now
-		return Decision{Kind: Act, Reason: "taking the lease back", Actions: []Action{{Verb: Offer, Target: view.Identity()}}}
-	case !reserves && hardware != "":
-		move.Identity, move.Claim = view.Holder.Value(), view.Claim()
-		move.To, move.Proof = cmp.Or(move.To, move.Identity), move.Proof && move.Failed != ""
-		return t.enter(pointed, move.Identity+" has the VIP", Action{Verb: Point, Target: hardware})
-	case t.waited() > restartPatience+2*view.Claim().Failover():
+		return Decision{Kind: Act, Reason: "taking the lease back", Actions: reclaims}
+	case !reserves && open == nil:
+		move.Offers, move.Claim, move.Proof = nil, claim, move.Proof && move.Trial.Cause != ""
+		for _, address := range others {
+			move.Offers = append(move.Offers, Offering{address.Lease, view.Election(address.Lease).Holder.Value()})
+		}
+		move.To = cmp.Or(move.To, move.Offers[0].Identity)
+		machines, _ := t.machines(others)
+		return t.point(machines, move.Offers[0].Identity+" has the VIP")
+	case t.waited() > restartPatience+2*claim.Failover():
 		return t.giveUp("no kube-vip has taken the VIP over")
 	}
-	return wait("no kube-vip holds the VIP yet")
+	return t.nudged(wait("no kube-vip holds the VIP yet"))
 }
 
 // giveUp leaves the bridge standing for as long as it can, since nothing else serves.
 func (t *turn) giveUp(cause string) Decision {
-	decision := t.endMove("giving up", Action{Verb: Bridge, Lasting: true}, Action{Verb: Point, Target: Self})
+	kept := t.bridged()
+	if kept == nil {
+		kept = fact.Where(t.moving(), t.view.Claims)
+	}
+	t.Task.Move.Phase = settling
+	decision := t.endMove("giving up", Action{Verb: Bridge, Addresses: kept, Lasting: true}, Action{Verb: Point})
 	t.VIPLost, t.me.BridgeStays = true, true
 	t.fail("On %s, %s, so a copy of the VIP stays there for an hour. Repair kube-vip, and run again.", t.me.Host, cause)
 	return decision
+}
+
+// mayClear needs no lock: while another node leads and answers, no run can want the address here.
+func (t *turn) mayClear() bool { return !t.policy.Check && !t.Task.Cleared && t.view.Strays() != nil }
+
+func (t *turn) clear() Decision {
+	strays := t.view.Strays()
+	t.Task.Cleared, t.me.Cleared = true, true
+	for _, stray := range strays {
+		t.me.Notes = add(t.me.Notes, fmt.Sprintf("Took %s off %s on %s, as %s holds it.",
+			stray.IP, stray.Carrier, t.me.Host, t.view.Election(stray.Lease).Holder.Value()))
+	}
+	return t.act("taking a stray VIP off", Action{Verb: Release, Addresses: strays})
 }

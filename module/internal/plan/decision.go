@@ -3,13 +3,15 @@ package plan
 import (
 	"fmt"
 	"time"
+
+	"vipboot.kubevip/module/internal/fact"
 )
 
 // Policy is how patient and careful a run is. It is never recalled from an earlier run.
 type Policy struct {
 	// Timeout is how long a new pod may take to start, and Stable how long it must then run.
 	Timeout, Stable time.Duration
-	// Check ends the run after the survey, having taken no lock.
+	// Check ends the run before its first action, having taken no lock.
 	Check bool
 }
 
@@ -57,12 +59,15 @@ const (
 	Restore Verb = "restore the previous manifest"
 	// Nudge makes the kubelet look at a pod that it has put off.
 	Nudge Verb = "nudge the kubelet"
+	// Restart replaces the pod by one that is the same, but has no back-off.
+	Restart Verb = "restart the pod"
 
-	// Offer rewrites the holder of kube-vip's lease.
+	// Offer rewrites the holder of one of kube-vip's leases.
 	Offer Verb = "rewrite the lease"
-	// Bridge keeps a copy of the VIP on this node. Point tells the neighbours which machine has the VIP.
+	// Bridge keeps a copy of the VIP on this node. Point tells the neighbours which machine has it, until Hush.
 	Bridge Verb = "bridge the VIP"
 	Point  Verb = "announce the VIP"
+	Hush   Verb = "stop announcing the VIP"
 	// Sweep takes the VIP off the interface, where a kube-vip that leads puts it back as it should be.
 	Sweep Verb = "take the VIP off the interface"
 	// Unbridge ends the bridge on a node that leads. Release ends it on one that does not, after resetting the connections.
@@ -72,20 +77,23 @@ const (
 
 // Optional reports whether the run goes on as planned when the action fails.
 func (v Verb) Optional() bool {
-	return v == Renew || v == Unlock || v == Nudge || v == Point || v == Sweep
+	return v == Renew || v == Unlock || v == Nudge || v == Restart || v == Point || v == Hush || v == Sweep
 }
 
 // Action is a verb with what it needs.
 type Action struct {
 	Verb Verb
-	// Target is the identity for Offer, the backup for Restore, and for Point a hardware address, Self or "".
-	Target string
+	// Target is the backup for Restore, and for Offer the identity that gets Lease.
+	Target, Lease string
+	// Addresses are those to Bridge, Unbridge or Release.
+	Addresses []fact.Address
+	// Machines has, by IP, the hardware address to Point at. Any other IP is pointed at this node.
+	Machines map[string]string
+	// Paths go into the journal of a Write.
+	Paths []string
 	// Guarded marks a Write that can be undone, and Lasting a Bridge that no other node could relieve.
 	Guarded, Lasting bool
 }
-
-// Self is the target of a Point at this node.
-const Self = "self"
 
 // Fault is an action that failed. The planner then gets the ledger from before its decision.
 type Fault struct {

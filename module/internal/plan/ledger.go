@@ -18,6 +18,8 @@ type Ledger struct {
 	Members []Member `json:"members"`
 	Turns   int      `json:"turns"`
 	Busy    Busy     `json:"busy,omitzero"`
+	// Goal is zero in a rollout.
+	Goal Goal `json:"goal,omitzero"`
 
 	// Approach is set once every member is surveyed.
 	Approach Approach `json:"approach,omitempty"`
@@ -29,7 +31,9 @@ type Ledger struct {
 	Failure string `json:"failure,omitempty"`
 	// VIPLost means that the VIP went away, and no one pod is to blame.
 	VIPLost bool `json:"vip_lost,omitempty"`
-	Ended   bool `json:"ended,omitempty"`
+	// PathLost means that a change has cost a node a path that it had.
+	PathLost bool `json:"path_lost,omitempty"`
+	Ended    bool `json:"ended,omitempty"`
 
 	Task Task `json:"-"`
 }
@@ -76,6 +80,16 @@ type Member struct {
 	Change fact.Journal `json:"change,omitzero"`
 	// Touched means that this run has written the manifest.
 	Touched bool `json:"touched,omitempty"`
+	// Proofs counts the handovers that its new pod has passed.
+	Proofs int `json:"proofs,omitempty"`
+	// Vacated means that it has handed over what it could, and Cleared that a stray address was taken off it.
+	Vacated bool `json:"vacated,omitempty"`
+	Cleared bool `json:"cleared,omitempty"`
+	// Announces means that it had a path when it last looked. If it had none, Mute says why.
+	Announces bool   `json:"announces,omitempty"`
+	Mute      string `json:"mute,omitempty"`
+	// Had lists the paths that it had before its change.
+	Had []string `json:"had,omitempty"`
 	// Bridged means that a bridge stands there, and BridgeStays that the run has given up on ending it.
 	Bridged     bool `json:"bridged,omitempty"`
 	BridgeStays bool `json:"bridge_stays,omitempty"`
@@ -109,25 +123,31 @@ const (
 // Task is what the node is in the middle of. A call does not return before it is over.
 type Task struct {
 	// Since is when the run last got further, and Renewed when it last wrote the lock.
-	Since, Renewed time.Duration
-	Fenced         bool
-	Granted        bool
+	Since, Renewed   time.Duration
+	Fenced           bool
+	Granted, Cleared bool
 	// Tried says, by Node, how a successor failed to serve.
-	Tried map[string]string
-	Watch Watch
-	Move  Move
+	Tried  map[string]string
+	Watch  Watch
+	Move   Move
+	Return Return
 }
 
 // Look is what the next view must hold. The zero Look is all but the log.
 type Look struct {
 	// Hurried leaves out all but the Leases and the link, which are quick to read. Dial puts the dial back in.
 	Hurried, Dial bool
-	Log           bool
+	// Quiet does not ask the link about the Services, of which there may be hundreds.
+	Quiet, Log bool
 }
 
 // Look is what the task needs to see.
 func (t Task) Look() Look {
-	return Look{Hurried: t.Move.Phase != "" && !t.Watch.On, Dial: t.Move.Phase == checked || t.Move.Phase == settling, Log: t.Watch.On}
+	phase := t.Move.Phase
+	return Look{
+		Hurried: phase != "" && !t.Watch.On, Dial: phase == checked || phase == settling,
+		Quiet: t.Watch.On || t.Return.On || (phase != "" && phase != leading && phase != settling), Log: t.Watch.On,
+	}
 }
 
 // NewLedger starts a run. The hosts are those that can be called. A refused ticket counts wherever it is from.
@@ -199,7 +219,7 @@ func (l *Ledger) Arrive(host string, lost map[string]string) {
 		if member := &l.Members[index]; member.Host != host && lost[member.Host] != "" {
 			member.Lost = lost[member.Host]
 			// It may be in the middle of a write or a handover, so nothing is undone around it.
-			if l.Approach != "" || member.State == Pending {
+			if l.Approach != "" || l.Goal.Kind != "" || member.State == Pending {
 				l.Failure = strings.TrimSpace(fmt.Sprintf("%s %s could not be reached in its turn (%s). If it had begun, it goes on by itself, "+
 					"and undoes what fails. Run again to finish.", l.Failure, member.Host, member.Lost))
 			}
@@ -207,13 +227,13 @@ func (l *Ledger) Arrive(host string, lost map[string]string) {
 	}
 }
 
-// Stop fails the run. What is in flight and can be undone will be, and after a lost VIP all that was never proven.
+// Stop fails the run. What is in flight and can be undone will be, and so will what may have the same fault unseen.
 func (l *Ledger) Stop(cause string) {
 	l.Failure = strings.TrimSpace(l.Failure + " " + cause)
 	for index := range l.Members {
 		member := &l.Members[index]
-		unproven := member.State == Done && member.Touched && !slices.Contains(l.Proven, member.Shape)
-		if member.Change.Guarded && (member.State == Written || member.State == Running || (l.VIPLost && unproven)) {
+		suspect := (l.VIPLost && !slices.Contains(l.Proven, member.Shape)) || (l.PathLost && member.Mute != "")
+		if member.Change.Guarded && (member.State == Written || member.State == Running || (member.State == Done && member.Touched && suspect)) {
 			member.State = Undo
 		}
 	}

@@ -28,10 +28,13 @@ func (t *turn) lock() (decision Decision, settled bool) {
 		return decision, true
 	}
 	// Whatever was seen without the lock may since have been changed by another run.
-	for index := range t.Members {
-		t.Members[index].Sight = ""
+	// A handover writes no manifest, and looks again only if it has met such a run.
+	if t.Goal.Kind == "" || t.view.Lock.IsPresent() {
+		for index := range t.Members {
+			t.Members[index].Sight = ""
+		}
+		t.Approach, t.Answered = "", nil
 	}
-	t.Approach, t.Answered = "", nil
 	switch {
 	case t.view.Lock.IsAbsent(), lock.Version == t.Busy.Version && t.Busy.Still >= stillPauses:
 		return t.act("taking the lock", Action{Verb: Lock}), false

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,18 +14,26 @@ import (
 // Move is a handover, or the end of any other bridge, as the node that bridges sees it.
 type Move struct {
 	Phase Phase
-	// To is the successor's Node, Identity its name in the lease, and Claim what it should hold.
-	To, Identity string
-	Claim        manifest.Claim
+	// To is the successor's Node, and Claim what it should hold.
+	To     string
+	Claim  manifest.Claim
+	Offers []Offering
+	// Cargo is all that the bridge carries, as it was at the start.
+	Cargo []fact.Address
+	// Machines has, by IP, the hardware address that was pointed at.
+	Machines map[string]string
 	// Proof means that the successor is the changed node, and that its failure is the run's.
 	Proof bool
-	// Before lists the machines that answered for the VIP beside this one.
-	Before []string
-	// Failed is the successor that did not serve, if any, and Cause says how.
-	Failed, Cause string
-	// Reserved is when the lease was last written back.
-	Reserved time.Duration
-	Quiet    bool
+	// Stranded means that no kubelet would bring this node's kube-vip back. Restart means that it would, but only after a back-off.
+	Stranded, Restart bool
+	// Pod is this node's at the start, and Version that of the last lease among the offers.
+	Pod     fact.Pod
+	Version string
+	// Trial tells how the successor has done. Its Cause is "" unless it has failed.
+	Trial Trial
+	// Offered, Pointed and Reserved are when the leases were offered, the clients sent over, and the leases last written back.
+	Offered, Pointed, Reserved time.Duration
+	Hushed                     bool
 }
 
 // Phase is one step of a move.
@@ -44,14 +51,6 @@ const (
 	settling Phase = "settling"
 )
 
-const (
-	// kube-vip announces this often. The bridge outlasts one round, for switches that drop an announcement made for another.
-	announcementRound = 3200 * time.Millisecond
-	// An IPv6 address fails duplicate detection while the old holder has it, and is added anew a round or two later.
-	answerPatience4, answerPatience6 = time.Second, 4 * announcementRound
-	checkPatience                    = 1500 * time.Millisecond
-)
-
 func (t *turn) enter(phase Phase, reason string, actions ...Action) Decision {
 	t.Task.Move.Phase = phase
 	return t.act(reason, actions...)
@@ -59,151 +58,182 @@ func (t *turn) enter(phase Phase, reason string, actions ...Action) Decision {
 
 // handOver starts on the holder. The copy of the VIP goes first, so that no later step can take the API down.
 func (t *turn) handOver(successor fact.ControlPlane, proof bool) Decision {
-	move := Move{Phase: bridged, To: successor.Name, Identity: successor.Identity(), Claim: successor.Pod.Value().Claim, Proof: proof}
-	if t.view.IsMe(move.Identity) {
-		return t.stop("%s and %s hold the lease under one name, %s. Give each its Node's name.", t.me.Host, move.To, move.Identity)
+	view, own, held := t.view, kubelet(t.view.Me()), t.view.Holds(t.view.Identity())
+	move := Move{
+		Phase: bridged, To: successor.Name, Claim: successor.Pod.Value().Claim, Offers: t.offers(successor), Proof: proof,
+		Stranded: own.IsAbsent(), Pod: view.Me().Pod.Value(), Trial: Trial{Node: successor.Name},
+		Cargo: fact.Where(view.AllAddresses(), func(a fact.Address) bool { return view.Claims(a) && slices.Contains(held.Value(), a.Lease) }),
 	}
-	// This node's kube-vip ends with the lease, and only the kubelet can bring it back.
-	if own := t.kubelet(t.view.Me()); !own.IsPresent() {
+	switch {
+	case view.IsMe(successor.Identity()):
+		return t.stop("%s and %s hold the lease under one name, %s. Give each its Node's name.", t.me.Host, move.To, successor.Identity())
+	// This node's kube-vip ends with the lease, and only the kubelet can bring it back. A node that is to be vacated can do without.
+	case own.IsUnknown(), own.IsAbsent() && t.Goal.Kind != Handover:
 		return t.await("the VIP could not be taken back after a handover, as " + own.Why())
+	case held.IsUnknown():
+		return t.await(held.Why())
+	case view.Claim().ElectsServices() && !view.Services.IsPresent():
+		return t.await(view.Services.Why())
+	case move.Offers == nil:
+		return t.await(move.To + " stands for none of this node's leases")
 	}
-	for _, address := range t.view.Addresses {
-		if address.Answers.IsUnknown() && t.view.Claim().Has(address.Name) {
+	move.Cargo = slices.DeleteFunc(move.Cargo, func(a fact.Address) bool { return t.letsFall(move, a) })
+	for _, address := range move.Cargo {
+		if address.Answers.IsUnknown() && !address.Routed {
 			return t.await(fmt.Sprintf("the link cannot be asked who has %s: %s", address.Name, address.Answers.Why()))
 		}
-		move.Before = append(move.Before, address.Answers.Value()...)
 	}
+	move.Restart, move.Version = t.needsRestart(move), t.lastOffered(move).Version
 	t.Task.Move = move
-	return t.fenced("bridging the VIP for a handover to "+move.To, Action{Verb: Bridge}, Action{Verb: Point, Target: Self})
+	return t.fenced("bridging the VIP for a handover to "+move.To, Action{Verb: Bridge, Addresses: move.Cargo}, Action{Verb: Point})
+}
+
+// letsFall warns of a Service whose lease goes to a node that will not raise it. No bridge could be relieved of that.
+func (t *turn) letsFall(move Move, address fact.Address) bool {
+	falls := slices.Contains(move.Offers, Offering{address.Lease, t.view.ControlPlane(move.To).Identity()}) && t.view.Drops(move.To, move.Claim, address)
+	if told := t.told(move); falls {
+		told.Warnings = add(told.Warnings, fmt.Sprintf("The Service %s has no endpoints that %s can use, so its address is down while that node leads. "+
+			"With the traffic policy Local, turn kube_vip_enableServicesElection on.", address.Service, move.To))
+	}
+	return falls
+}
+
+// told is the member that gets a move's warnings. Only a host with a change reports, and the successor of a proof is one.
+func (t *turn) told(move Move) *Member {
+	if move.Proof {
+		return t.memberOn(move.To)
+	}
+	return t.me
+}
+
+func (t *turn) lastOffered(move Move) fact.Lease {
+	return t.view.Election(move.Offers[len(move.Offers)-1].Lease).Lease.Value()
+}
+
+// moving lists the addresses that go with the offered leases.
+func (t *turn) moving() []fact.Address {
+	return fact.Where(t.view.AllAddresses(), func(a fact.Address) bool {
+		return slices.ContainsFunc(t.Task.Move.Offers, func(offer Offering) bool { return offer.Lease == a.Lease })
+	})
+}
+
+func (t *turn) hasLetGo() bool {
+	return !slices.ContainsFunc(t.moving(), func(a fact.Address) bool { return a.Carrier != "" })
+}
+
+// hasSeenTheOffer is whether this node's kube-vip can be stopped. Before that it would release the lease over the successor.
+func (t *turn) hasSeenTheOffer() bool {
+	return t.view.Now-t.Task.Move.Offered > t.view.Claim().Retry*3/2
+}
+
+// mustNotLetGo is for a node that a bridge cannot keep in service: its route, or its only kube-vip, would go with the lease.
+func (t *turn) mustNotLetGo() bool { return t.Task.Move.Stranded || !t.view.Claim().OnLink }
+
+// offerPatience allows for a candidate, which polls at least every 2.2 retry periods.
+// An offer that closely follows a renewal can be taken back until the holder's last attempt.
+func (t *turn) offerPatience() time.Duration {
+	claim := t.view.Claim()
+	if t.mustNotLetGo() {
+		return min(claim.Retry*9/2, max(claim.Retry*23/10, claim.Renew-claim.Retry*6/10))
+	}
+	return claim.Retry * 9 / 2
 }
 
 func (t *turn) move() Decision {
 	move, claim := t.Task.Move, t.view.Claim()
-	lease, read := t.view.Lease.Get()
+	lost, taken := false, true
+	for _, offer := range move.Offers {
+		election := t.view.Election(offer.Lease)
+		lost = lost || (election.Lease.IsPresent() && !strings.EqualFold(election.Lease.Value().Holder, offer.Identity))
+		taken = taken && election.Holder.IsPresent()
+	}
 	switch {
+	case t.mayRestart():
+		return t.restart()
 	case move.Phase == settling:
 		return t.settle()
 	case move.Phase == bridged:
 		return t.offer()
 	case move.Phase == checked:
 		return t.check()
-	case read && !strings.EqualFold(lease.Holder, move.Identity):
-		return t.handBack("it lost the lease again")
-	case move.Phase == offered && t.view.Holder.IsPresent():
+	case lost:
+		return t.handBack("it lost the lease again", readItsLog)
+	case move.Phase == offered && taken:
 		return t.enter(leading, move.To+" has taken the lease")
-	// A candidate polls at least every 2.2 retry periods.
-	case move.Phase == offered && t.waited() > claim.Retry*9/2:
-		return t.handBack("it did not take the lease that it was offered")
+	case move.Phase == offered && t.waited() > t.offerPatience():
+		return t.handBack("it did not take the lease that it was offered", readItsLog)
 	case move.Phase == offered:
 		return wait("%s has not taken the lease", move.To)
 	case move.Phase == leading:
 		return t.awaitAnswer()
-	case move.Phase == pointed && t.view.Carries() && t.waited() < claim.Renew+3*claim.Retry:
-		return wait("the old kube-vip has not let go")
+	case move.Phase == pointed && (!t.hasSeenTheOffer() || (!t.hasLetGo() && t.waited() < claim.Renew+3*claim.Retry)):
+		return t.nudged(wait("the old kube-vip has not let go"))
 	case move.Phase == pointed:
 		return t.enter(alone, "the old kube-vip has let go")
-	case t.waited() < announcementRound:
-		return wait("%s announces the VIP", move.To)
 	}
-	return t.enter(checked, "resetting the connections and releasing the VIP", Action{Verb: Release})
+	return t.release()
 }
 
+const readItsLog = "Read its log in /var/log/pods, and check its kubeconfig."
+
+// offer goes on where a write has lost the race against a renewal.
 func (t *turn) offer() Decision {
-	lease, read := t.view.Lease.Get()
-	switch {
-	case read && t.view.IsMe(lease.Holder) && t.holdsLock():
-		t.Task.Move.Phase = offered
-		return t.fenced("offering the lease to "+t.Task.Move.To, Action{Verb: Offer, Target: t.Task.Move.Identity})
-	case t.waited() < t.view.Claim().Renew && (!read || t.view.Lock.IsUnknown()):
-		return wait("the lease or the lock cannot be read")
-	}
-	return t.enter(settling, "the handover is called off")
-}
-
-// answerer is the machine that has every address of the claim, or else missing is the first that none has.
-func (t *turn) answerer(claim manifest.Claim) (hardware string, missing *fact.Address) {
-	for index, address := range t.view.Addresses {
-		answers, answered := address.Answers.Get()
-		switch {
-		case !claim.Has(address.Name), !address.Bridged && address.Answers.IsUnknown():
-		case !answered:
-			return "", &t.view.Addresses[index]
+	move, claim := &t.Task.Move, t.view.Claim()
+	var actions []Action
+	unread, lost := t.view.Lock.IsUnknown(), false
+	for _, offer := range move.Offers {
+		switch lease, read := t.view.Election(offer.Lease).Lease.Get(); {
+		case !read:
+			unread = true
+		case t.view.IsMe(lease.Holder):
+			actions = append(actions, Action{Verb: Offer, Lease: offer.Lease, Target: offer.Identity})
 		default:
-			fresh := slices.IndexFunc(answers, func(answer string) bool { return !slices.Contains(t.Task.Move.Before, answer) })
-			hardware = answers[max(fresh, 0)]
+			lost = lost || !strings.EqualFold(lease.Holder, offer.Identity)
 		}
 	}
-	return hardware, nil
-}
-
-func (t *turn) awaitAnswer() Decision {
-	move := t.Task.Move
-	hardware, missing := t.answerer(move.Claim)
-	if missing == nil {
-		return t.enter(pointed, move.To+" has the VIP", Action{Verb: Point, Target: hardware})
-	}
-	patience := answerPatience4
-	if strings.Contains(missing.IP, ":") {
-		patience = answerPatience6
-	}
-	if t.waited() > patience {
-		return t.handBack(fmt.Sprintf("it took the lease, but does not answer for %s on the link of %s; its kube-vip uses %s",
-			missing.IP, missing.Link, cmp.Or(prefixed("the interface ", move.Claim.Interface), "the default route's interface")))
-	}
-	decision := wait("%s does not yet answer for %s", move.To, missing.IP)
-	// Before v1.0.2 kube-vip never skips duplicate detection, which each announcement of this node makes fail.
-	if t.waited() > 2*announcementRound && !move.Quiet {
-		t.Task.Move.Quiet, decision.Actions = true, []Action{{Verb: Point}}
-	}
-	return decision
-}
-
-func prefixed(prefix, text string) string {
-	if text == "" {
-		return ""
-	}
-	return prefix + text
-}
-
-// check runs on a node that no longer has the VIP, and so sees what any client sees.
-func (t *turn) check() Decision {
-	cause := t.unserved(t.Task.Move.Claim)
 	switch {
-	case cause == "":
-		for _, address := range t.view.Addresses {
-			if address.Serves().IsPresent() {
-				t.Answered = add(t.Answered, address.IP)
-			}
-		}
-		return t.endMove("the VIP is served by " + t.Task.Move.To)
-	case t.waited() < checkPatience:
-		return wait("%s", cause)
+	case unread && t.waited() < claim.Renew:
+		return wait("the lease or the lock cannot be read")
+	case unread, lost, !t.holdsLock():
+		return t.enter(settling, "the handover is called off")
+	case t.mustNotLetGo() && t.lastOffered(*move).Version == move.Version && t.waited() < 2*claim.Retry:
+		return wait("the lease is about to be renewed")
 	}
-	return t.handBack("it took the VIP, but "+cause, Action{Verb: Bridge})
+	move.Phase, move.Offered = offered, t.view.Now
+	return t.fenced("offering the lease to "+move.To, actions...)
 }
 
-func (t *turn) handBack(cause string, first ...Action) Decision {
-	move := &t.Task.Move
-	if move.Failed != "" {
+func (t *turn) handBack(cause, remedy string, first ...Action) Decision {
+	trial := &t.Task.Move.Trial
+	if trial.Cause != "" {
 		// The node that took over from the failed successor has failed too.
 		return t.giveUp(cause)
 	}
-	move.Failed, move.Cause = move.Identity, cause
-	return t.enter(settling, "taking the VIP back", append(first, Action{Verb: Point, Target: Self})...)
+	trial.Cause, trial.Remedy = cause, remedy
+	if move := &t.Task.Move; !t.Task.Return.Replaced && t.staysOut(*move) {
+		move.Restart = true
+	}
+	return t.enter(settling, "taking the VIP back", append(first, Action{Verb: Point})...)
 }
 
 func (t *turn) endMove(reason string, actions ...Action) Decision {
 	move := t.Task.Move
 	changed := t.find(func(m *Member) bool { return m.Node == move.To && m.State == Running })
-	switch {
-	case move.Failed != "" && move.Proof:
-		t.fail("kube-vip on %s did not serve the VIP: %s. The VIP was taken back.", move.To, move.Cause)
-	case move.Failed != "":
+	switch cause := move.Trial.Cause; {
+	case cause != "" && move.Proof:
+		t.fail("kube-vip on %s did not serve the VIP: %s. The VIP was taken back.", move.To, cause)
+	case cause != "":
 		t.Task.Tried = maps.Collect(maps.All(t.Task.Tried))
-		t.Task.Tried[move.To] = move.Cause
+		t.Task.Tried[move.To] = cause
 	case move.Phase == checked && move.Proof && changed != nil:
-		t.proven(changed)
+		changed.Proofs++
 		changed.Notes = add(changed.Notes, "It took the VIP over from "+t.me.Host+", and served it as seen from there.")
+	}
+	if t.Goal.Kind != "" && move.Offered != 0 {
+		t.record(move)
+	}
+	if back := &t.Task.Return; back.Replaced && move.Pod.UID != "" {
+		back.On, back.Before = true, move.Pod
 	}
 	t.Task.Move = Move{}
 	return t.act(reason, actions...)

@@ -27,6 +27,7 @@ func Next(view *fact.View, fault Fault, ledger Ledger, policy Policy) (Decision,
 	t.Members = slices.Clone(t.Members)
 	t.me = t.Member(view.Host)
 	t.me.Bridged = view.Bridged()
+	t.notePaths()
 	if t.me.State == Written && t.me.Change.Format == 0 && view.Journal != nil {
 		t.adopt(*view.Journal)
 	}
@@ -46,14 +47,20 @@ func (t *turn) decide() Decision {
 		return t.watch()
 	case t.Task.Move.Phase != "":
 		return t.move()
+	case t.Task.Return.On:
+		return t.awaitReturn()
 	case t.mayEndBridge():
 		return t.endBridge()
+	case t.mayClear():
+		return t.clear()
 	}
 	if t.Failure == "" && t.Turns-t.Busy.Pauses > turnsForEach*len(t.Members) {
 		t.fail("The nodes disagree about whose turn it is, as they do while the VIP keeps moving. Run again when it rests.")
 	}
 	if t.Failure != "" {
 		return t.undo()
+	} else if t.Goal.Kind != "" {
+		return t.maintain()
 	}
 	if decision, settled := t.lock(); !settled {
 		return decision
@@ -80,7 +87,7 @@ func (t *turn) heed(fault Fault) (failed bool) {
 		// The journal stays, for the next run.
 		t.me.State = Restored
 	case Bridge, Offer, Release, Unbridge:
-		t.Task.Move, t.me.BridgeStays = Move{}, true
+		t.Task.Move, t.Task.Cleared, t.me.BridgeStays = Move{}, true, true
 		if t.me.State == Undo {
 			t.me.State = Restored
 		}

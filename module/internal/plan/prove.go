@@ -15,6 +15,8 @@ func (t *turn) prove(changed *Member) Decision {
 	case t.view.Holder.IsAbsent():
 		t.VIPLost = true
 		return t.stop("kube-vip runs on %s, but %s.", changed.Host, t.view.Holder.Why())
+	case changed.Proofs > 0:
+		return t.proveServices(changed)
 	case holder == changed:
 		return t.witness(changed)
 	case len(t.Answered) > 0 && t.leaderHasShape(changed.Shape, holder):
@@ -23,9 +25,15 @@ func (t *turn) prove(changed *Member) Decision {
 		return t.unproven(changed, "the holder, "+t.view.Holder.Value()+", is not in this run")
 	case changed.Idle:
 		return t.unproven(changed, "its API server is down")
+	case changed.Mute != "":
+		return t.unproven(changed, changed.Mute)
 	case !holder.Movable:
 		return t.unproven(changed, "the holder cannot hand the VIP over")
 	}
+	return t.try(holder, changed)
+}
+
+func (t *turn) try(holder, changed *Member) Decision {
 	return t.at(holder, func() Decision {
 		node := t.view.ControlPlane(changed.Node)
 		if able := t.able(node); !able.IsPresent() {
@@ -33,6 +41,26 @@ func (t *turn) prove(changed *Member) Decision {
 		}
 		return t.handOver(node, true)
 	})
+}
+
+// proveServices follows the first handover with a second, where the Services are on another node than the VIP was.
+func (t *turn) proveServices(changed *Member) Decision {
+	view, node := t.view, t.view.ControlPlane(changed.Node)
+	isNew := func(lease string) bool { return lease != view.Claim().Lease && view.StandsFor(node, lease) }
+	if changed.Proofs > 1 || !view.Claim().ElectsServices() || slices.ContainsFunc(view.Holds(changed.Identity).Value(), isNew) {
+		return t.proven(changed)
+	} else if !node.Pod.IsPresent() {
+		return t.await(node.Pod.Why())
+	}
+	for index := range t.Members {
+		member := &t.Members[index]
+		if held := view.Holds(member.Identity); held.IsUnknown() {
+			return t.await(held.Why())
+		} else if member.Lost == "" && member.Blind == "" && slices.ContainsFunc(held.Value(), isNew) {
+			return t.try(member, changed)
+		}
+	}
+	return t.proven(changed)
 }
 
 // leaderHasShape reports whether a Pod of that shape serves already, on a node that this run does not restart.
@@ -46,7 +74,7 @@ func (t *turn) leaderHasShape(shape string, holder *Member) bool {
 // witness checks from another node a pod that has come to lead without a handover.
 func (t *turn) witness(changed *Member) Decision {
 	if changed != t.me {
-		cause := t.unserved(t.view.Claim())
+		cause := t.unserved(t.view.Claim(), t.view.Addresses)
 		if cause == "" {
 			return t.proven(changed)
 		} else if t.waited() <= t.view.Claim().Failover() {
@@ -63,16 +91,16 @@ func (t *turn) witness(changed *Member) Decision {
 	return t.unproven(changed, "no other node is in this run")
 }
 
-// unserved says how the claim's addresses fail a check from this node, which must not have them. It is "" if they pass.
-func (t *turn) unserved(claim manifest.Claim) string {
-	for _, address := range t.view.Addresses {
+// unserved says how the claim's elected VIPs fail a check from this node, which must not have them. It is "" if they pass.
+func (t *turn) unserved(claim manifest.Claim, addresses []fact.Address) string {
+	for _, address := range addresses {
 		switch {
-		case !claim.Has(address.Name):
+		case address.Lease == "" || !claim.Has(address.Name):
 		case address.Local():
 			return t.me.Host + " still has " + address.IP
 		case address.Answers.IsAbsent():
 			return "nobody answers for " + address.IP + " on " + address.Link
-		case address.Answers.IsUnknown() && t.view.Claim().Has(address.Name):
+		case address.Answers.IsUnknown() && !address.Routed && t.view.Claim().Has(address.Name):
 			return "the link cannot be asked for " + address.IP + ": " + address.Answers.Why()
 		case !address.Dial.IsPresent() && t.mustDial(address):
 			return "the API does not answer on " + address.IP + ": " + address.Dial.Why()

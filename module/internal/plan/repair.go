@@ -1,5 +1,7 @@
 package plan
 
+import "vipboot.kubevip/module/internal/health"
+
 // repair writes every node before it waits for any: the one that blocks the VIP may come last.
 // It has the lock where an API server could give it, and does not wait for one that is down.
 func (t *turn) repair() Decision {
@@ -20,7 +22,18 @@ func (t *turn) repair() Decision {
 	if member := t.first(Written); member != nil {
 		return t.at(member, nil)
 	}
+	if mute := t.stillMute(); mute != nil {
+		return t.stop("The VIP is still down: on %s %s. %s", mute.Host, mute.Mute, health.PathRemedy(t.view.Claim()))
+	}
 	return t.end()
+}
+
+// stillMute is a repaired member that announces nothing, where no other node makes up for that.
+func (t *turn) stillMute() *Member {
+	anyAnnounces := t.find(func(m *Member) bool { return m.Announces }) != nil
+	return t.find(func(m *Member) bool {
+		return m.Touched && !m.Unverified && m.Mute != "" && (!anyAnnounces || (t.view.Claim().Lease != "" && t.leads(m)))
+	})
 }
 
 // undo restores every node before it waits for any, for the same reason. It needs no lock.
@@ -39,7 +52,7 @@ func (t *turn) undo() Decision {
 
 func (t *turn) restore() Decision {
 	view, me := t.view, t.me
-	if me.Stamp != view.Stamp() || (view.Journal == nil && !t.VIPLost) {
+	if me.Stamp != view.Stamp() || (view.Journal == nil && !t.VIPLost && !t.PathLost) {
 		me.State = Restored
 		return t.act("another run has taken the change over")
 	}

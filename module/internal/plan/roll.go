@@ -1,13 +1,8 @@
 package plan
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-
-	"vipboot.kubevip/module/internal/fact"
-	"vipboot.kubevip/module/internal/health"
 )
 
 // roll takes one node through to its end before it touches the next.
@@ -22,7 +17,9 @@ func (t *turn) roll() Decision {
 		return t.at(sighted, nil)
 	}
 	running := t.first(Running)
-	switch {
+	switch held := t.view.Holds(t.view.Identity()); {
+	case t.view.Bridged() && held.IsUnknown():
+		return t.await(held.Why())
 	case running != nil && (!running.Movable || slices.Contains(t.Proven, running.Shape)):
 		running.State = Proven
 		return t.act("the pod of " + running.Host + " needs no handover")
@@ -66,7 +63,7 @@ func (t *turn) rank(member *Member) int {
 		return rankBlind
 	case member.Idle:
 		return rankIdle
-	case t.leads(member):
+	case !t.view.Holds(member.Identity).IsAbsent():
 		return rankHolder
 	case member.Unfinished:
 		return rankUnfinished
@@ -89,18 +86,24 @@ func (t *turn) choose() (next *Member) {
 
 // change is this node's turn to be written.
 func (t *turn) change() Decision {
-	view := t.view
-	holds := view.Holder.IsPresent() && view.IsMe(view.Holder.Value())
+	view, claim := t.view, t.view.Claim()
+	held := view.Holds(view.Identity())
 	switch {
+	case claim.NeedsPath() && view.Paths.IsUnknown():
+		return t.await(view.Paths.Why())
+	case t.me.Had == nil && t.mayStillConnect() && !t.overdue():
+		return wait("%s", view.Paths.Why())
+	case held.IsUnknown():
+		return t.await(held.Why())
 	case view.Alone():
 	// Without an election each working node serves, and the last one is as good as a holder.
-	case holds, !t.elects() && !t.me.Broken && !t.me.Idle:
-		successor, lacks := t.successor()
+	case held.IsPresent(), (claim.Everywhere() || !claim.Elects()) && !t.me.Broken && !t.me.Idle:
+		successor, lacks := t.successor(view.Others())
 		if lacks != "" && t.overdue() {
 			return t.stop("%s serves the VIP, and no other node could take over: %s. Repair one of them first.", t.me.Host, lacks)
 		} else if lacks != "" {
 			return wait("no successor is able: %s", lacks)
-		} else if holds && view.Claim().Movable() {
+		} else if offers := t.offers(successor); len(offers) > 0 && !claim.Dynamic {
 			return t.handOver(successor, false)
 		}
 	}
@@ -109,66 +112,15 @@ func (t *turn) change() Decision {
 		return t.fenced("granting the new pod its rights", Action{Verb: Grant})
 	}
 	t.me.State, t.me.Touched = Written, true
-	write := Action{Verb: Write, Guarded: true}
+	write := Action{Verb: Write, Guarded: true, Paths: t.pathsToKeep()}
 	if bridge := t.bridgeOwnRestart(); bridge != nil {
 		t.me.Notes = add(t.me.Notes, "No other node could take the VIP, so it was kept in place meanwhile.")
 		return t.fenced("writing the manifest", append(bridge, write)...)
 	}
-	if view.Alone() && len(view.Claim().Addresses) > 0 && !view.Claim().Movable() {
+	if view.Alone() && len(claim.Addresses) > 0 && !claim.HeldOnLink() {
 		t.me.Warnings = add(t.me.Warnings, "This is the only control plane, so the VIP is down while its kube-vip restarts.")
 	}
 	return t.fenced("writing the manifest", write)
-}
-
-// kubelet saves the wait for a sign of life where the Node's lease has changed since the survey.
-func (t *turn) kubelet(node fact.ControlPlane) fact.Flag {
-	heartbeat, read := node.Heartbeat.Get()
-	surveyed := t.find(func(m *Member) bool {
-		return m.Node == node.Name && m.Heartbeat != "" && m.Heartbeat != heartbeat.Version
-	})
-	if read && surveyed != nil && node.Kubelet.IsUnknown() {
-		return fact.Yes()
-	}
-	return node.Kubelet
-}
-
-// able adds to the API's evidence what the node itself has told this run.
-func (t *turn) able(node fact.ControlPlane) fact.Flag {
-	if member := t.find(func(m *Member) bool { return m.Node == node.Name }); member != nil {
-		watched := member.Touched && !member.Unverified && (member.State == Running || member.State == Done)
-		switch {
-		case member.Denied != "" && !watched:
-			return fact.No(member.Denied)
-		case watched && node.Kubelet.IsUnknown():
-			node.Kubelet = fact.Yes()
-		}
-		// A firewall may stand between two control planes.
-		if member.Ready {
-			node.API = fact.Yes()
-		}
-	}
-	if cause := t.Task.Tried[node.Name]; cause != "" {
-		return fact.No(cause)
-	}
-	node.Kubelet = t.kubelet(node)
-	return health.Able(node, t.view.Claim())
-}
-
-// successor prefers a node that this run has changed. If none is able, it says what each lacks.
-func (t *turn) successor() (best fact.ControlPlane, lacks string) {
-	var faults []string
-	for _, node := range t.view.Others() {
-		able := t.able(node)
-		if !able.IsPresent() {
-			faults = append(faults, fmt.Sprintf("on %s %s", node.Name, able.Why()))
-		} else if best.Name == "" || t.find(func(m *Member) bool { return m.Node == node.Name && m.State == Done }) != nil {
-			best = node
-		}
-	}
-	if best.Name != "" {
-		return best, ""
-	}
-	return best, cmp.Or(strings.Join(faults, "; "), "the control planes are not known: "+t.view.ControlPlanes.Why())
 }
 
 func (t *turn) accept() Decision {

@@ -13,11 +13,12 @@ type Survey struct {
 	Sight    Sight  `json:"sight,omitempty"`
 	Node     string `json:"node,omitempty"`
 	Identity string `json:"identity,omitempty"`
-	// Heartbeat is the version of its Node's lease.
-	Heartbeat string `json:"heartbeat,omitempty"`
-	// Holds means that the lease names it, and Movable that its Pod can be proven by a handover.
-	Holds   bool `json:"holds,omitempty"`
+	// Holds means that it has the VIP or is named in the main lease, and Leads that any lease names it.
+	Holds bool `json:"holds,omitempty"`
+	Leads bool `json:"leads,omitempty"`
+	// Movable means that its Pod can be proven by a handover, and Bare that it has no manifest.
 	Movable bool `json:"movable,omitempty"`
+	Bare    bool `json:"bare,omitempty"`
 	// Dialled lists the VIPs on which the API answers when this node asks, be it its own.
 	Dialled []string `json:"dialled,omitempty"`
 	// Ready means that its API server is, and Idle that it is not or that the node has no Node. Such a node cannot lead.
@@ -48,12 +49,17 @@ const (
 	Unsure Sight = "unsure"
 )
 
-func (t *turn) survey() Decision {
+// unsurveyed is a member that has yet to look, this node first.
+func (t *turn) unsurveyed() *Member {
 	if t.me.Sight == "" {
-		return t.surveyHere()
+		return t.me
 	}
-	if next := t.find(func(m *Member) bool { return m.Sight == "" && m.Lost == "" }); next != nil {
-		return t.at(next, nil)
+	return t.find(func(m *Member) bool { return m.Sight == "" && m.Lost == "" })
+}
+
+func (t *turn) survey() Decision {
+	if next := t.unsurveyed(); next != nil {
+		return t.at(next, t.surveyHere)
 	}
 	saw := func(sight Sight) bool { return t.find(func(m *Member) bool { return m.Sight == sight }) != nil }
 	// One node in the dark says nothing of the others, and neither does a host that was lost.
@@ -85,16 +91,20 @@ func (t *turn) surveyHere() Decision {
 	sight, missing := t.sight()
 	if sight == "" && !t.overdue() {
 		return wait("%s", missing)
+	} else if view.MayStray() && !t.policy.Check && !t.overdue() {
+		return wait("this node has an address whose lease names another")
 	} else if sight == "" {
 		sight = Unsure
 	}
 	me.Survey = Survey{
-		Sight: sight, Node: view.Node.Value(), Identity: view.Identity(), Heartbeat: view.Me().Heartbeat.Value().Version,
+		Sight: sight, Node: view.Node.Value(), Identity: view.Identity(), Bare: !view.HasManifest(),
 		Holds:   view.Carries() || (view.Lease.IsPresent() && view.IsMe(view.Lease.Value().Holder)),
+		Leads:   slices.ContainsFunc(view.Elections, func(e fact.Election) bool { return e.Lease.IsPresent() && view.IsMe(e.Lease.Value().Holder) }),
 		Movable: view.Claim().Movable() && (!view.Differs || view.Wanted.Claim.Movable()),
 		Ready:   view.API.IsPresent(), Idle: view.API.IsAbsent() || view.Node.IsAbsent(),
-		Broken: t.stopped() || view.Rights.IsAbsent(), Unfinished: view.Journal != nil,
+		Broken: t.stopped() || view.Rights.IsAbsent() || view.Paths.IsAbsent(), Unfinished: view.Journal != nil,
 	}
+	me.Leads = me.Leads || me.Holds
 	if view.Rights.IsAbsent() {
 		me.Denied = "its kubeconfig does not work: " + view.Rights.Why()
 	}
@@ -105,7 +115,7 @@ func (t *turn) surveyHere() Decision {
 		me.Objections = view.Objections
 	}
 	for _, address := range view.Addresses {
-		if address.Dial.IsPresent() {
+		if address.Dial.IsPresent() && (!address.Local() || !view.Paths.IsAbsent()) {
 			me.Dialled = add(me.Dialled, address.IP)
 		}
 		if address.Serves().IsPresent() {
@@ -143,10 +153,18 @@ func (t *turn) sight() (sight Sight, missing string) {
 	}
 	refused := every(func(a fact.Address) bool { return a.Dial.IsAbsent() })
 	silent := len(view.Claim().Addresses) > 0 && every(fact.Address.Silent)
+	unheard := !refused && view.Paths.IsAbsent() && view.Carries() && (view.Claim().Everywhere() || view.IsMe(view.Lease.Value().Holder))
 	unreported := view.Node.IsAbsent() || view.Me().Kubelet.IsAbsent()
 	switch {
 	case slices.ContainsFunc(view.Addresses, func(a fact.Address) bool { return a.Dial.IsPresent() && !a.Local() }):
 		return Up, ""
+	// A node that announces nothing still gets an answer from itself.
+	case unheard && t.waited() <= sessionPatience:
+		return "", view.Paths.Why()
+	case unheard && view.Claim().Everywhere():
+		return Dark, ""
+	case unheard && view.Holder.IsPresent():
+		return Down, ""
 	case !refused:
 		return Unsure, ""
 	case elects && view.Holder.IsAbsent(), silent && t.waited() > view.Claim().Failover():

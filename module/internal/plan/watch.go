@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/health"
 )
 
 // Watch is the wait for the pod of a manifest that was written or restored.
@@ -15,7 +16,7 @@ type Watch struct {
 	FirstStart time.Time
 	// Answered is when the VIP last did, and Nudged when the kubelet last was.
 	Answered, Nudged time.Duration
-	Swept, Cleared   bool
+	Swept            bool
 }
 
 // The kubelet puts a pod off for 10 to 15 s if the one before it has not yet ended.
@@ -28,7 +29,7 @@ func (t *turn) startWatch() Decision {
 	t.Task.Watch = Watch{On: true, Answered: t.view.Now, Nudged: t.view.Now}
 	var actions []Action
 	if t.view.Bridged() && !t.me.BridgeStays {
-		actions = []Action{{Verb: Bridge, Lasting: t.view.Alone()}}
+		actions = []Action{{Verb: Bridge, Addresses: t.bridged(), Lasting: t.view.Alone()}}
 	}
 	return t.act("waiting for the pod", actions...)
 }
@@ -57,9 +58,6 @@ func (t *turn) watch() Decision {
 	case isNew && !watch.Swept && t.me.Change.Shifted && t.maySweep():
 		watch.Swept = true
 		return Decision{Kind: Act, Reason: "taking the old address off", Actions: []Action{{Verb: Sweep}}}
-	case isNew && !watch.Cleared && t.leftover():
-		watch.Cleared = true
-		return Decision{Kind: Act, Reason: "taking a leftover VIP off", Actions: []Action{{Verb: Release}}}
 	case missing == "":
 		return t.endWatch("")
 	case t.unwatchable() != "" && t.me.State == Written:
@@ -73,6 +71,7 @@ func (t *turn) watch() Decision {
 		return t.endWatch(view.Me().Kubelet.Why())
 	case t.waited() > limit:
 		t.VIPLost = t.VIPLost || (t.Approach == Guarded && (silence != "" || (t.elects() && view.Holder.IsAbsent())))
+		t.PathLost = t.PathLost || (judged && missing == t.lostPath())
 		return t.endWatch(fmt.Sprintf("after the rollout timeout of %s, %s", t.policy.Timeout, missing))
 	}
 	decision := wait("%s", missing)
@@ -84,13 +83,7 @@ func (t *turn) watch() Decision {
 
 // maySweep reports whether the VIP can spare the seconds until a kube-vip that leads puts it back.
 func (t *turn) maySweep() bool {
-	return t.view.Claim().Movable() && (t.view.Bridged() || (t.Approach == Repair && t.view.Carries()))
-}
-
-// leftover reports whether this node has the VIP although another leads and answers for it.
-func (t *turn) leftover() bool {
-	_, hardware := t.relief()
-	return t.view.Claim().Movable() && t.view.Carries() && !t.view.Bridged() && hardware != ""
+	return t.view.Claim().HeldOnLink() && (slices.ContainsFunc(t.view.Addresses, isBridged) || (t.Approach == Repair && t.view.Carries()))
 }
 
 // missing says what the pod has yet to show, or gives "".
@@ -99,6 +92,10 @@ func (t *turn) missing(pod fact.Pod, isNew bool, silence string) string {
 	stable := t.policy.Stable
 	if t.me.State == Undone {
 		stable = time.Second
+	}
+	// A route may be left from the pod before. A new pod that cannot serve takes it away at its first check.
+	if claim := view.Claim(); claim.NeedsPath() && claim.Table != 0 {
+		stable = max(stable, claim.RouteCheck+2*time.Second)
 	}
 	// A report that is older than the manifest may be left from its earlier life, while the kubelet puts the pod off.
 	if pod.StartedBefore(view.Written) {
@@ -119,6 +116,11 @@ func (t *turn) missing(pod fact.Pod, isNew bool, silence string) string {
 		return "its kubeconfig is not proven: " + view.Rights.Why()
 	case !view.Me().Kubelet.IsPresent():
 		return view.Me().Kubelet.Why()
+	case t.lostPath() != "":
+		return t.lostPath()
+	// A node that had no path need not get one, but the change may be its repair.
+	case !t.me.Idle && t.mayStillConnect():
+		return view.Paths.Why()
 	case pod.Steady < stable:
 		return "the new pod has not yet run for " + stable.String()
 	}
@@ -136,7 +138,7 @@ func (t *turn) silence() string {
 	for _, address := range view.Addresses {
 		switch {
 		case !claim.Has(address.Name):
-		case holds && claim.Movable() && address.Carrier == "":
+		case holds && claim.HeldOnLink() && address.Carrier == "":
 			return "kube-vip leads, but has not raised " + address.IP
 		case holds && address.Hidden && t.me.State == Written:
 			return address.Misplaced()
@@ -167,6 +169,10 @@ func (t *turn) endWatch(cause string) Decision {
 	t.Task.Watch = Watch{}
 	if cause != "" && t.view.Log != "" {
 		cause += fmt.Sprintf(". Its log says: %.900s", t.view.Log)
+	}
+	if cause == "" && me.State == Written && !me.Unverified && t.view.Paths.IsAbsent() {
+		me.Warnings = add(me.Warnings, fmt.Sprintf("%s cannot announce the VIP, as before the change: %s. %s",
+			me.Host, t.view.Paths.Why(), health.PathRemedy(t.view.Claim())))
 	}
 	switch {
 	case me.State == Undone && cause == "":

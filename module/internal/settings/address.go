@@ -38,6 +38,19 @@ func IsVIP(host string, vips []string) bool {
 // Addresses lists the VIPs as kube-vip gets them.
 func (o Options) Addresses() []string { return splitList(o.Address) }
 
+// IsANodes reports whether the inventory gives an address to a node, so that it must stay where it is.
+func (o Options) IsANodes(address string) bool {
+	own := []string{o.NodeIP}
+	for _, host := range o.ControlPlaneAddresses {
+		variables, _ := asMapping(host)
+		for _, variable := range variables {
+			value, _ := asText(variable)
+			own = append(own, value)
+		}
+	}
+	return IsVIP(address, own)
+}
+
 func (c *checker) checkAddress() {
 	entries := c.Addresses()
 	if len(entries) == 0 && c.ControlplaneEnabled && !c.misspelt("address") {

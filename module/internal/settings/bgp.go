@@ -139,14 +139,18 @@ func (c *checker) checkAPICheck() {
 	}
 	address, err := url.Parse(c.APICheckAddress)
 	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
-		c.refuse("%s is not an http or https URL. Write it as https://127.0.0.1:%d/readyz.", c.show(option), c.APIServerPort)
+		c.refuse("%s is not an http or https URL. Write it as https://kubernetes:%d/readyz.", c.show(option), c.APIServerPort)
 		return
 	}
 	if address.Scheme == "https" && c.APICheckCAPath == "" {
 		c.APICheckCAPath = path.Join(c.CertDir, "ca.crt")
 	}
-	if !c.ControlplaneEnabled || c.ControlPlaneLease() != "" {
-		c.warn("%s only acts on a control-plane VIP without election. Unset it, or use BGP with %s false.", c.show(option), c.Name("leader_election_enabled"))
+	switch acts := c.Runs(BGP) || (c.Runs(Table) && kubevip.TableChecksAPI.Has(c.Release)); {
+	case !c.ControlplaneEnabled || !acts:
+		c.warn("%s only acts on a control-plane VIP under BGP, or from kube-vip %s in a routing table. Unset it.", c.show(option), kubevip.TableChecksAPI.From)
+	case c.ControlPlaneLease() != "":
+		c.warn("While %s fails, the holder withdraws its route but keeps the lease, so no node announces the VIP. Unset it, or set %s to false.",
+			c.show(option), c.Name("leader_election_enabled"))
 	}
 }
 

@@ -45,7 +45,7 @@ type Options struct {
 	BGPSourceip        string `option:"bgp_sourceip" env:"bgp_sourceip" for:"bgp" doc:"The source address of BGP sessions. Excludes a source interface."`
 	BGPSourceif        string `option:"bgp_sourceif" env:"bgp_sourceif" for:"bgp" doc:"The source interface of BGP sessions. Excludes a source address."`
 
-	APICheckAddress   string `option:"control_plane_health_check_address" env:"control_plane_health_check_address" doc:"A URL such as https://127.0.0.1:6443/readyz. Without election, a node withdraws its route while it fails."`
+	APICheckAddress   string `option:"control_plane_health_check_address" env:"control_plane_health_check_address" doc:"A URL such as https://kubernetes:6443/readyz. While it fails the node withdraws its route, and keeps any lease."`
 	APICheckCAPath    string `option:"control_plane_health_check_ca_path" env:"control_plane_health_check_ca_path" doc:"The file on the node with that URL's CA. Unset means the cluster's."`
 	APICheckPeriod    int64  `option:"control_plane_health_check_period_seconds" default:"5" range:"1,86400" env:"control_plane_health_check_period_seconds" doc:"Seconds between those checks."`
 	APICheckTimeout   int64  `option:"control_plane_health_check_timeout_seconds" default:"3" range:"1,86400" env:"control_plane_health_check_timeout_seconds" doc:"Seconds that one check may take."`
@@ -74,6 +74,8 @@ type Options struct {
 	Force                bool   `option:"force" once:"true" default:"false" doc:"Remove kube-vip, or change the VIP or the lease's name, although the API goes down."`
 	RolloutTimeout       int64  `option:"rollout_timeout" once:"true" default:"120" range:"0,3600" doc:"Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified."`
 	RolloutStableSeconds int64  `option:"rollout_stable_seconds" once:"true" default:"5" range:"1,600" doc:"Seconds that a new pod must run without a restart."`
+	HandoverFrom         string `option:"handover_from" once:"true" doc:"The node that a handover moves the VIP away from. Unset means the present holder."`
+	HandoverTo           string `option:"handover_to" once:"true" doc:"The node that a handover gives the VIP to. Unset means the best one that is able."`
 
 	Dest        string `option:"dest" var:"-" doc:"The manifest's path. Unset means kube-vip.yml in the manifest directory."`
 	Mode        string `option:"mode" var:"-" default:"0640" doc:"The manifest's mode, in octal."`
@@ -102,7 +104,7 @@ type Options struct {
 	ProxyExcludeCIDRs     []string       `option:"proxy_exclude_cidrs" var:"kube_proxy_exclude_cidrs" for:"advice" doc:"The ranges whose IPVS rules kube-proxy leaves alone."`
 	InitPhasesSkip        []string       `option:"init_phases_skip" var:"kubeadm_init_phases_skip" for:"advice" doc:"The phases that kubeadm init skips. With addon/kube-proxy there is no kube-proxy."`
 
-	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,turn,finish,change,restore,status,claim" doc:"With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. With status and claim nothing changes."`
+	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,turn,finish,change,restore,status,claim,handover,survey" doc:"With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. With status, claim and survey nothing changes."`
 	ReuseSettings bool           `option:"reuse_settings" once:"true" default:"false" doc:"Take what is not given from the settings last applied on the node. The playbooks turn this on."`
 	Peers         map[string]any `option:"peers" var:"-" once:"true" doc:"For each other control plane, whether it is joined, fresh or unreachable. The role asks when it matters."`
 	Relay         map[string]any `option:"relay" var:"-" once:"true" doc:"What the role carries from one call to the next. Its content may change with any release."`

@@ -29,6 +29,9 @@ type run struct {
 	value    value
 	hosts    []*node
 	strategy strategy
+	// goal is zero for a rollout. ended is the ledger of a run that has one.
+	goal  plan.Goal
+	ended plan.Ledger
 	// At step killAt the controller dies, and with killsModule the call too. At turn loseAt the connection does.
 	killAt, loseAt, faultAt  int
 	killsModule, lostForGood bool
@@ -37,7 +40,7 @@ type run struct {
 	steps, effects, turns int
 	dead                  bool
 	gone                  *node
-	lasting               map[*node]bool
+	lasting               map[*seat]bool
 	tickets               map[*node]plan.Ticket
 	failure               string
 	// changed lists the nodes that it has written under guard.
@@ -74,7 +77,7 @@ func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) {
 		p.exit()
 	}()
 	loop := &agent.Agent{Host: n.name, Files: p, API: p, Network: p, Policy: policy, Trace: p.trace}
-	if wanted != nil {
+	if p.loop = loop; wanted != nil {
 		pod := w.render(*wanted, n.name)
 		loop.Change = agent.Change{Wanted: pod, Differs: pod.Digest != n.manifest.Digest, Grant: func() error {
 			err := p.effect()
@@ -88,11 +91,13 @@ func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) {
 func (w *world) play(r *run) {
 	w.desync()
 	w.log("=== a run of %v on %d hosts, strategy %d", r.value, len(r.hosts), r.strategy)
-	r.lasting, r.tickets = map[*node]bool{}, map[*node]plan.Ticket{}
-	switch r.strategy {
-	case linear:
+	r.lasting, r.tickets = map[*seat]bool{}, map[*node]plan.Ticket{}
+	switch {
+	case r.goal.Kind != "":
+		w.maintain(r)
+	case r.strategy == linear:
 		w.batch(r, r.hosts, r.hosts)
-	case serial, commandLine:
+	case r.strategy == serial, r.strategy == commandLine:
 		for _, n := range r.hosts {
 			if hosts := []*node{n}; r.failure == "" && r.strategy == serial {
 				w.batch(r, hosts, r.hosts)
@@ -100,7 +105,7 @@ func (w *world) play(r *run) {
 				w.batch(r, hosts, hosts)
 			}
 		}
-	case free:
+	default:
 		var group sync.WaitGroup
 		for _, n := range r.hosts {
 			time.Sleep(100 * time.Millisecond)
@@ -133,7 +138,7 @@ func (w *world) plan(r *run, n *node) (staged bool) {
 	}
 	w.call(r, n, &r.value, func(loop *agent.Agent) {
 		ticket := plan.Ticket{Host: n.name, Stamp: fact.Files{Written: n.manifest.Written}.Stamp()}
-		if staged = loop.Change.Differs || agent.JournalOf(loop.Files) != nil || len(n.stages) > 0 || w.bridged(n); !staged {
+		if staged = loop.Change.Differs || agent.JournalOf(loop.Files) != nil || len(n.stages) > 0 || w.bridged(&n.seat) || w.mayHaveAStray(n); !staged {
 			n.journal = nil
 		} else if r.onlyLooks {
 			loop.Policy.Check, ticket.Stage, staged = true, "none", false
@@ -147,7 +152,30 @@ func (w *world) plan(r *run, n *node) (staged bool) {
 	return staged
 }
 
-// relay takes the ledger from turn to turn, as text.
+func (w *world) mayHaveAStray(n *node) bool {
+	return w.mode != unelected && n.carried != nil && n.apiUp && w.lease.holder != n.name
+}
+
+// maintain stands in for the playbooks handover and drill, or for the command on the first host.
+func (w *world) maintain(r *run) {
+	var surveys []plan.Ledger
+	for _, n := range r.hosts {
+		survey := plan.NewLedger("", "", []string{n.name}, nil)
+		if r.strategy != commandLine {
+			w.call(r, n, nil, func(loop *agent.Agent) {
+				loop.Policy.Check = true
+				_, survey = loop.Turn(survey)
+			})
+		}
+		survey.Goal = r.goal
+		surveys = append(surveys, survey)
+	}
+	r.ended = w.carryLedger(r, r.hosts[0], plan.Join(fmt.Sprint("run", w.version()), "a play", r.goal.Kind, surveys, nil))
+	if r.failure = r.ended.Failure; !r.ended.Ended {
+		r.failure += " (cut off)"
+	}
+}
+
 func (w *world) relay(r *run, first *node, batch, hosts []*node) plan.Ledger {
 	var names []string
 	var tickets []plan.Ticket
@@ -157,7 +185,11 @@ func (w *world) relay(r *run, first *node, batch, hosts []*node) plan.Ledger {
 		}
 		names = append(names, n.name)
 	}
-	ledger := plan.NewLedger(fmt.Sprint("run", w.version()), "a play", names, tickets)
+	return w.carryLedger(r, first, plan.NewLedger(fmt.Sprint("run", w.version()), "a play", names, tickets))
+}
+
+// carryLedger takes it from turn to turn, as text.
+func (w *world) carryLedger(r *run, first *node, ledger plan.Ledger) plan.Ledger {
 	for route, lost := []string{first.name}, map[string]string{}; len(route) > 0 && !r.dead; {
 		n := w.node(route[0])
 		r.turns++
@@ -193,7 +225,8 @@ func (w *world) turn(r *run, n *node, ledger plan.Ledger, lost map[string]string
 		if me.State != plan.Pending || !slices.Contains(n.stages, stage) {
 			loop.Change = agent.Change{}
 		}
-		if decision, ledger = loop.Turn(ledger); ledger.Member(n.name).Sight != "" {
+		loop.Policy.Check = r.onlyLooks
+		if decision, ledger = loop.Turn(ledger); ledger.Member(n.name).Sight != "" && r.goal.Kind == "" {
 			n.dropStages(func(other int) bool { return other < stage })
 		}
 	})

@@ -15,8 +15,9 @@ import (
 // process is one call on one node. It implements the agent's Files, API and Network.
 type process struct {
 	*world
-	on  *node
-	run *run
+	on   *node
+	run  *run
+	loop *agent.Agent
 	// ledger is the one of the last decision.
 	ledger plan.Ledger
 }
@@ -65,6 +66,17 @@ func (w *world) put(n *node, next agent.Manifest) {
 	n.manifest, n.noticeAt = next, w.now+w.between(2*tick, second)
 }
 
+func (p *process) Restart() error {
+	err := p.effect()
+	if err == nil {
+		p.require(5, p.on.journal == nil, "%s is restarted under an open journal", p.on.name)
+		p.require(3, p.leader(&p.post) != p.on || p.bridged(&p.on.seat), "%s is restarted while it holds the VIP", p.on.name)
+		p.on.mark++
+		p.put(p.on, p.on.manifest)
+	}
+	return err
+}
+
 func (p *process) SetJournal(journal *fact.Journal) error {
 	err := p.effect()
 	if err == nil {
@@ -99,10 +111,10 @@ var errNoAPI = errors.New("no API server answers")
 func (p *process) reachesAPI() bool { return p.on.apiUp || p.dial() }
 
 func (p *process) dial() bool {
-	if p.bridged(p.on) || p.carries(p.on) {
+	if p.bridged(&p.on.seat) || p.carries(&p.on.seat) {
 		return p.on.apiUp
 	}
-	return p.accepts(p.resolve())
+	return p.accepts(&p.post, p.resolve(&p.post))
 }
 
 func (p *process) Cluster(manifest.Summary) fact.Cluster {
@@ -118,7 +130,11 @@ func (p *process) Cluster(manifest.Summary) fact.Cluster {
 	for index, n := range p.nodes {
 		nodes[index] = fact.ControlPlane{
 			Name: n.name, Address: n.name, API: whether(n.apiUp, "connection refused"),
-			Heartbeat: fact.Present(fact.Lease{Holder: n.name, Version: strconv.Itoa(n.beats), Duration: 40 * second}),
+			Heartbeat: fact.Present(fact.Lease{Holder: n.name, Version: strconv.Itoa(n.beats), Duration: 40 * second, Renewed: n.beatStamp}),
+			Listens:   whether(n.kubeletUp && !n.walled, "timeout"),
+		}
+		if p.mode > arp6 && p.logs && p.peered(n) {
+			nodes[index].Paths = fact.Present([]string{peer})
 		}
 		if n.reported && n.mirror.UID != "" {
 			nodes[index].Pod = fact.Present(n.mirror)
@@ -128,25 +144,41 @@ func (p *process) Cluster(manifest.Summary) fact.Cluster {
 	return cluster
 }
 
-func (p *process) readLease() fact.Lease {
-	return fact.Lease{Holder: p.lease.holder, Version: strconv.Itoa(p.lease.version), Duration: 5 * second}
-}
-
-func (p *process) Lease(string) fact.Fact[fact.Lease] {
-	if p.step(); !p.reachesAPI() || p.random.Float64() < p.throttled {
-		return fact.Unknown[fact.Lease]("429")
+func (p *process) Services(manifest.Claim) fact.Fact[[]fact.Service] {
+	if p.step(); !p.reachesAPI() {
+		return fact.Unknown[[]fact.Service](errNoAPI)
 	}
-	return fact.Present(p.readLease())
+	return fact.Present([]fact.Service{{Name: "web", Lease: p.service.name, IPs: []string{serviceIP}}})
 }
 
-func (p *process) Offer(_, version, holder string, _ time.Duration) (fact.Lease, error) {
+// postOf finds a post by its lease or its address.
+func (w *world) postOf(name string) *post {
+	if name == w.service.name || name == w.service.ip {
+		return &w.service
+	}
+	return &w.post
+}
+
+func (l lease) read() fact.Lease {
+	return fact.Lease{Holder: l.holder, Version: strconv.Itoa(l.version), Duration: 5 * second}
+}
+
+func (p *process) Leases(names []string) []fact.Fact[fact.Lease] {
+	if p.step(); !p.reachesAPI() || p.random.Float64() < p.throttled {
+		return []fact.Fact[fact.Lease]{fact.Unknown[fact.Lease]("429")}
+	}
+	return []fact.Fact[fact.Lease]{fact.Present(p.postOf(names[0]).lease.read())}
+}
+
+func (p *process) Offer(name, version, holder string, _ time.Duration) (fact.Lease, error) {
 	time.Sleep(10 * time.Millisecond)
-	if err := p.effect(); err != nil || !p.reachesAPI() || version != p.readLease().Version {
+	post := p.postOf(name)
+	if err := p.effect(); err != nil || !p.reachesAPI() || version != post.lease.read().Version {
 		return fact.Lease{}, errors.New("conflict")
 	}
-	p.checkOffer(p.node(holder))
-	p.lease = lease{holder, p.version()}
-	return p.readLease(), nil
+	p.checkOffer(post, p.node(holder))
+	post.lease = lease{holder, p.version()}
+	return post.lease.read(), nil
 }
 
 func (p *process) Lock() fact.Fact[fact.Lock] {
@@ -184,91 +216,10 @@ func (p *process) Nudge() error {
 	return err
 }
 
-func (p *process) Addresses(vips []string, claim manifest.Claim, dial bool) []fact.Address {
-	time.Sleep(100 * time.Millisecond)
-	if p.step(); len(vips) == 0 {
-		return nil
-	}
-	address := fact.Address{Name: vips[0], IP: vips[0], Link: "eth0", OnLink: claim.OnLink, Bridged: p.bridged(p.on)}
-	if p.carries(p.on) {
-		if address.Carrier, address.Hidden = "eth0", claim.OnLink && !p.answers(p.on); address.Hidden {
-			address.Carrier = "eth1"
-		}
-	}
-	if dial {
-		address.Dial = whether(p.dial(), "timeout")
-	}
-	var answers []string
-	for _, n := range p.nodes {
-		if n != p.on && p.answers(n) {
-			answers = append(answers, n.name)
-		}
-	}
-	if claim.OnLink && answers == nil {
-		address.Answers = fact.Absent[[]string]("silence")
-	} else if claim.OnLink {
-		address.Answers = fact.Present(answers)
-	}
-	return []fact.Address{address}
-}
-
-func (p *process) Neighbour(link string, _ []string) fact.Flag {
-	if link != "eth0" {
-		return fact.Unsure("silence")
-	}
-	return fact.Yes()
-}
-
-func (p *process) Bridge(_ []fact.Address, lasting bool) error {
-	err := p.effect()
-	if err == nil {
-		p.on.bridger, p.run.lasting[p.on] = p, lasting
-	}
-	return err
-}
-
-func (p *process) Point(target string) error {
-	if err := p.effect(); err != nil || p.on.bridger == nil {
-		return err
-	}
-	switch target {
-	case "":
-		p.on.pointed = nil
-		return nil
-	case plan.Self:
-		target = p.on.name
-	}
-	p.on.pointed = p.node(target)
-	p.cached, p.confirmed = p.on.pointed, p.now
-	return nil
-}
-
-func (p *process) Sweep([]fact.Address) error {
-	err := p.effect()
-	if err == nil {
-		p.on.carried = nil
-	}
-	return err
-}
-
-func (p *process) Unbridge(_ []fact.Address, release bool) error {
-	if err := p.effect(); err != nil {
-		return err
-	}
-	if p.on.bridger, p.on.pointed, p.on.bridgeUntil = nil, nil, 0; release {
-		p.on.carried = nil
-	}
-	return nil
-}
-
 // exit leaves the bridge to its lifetime.
 func (p *process) exit() {
-	if p.catchUp(); p.on.bridger == p {
-		if p.on.bridger, p.on.pointed, p.on.bridgeUntil = nil, nil, p.now+40*second; p.run.lasting[p.on] {
-			p.on.bridgeUntil = p.now + time.Hour
-		}
-	}
-	if p.on.busy == p {
+	p.catchUp()
+	if p.fallSilent(); p.on.busy == p {
 		p.on.busy = nil
 	}
 }

@@ -47,19 +47,22 @@ func (p *process) trace(view *fact.View, ledger plan.Ledger, decision plan.Decis
 	// Most decisions are to go on waiting, so a sample of those will do.
 	if !bold(decision) && (decision.Kind != plan.Wait || p.run.steps%7 == 0) {
 		name, blanked := blank(*view, p.run.steps/7+p.run.effects)
-		other, next := plan.Next(&blanked, plan.Fault{}, ledger, policy)
+		other, next := plan.Next(&blanked, plan.Fault{}, ledger, p.policy())
 		// A repair takes the lock where it can be had, and does not wait for an API server that is down.
 		excused := name == "Lock" && (ledger.Approach == plan.Repair || !bold(other))
-		original, after := plan.Next(view, plan.Fault{}, ledger, policy)
+		original, after := plan.Next(view, plan.Fault{}, ledger, p.policy())
 		p.require(2, excused || bold(original) || (!bold(other) && boldness(next, view.Host) <= max(boldness(after, view.Host), boldness(ledger, view.Host))) ||
 			after.Failure != "", "without %s, %q becomes %q", name, original.Reason, other.Reason)
 	}
 }
 
+func (p *process) policy() plan.Policy { return p.loop.Policy }
+
 // bold reports whether a decision puts a working node or the VIP at risk.
 func bold(decision plan.Decision) bool {
 	return slices.ContainsFunc(decision.Actions, func(action plan.Action) bool {
 		return action.Verb == plan.Write || action.Verb == plan.Grant || action.Verb == plan.Release || action.Verb == plan.Unbridge ||
+			action.Verb == plan.Restart ||
 			(action.Verb == plan.Offer && decision.Actions[0].Verb == plan.Lock)
 	})
 }
@@ -78,13 +81,13 @@ func blank(view fact.View, which int) (string, fact.View) {
 	nodes := slices.Clone(view.ControlPlanes.Value())
 	node, address := &fact.ControlPlane{}, &fact.Address{}
 	if len(nodes) > 0 {
-		view.ControlPlanes, node = fact.Present(nodes), &nodes[which/11%len(nodes)]
+		view.ControlPlanes, node = fact.Present(nodes), &nodes[which/14%len(nodes)]
 	}
 	if len(view.Addresses) > 0 {
 		address = &view.Addresses[0]
 	}
 	var name string
-	switch which % 11 {
+	switch which % 14 {
 	case 0:
 		name, view.Holder = "Holder", fact.Fact[string]{}
 	case 1:
@@ -105,6 +108,14 @@ func blank(view fact.View, which int) (string, fact.View) {
 		name, node.API = "a node's API", fact.Flag{}
 	case 9:
 		name, address.Answers = "Answers", fact.Fact[[]string]{}
+	case 10:
+		name, view.Paths = "Paths", fact.Fact[[]string]{}
+	case 11:
+		name, node.Paths, node.Listens = "a node's Paths and port", fact.Fact[[]string]{}, fact.Flag{}
+	case 12:
+		if name, view.Elections = "the Service's lease", slices.Clone(view.Elections); view.Elections != nil {
+			view.Elections[0] = fact.Election{Name: view.Elections[0].Name}
+		}
 	default:
 		name, address.Dial = "Dial", fact.Flag{}
 	}
@@ -124,7 +135,7 @@ func (p *process) checkWrite(next agent.Manifest) {
 		return
 	}
 	if p.ledger.Approach == plan.Repair {
-		p.require(1, !n.works() || !p.accepts(p.resolve()) || r.sawOutage(p.world), "%s is written unguarded while the VIP serves", n.name)
+		p.require(1, !n.works() || !p.accepts(&p.post, p.resolve(&p.post)) || (p.mode > arp6 && !p.peered(n)) || r.sawOutage(p.world), "%s is written unguarded while the VIP serves", n.name)
 		return
 	}
 	for _, other := range p.nodes {
@@ -132,15 +143,23 @@ func (p *process) checkWrite(next agent.Manifest) {
 		other.inFlight = other.inFlight && other.apiUp && !back
 		p.require(1, other == n || !other.inFlight || !n.works(), "%s is written while %s is in flight", n.name, other.name)
 	}
-	n.inFlight = n.inFlight || n.works()
-	if p.leader() == n && p.accepts(n) && p.mode <= arp6 {
-		p.require(3, len(p.nodes) == 1 && p.bridged(n), "%s is written while it holds the VIP", n.name)
-	} else if n.leading && p.accepts(n) && p.mode > arp6 {
-		p.require(3, len(p.nodes) == 1 || slices.ContainsFunc(p.nodes, p.seemsAble) || r.sawOutage(p.world), "%s is written while no other node works", n.name)
+	n.inFlight = n.inFlight || (n.works() && !n.unpeered)
+	for _, post := range p.posts() {
+		if p.leader(post) == n && p.accepts(post, n) && p.mode != unelected {
+			alone := len(p.nodes) == 1 && (p.bridged(post.seatOf(n)) || p.mode == elected)
+			p.require(3, alone, "%s is written while it holds %s", n.name, post.name)
+		}
 	}
-	holder := p.leader()
-	observable := p.mode <= arp6 && r.strategy != commandLine && slices.Contains(r.hosts, holder) && r.gone == nil
-	if observable && slices.ContainsFunc(r.changed, func(other *node) bool { return other != n && other.apiUp }) {
+	if p.mode == unelected && p.peered(n) && p.accepts(&p.post, n) && len(p.nodes) > 1 {
+		serves := func(other *node) bool { return p.seemsAble(other) && p.peered(other) }
+		p.require(3, slices.ContainsFunc(p.nodes, serves) || r.sawOutage(p.world), "%s is written while no other node serves", n.name)
+	}
+	holder := p.leader(&p.post)
+	observable := p.mode != unelected && r.strategy != commandLine && slices.Contains(r.hosts, holder) && r.gone == nil && len(p.carriers(&p.post)) == 1
+	if observable && slices.ContainsFunc(r.changed, func(other *node) bool {
+		// A node that had no BGP session cannot show whether the change costs one.
+		return other != n && other.apiUp && !other.unpeered && (other.wasGood || p.mode <= arp6) && other.value.name == r.value.name
+	}) {
 		p.require(4, p.served[r.value.name] || r.sawOutage(p.world), "%s is the second to change, and %s has never served", n.name, r.value.name)
 	}
 	r.changed = append(r.changed, n)
@@ -151,9 +170,9 @@ func (r *run) sawOutage(w *world) bool {
 	return w.accidentAt != 0 && w.now >= w.accidentAt || w.startedDown
 }
 
-func (p *process) checkOffer(successor *node) {
+func (p *process) checkOffer(post *post, successor *node) {
 	if successor != p.on {
-		p.require(3, p.bridged(p.on), "%s gives the lease away with no bridge", p.on.name)
+		p.require(3, p.bridged(post.seatOf(p.on)), "%s gives %s away with no bridge", p.on.name, post.name)
 		p.require(3, p.seemsAble(successor) || p.run.sawOutage(p.world), "%s gives the lease to %s, which does not work", p.on.name, successor.name)
 	}
 }
@@ -169,8 +188,9 @@ func (w *world) checkVerified(r *run, n *node, me *plan.Member) {
 		return
 	}
 	w.require(10, n.pod.Digest == n.manifest.Digest && n.value.flaw != exits && n.value.flaw != absentImage, "%s is verified, and runs %v", n.name, n.value)
-	if w.mode <= arp6 && len(w.nodes) > 1 && len(me.Warnings) == 0 {
-		w.require(10, n.value.flaw == sound, "%s passed without a warning, and runs %v", n.name, n.value)
+	if len(w.nodes) > 1 && len(me.Warnings) == 0 {
+		// Only the holder of the Service can show that the others would serve it.
+		w.require(10, n.value.flaw == sound || (n.value.flaw == wrongServiceLink && len(r.hosts) < len(w.nodes)), "%s passed without a warning, and runs %v", n.name, n.value)
 	}
 }
 
@@ -182,9 +202,10 @@ func (w *world) checkSecrets(subject any) {
 // checkStatus wants green exactly where the VIP works, as far as a node that has not led can show it.
 func (w *world) checkStatus(n *node) {
 	healthy := func() bool {
-		holder := w.leader()
+		holder := w.leader(&w.post)
 		successor := slices.ContainsFunc(w.nodes, func(other *node) bool { return other != holder && other.works() && other.kubeletUp && other.reported })
-		return holder != nil && w.answers(holder) && w.accepts(holder) && (successor || len(w.nodes) == 1)
+		rivalled := slices.ContainsFunc(w.nodes, func(other *node) bool { return other != holder && w.answers(&w.post, other) })
+		return holder != nil && !rivalled && w.answers(&w.post, holder) && w.accepts(&w.post, holder) && (successor || len(w.nodes) == 1)
 	}
 	w.catchUp()
 	before, report := healthy(), w.status(n)
@@ -194,6 +215,7 @@ func (w *world) checkStatus(n *node) {
 		hidden := slices.ContainsFunc(w.nodes, func(other *node) bool { return other.denied || other.carried != nil && other.carried.flaw == blackHole })
 		w.require(10, works == before || hidden, "status on %s says %t: %v", n.name, works, report.Problems)
 	}
+	w.require(10, !n.unpeered || !n.running || len(report.Problems) > 0, "status on %s misses that it has no BGP session", n.name)
 	w.require(10, n.kubeletUp || len(report.Problems) > 0, "status on %s misses its stopped kubelet", n.name)
 }
 
@@ -201,12 +223,15 @@ func (w *world) checkAtRest(wanted value, unlockMayHaveFailed bool) {
 	carriers := 0
 	for _, n := range w.nodes {
 		w.require(5, n.manifest.Summary.Shape == wanted.name && n.pod.Digest == n.manifest.Digest, "%s has not converged", n.name)
-		w.require(7, n.journal == nil && len(n.stages) == 0 && !w.bridged(n), "%s has a journal, a stage or a bridge", n.name)
-		if n.carried != nil && (w.mode <= arp6 || n.leading) {
+		w.require(7, n.journal == nil && len(n.stages) == 0 && !w.bridged(&n.seat) && !w.bridged(&n.service), "%s has a journal, a stage or a bridge", n.name)
+		if n.carried != nil {
 			carriers++
 			w.require(7, n.carried.mask == wanted.mask || w.mode > arp6, "%s has the VIP with an old mask", n.name)
 		}
 	}
 	w.require(7, w.lock == nil || unlockMayHaveFailed, "the lock is held")
-	w.require(7, (carriers == 1 || w.mode == unelected) && w.accepts(w.cached), "%d nodes have the VIP", carriers)
+	w.require(7, (carriers == 1 || w.mode == unelected) && w.isServed(), "%d nodes have the VIP", carriers)
+	if w.services != noServices {
+		w.require(7, w.accepts(&w.service, w.service.cached), "the Service is down")
+	}
 }

@@ -20,11 +20,17 @@ const (
 	wrongLink
 	// blackHole answers for the VIP, and drops what is sent to it.
 	blackHole
+	// noSession has the wrong BGP password.
+	noSession
+	// wrongServiceLink raises only the Service's address where no neighbour finds it.
+	wrongServiceLink
+	// failsCheck has its BGP session, and a health check that never passes.
+	failsCheck
 	flaws
 )
 
 func (f flaw) String() string {
-	return []string{"sound", "absent image", "exits", "never leads", "wrong link", "black hole"}[f]
+	return []string{"sound", "absent image", "exits", "never leads", "wrong link", "black hole", "no session", "wrong link for Services", "fails its check"}[f]
 }
 
 type mode int
@@ -37,7 +43,20 @@ const (
 	unelected
 )
 
-const secret = "s3cret"
+// serviceMode is how the one LoadBalancer Service is elected, if there is one.
+type serviceMode int
+
+const (
+	noServices serviceMode = iota
+	sharedLease
+	ownLease
+)
+
+const (
+	secret    = "s3cret"
+	peer      = "192.0.2.1"
+	serviceIP = "192.0.2.150"
+)
 
 // value is one set of settings.
 type value struct {
@@ -64,6 +83,15 @@ func (w *world) render(v value, host string) agent.Manifest {
 	}
 	if w.mode == unelected {
 		claim.Lease = ""
+	}
+	if claim.BGP = w.mode > arp6; claim.BGP {
+		claim.Peers = []string{peer}
+	}
+	if v.flaw == failsCheck {
+		claim.Check = &manifest.APICheck{}
+	}
+	if claim.Services, claim.LeasePerService = w.services != noServices, w.services == ownLease; w.services == sharedLease {
+		claim.ServicesLease = w.service.name
 	}
 	digest := fmt.Sprint(secret, v.name, host)
 	w.values[digest] = v

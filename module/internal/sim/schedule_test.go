@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"vipboot.kubevip/module/internal/plan"
 )
 
 var (
@@ -25,6 +27,8 @@ type schedule struct {
 	rivalAfter   time.Duration
 	// healthy means that nothing is wrong with the cluster, and nothing happens to it or to the run.
 	healthy bool
+	// flawed is a follower whose Pod runs but cannot serve.
+	flawed *node
 }
 
 func pick[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len(items))] }
@@ -34,7 +38,12 @@ func (w *world) chance(percent int) bool { return w.random.IntN(100) < percent }
 func draw(seed int, skewed bool) schedule {
 	random := rand.New(rand.NewPCG(uint64(seed), 10))
 	w := &world{random: random, values: map[string]value{}, served: map[string]bool{}, epoch: time.Now(), verbose: seed == *onlySeed}
-	w.mode = pick(random, arp4, arp4, arp4, arp4, arp6, arp6, elected, unelected)
+	w.mode, w.logs = pick(random, arp4, arp4, arp4, arp4, arp6, arp6, elected, elected, unelected), w.chance(50)
+	w.post = post{name: "lock", ip: w.mode.vip(), seatOf: func(n *node) *seat { return &n.seat }}
+	w.service = post{name: "web", ip: serviceIP, seatOf: func(n *node) *seat { return &n.service }}
+	if w.mode <= arp6 {
+		w.services = pick(random, noServices, noServices, noServices, noServices, sharedLease, ownLease)
+	}
 	old := value{name: "old", mask: "32"}
 	if w.startedDown = w.chance(8); w.startedDown {
 		old.flaw = pick(random, absentImage, exits, neverLeads, wrongLink)
@@ -45,7 +54,7 @@ func draw(seed int, skewed bool) schedule {
 		if skew := w.between(-time.Hour, time.Hour); skewed {
 			n.skew = skew
 		}
-		n.beatAt, n.wasGood = w.between(0, 10*second), old.flaw == sound
+		n.beatAt, n.wasGood, n.walled = w.between(0, 10*second), old.flaw == sound, w.chance(20)
 		w.put(n, w.render(old, n.name))
 		w.nodes = append(w.nodes, n)
 	}
@@ -56,10 +65,18 @@ func draw(seed int, skewed bool) schedule {
 	return s
 }
 
-// possible leaves out the flaws that only a mode's own proof could find.
+// possible replaces a flaw that the mode does not have.
 func (w *world) possible(f flaw) flaw {
-	if (w.mode > arp6 && f > neverLeads) || (w.mode == unelected && f == neverLeads) {
-		return exits
+	switch {
+	case f == failsCheck && w.mode > arp6:
+	case f == failsCheck:
+		return neverLeads
+	case w.mode > arp6 && (f > neverLeads || (w.mode == unelected && f == neverLeads)):
+		return noSession
+	case f == noSession && w.services != noServices:
+		return wrongServiceLink
+	case f == noSession, f == wrongServiceLink && w.services == noServices:
+		return wrongLink
 	}
 	return f
 }
@@ -74,8 +91,8 @@ func (s *schedule) damage() (damaged bool) {
 		if !s.chance(15) {
 			continue
 		}
-		follows := n != s.leader() && len(s.nodes) > 1
-		switch damaged = true; s.random.IntN(6) {
+		follows := n != s.leader(&s.post) && len(s.nodes) > 1
+		switch damaged = true; s.random.IntN(7) {
 		case 0:
 			n.kubeletUp = false
 		case 1:
@@ -93,15 +110,19 @@ func (s *schedule) damage() (damaged bool) {
 			if follows && n.kubeletUp {
 				n.manifest.Digest, n.manifest.Summary.Workload, n.wasGood = "", "", false
 			}
+		case 6:
+			if n.unpeered = follows && s.mode > arp6; follows && s.mode <= arp6 && !s.startedDown {
+				n.carried = &n.value
+			}
 		}
 	}
 	if s.chance(6) {
 		s.throttled, damaged = pick(s.random, 0.2, 1), true
 	}
 	s.sleep(20 * second)
-	s.log("the cluster, in mode %d: throttled %v", s.mode, s.throttled)
+	s.log("the cluster, in mode %d with Services %d: throttled %v", s.mode, s.services, s.throttled)
 	for _, n := range s.nodes {
-		s.log("%s: kubelet %t, API %t, reported %t, denied %t, %v", n.name, n.kubeletUp, n.apiUp, n.reported, n.denied, n.value)
+		s.log("%s: kubelet %t, API %t, reported %t, denied %t, unpeered %t, %v", n.name, n.kubeletUp, n.apiUp, n.reported, n.denied, n.unpeered, n.value)
 	}
 	return damaged
 }
@@ -116,11 +137,16 @@ func (s *schedule) drawRuns() {
 	if s.chance(20) {
 		r.hosts = r.hosts[:1+s.random.IntN(len(r.hosts))]
 	}
+	if s.chance(25) {
+		s.drawGoal()
+	}
 	healthy := s.healthy
 	s.healthy = false
 	switch victim := pick(s.random, s.nodes...); s.random.IntN(12) {
 	case 0, 1, 2:
 		r.killAt, r.killsModule = 1+s.random.IntN(200*len(s.nodes)), s.chance(60)
+		// A black hole that a repair has let in passes for a working VIP while a killed run's bridge stands.
+		r.killsModule = r.killsModule && (!s.startedDown || r.value.flaw != blackHole)
 	case 3:
 		r.loseAt, r.lostForGood = 1+s.random.IntN(3*len(s.nodes)), s.chance(50)
 	case 4:
@@ -142,7 +168,10 @@ func (s *schedule) drawRuns() {
 func (s schedule) allowance() time.Duration {
 	r := s.first
 	switch {
-	case s.mode > arp6, s.startedDown, s.accidentAt != 0, r.faultAt != 0, r.killsModule && r.value.flaw != sound:
+	case s.mode > arp6 && len(s.nodes) == 1, s.startedDown, s.accidentAt != 0, r.faultAt != 0, r.killsModule && (r.value.flaw != sound || s.flawed != nil):
+		return never
+	// No bridge keeps a route.
+	case s.mode == elected && (r.killsModule || s.throttled > 0):
 		return never
 	// Only a dial finds this, and the bridge keeps the holder from dialling. On the only node nothing does.
 	case r.value.flaw == blackHole && len(s.nodes) == 1:
@@ -160,10 +189,11 @@ func (s schedule) execute() {
 	r := s.first
 	s.checkStatus(pick(s.random, s.nodes...))
 	if s.chance(10) {
-		s.play(&run{value: r.value, hosts: r.hosts, onlyLooks: true})
+		s.play(&run{value: r.value, hosts: r.hosts, goal: r.goal, onlyLooks: true})
 	}
-	s.outage = 0
-	started, wasServed := s.now, s.accepts(s.cached)
+	s.outage, s.service.outage, s.servedAlone = 0, 0, map[*node]bool{}
+	started, wasServed, serviceWasServed := s.now, s.isServed(), s.accepts(&s.service, s.service.cached)
+	holder := s.leader(&s.post)
 	if s.rival != nil {
 		r.orphans.Go(func() {
 			s.sleep(s.rivalAfter)
@@ -173,6 +203,7 @@ func (s schedule) execute() {
 	s.play(r)
 	if !r.dead {
 		r.orphans.Wait()
+		s.checkGoal(holder)
 		s.checkEnd(wasServed)
 	}
 	s.require(9, s.now-started < time.Duration(len(s.nodes)+1)*200*second, "the run took %s", s.now-started)
@@ -180,7 +211,7 @@ func (s schedule) execute() {
 	// With the cluster's own faults mended, one run must put everything right.
 	s.accident, s.throttled = nil, 0
 	for _, n := range s.nodes {
-		n.kubeletUp, n.apiUp, n.reported, n.denied = true, true, true, false
+		n.kubeletUp, n.apiUp, n.reported, n.denied, n.unpeered = true, true, true, false, false
 	}
 	last := &run{value: value{name: "last", mask: "32"}, hosts: s.nodes}
 	if r.value.flaw == sound && s.chance(70) {
@@ -189,13 +220,16 @@ func (s schedule) execute() {
 	if !r.dead {
 		s.sleep(30 * second)
 	}
-	s.startedDown = s.startedDown || !s.accepts(s.cached)
+	s.startedDown = s.startedDown || !s.isServed()
 	s.play(last)
 	s.require(5, last.failure == "", "the last run fails:%s", last.failure)
 	s.require(6, s.outage <= s.allowance() || !wasServed, "the API was down for %s", s.outage)
+	if r.value.flaw == sound && !r.dead && s.healthy && serviceWasServed {
+		s.require(6, s.service.outage <= s.allowance(), "the Service was down for %s", s.service.outage)
+	}
 	r.orphans.Wait()
-	s.sleep(15 * second)
-	s.checkAtRest(last.value, r.faultAt != 0)
+	s.sleep(45 * second)
+	s.checkAtRest(last.value, r.faultAt != 0 || s.accidentAt != 0)
 	s.play(&run{value: last.value, hosts: s.nodes, onlyLooks: true})
 }
 
@@ -205,13 +239,22 @@ func (s schedule) checkEnd(wasServed bool) {
 	s.catchUp()
 	if s.accidentAt == 0 && r.faultAt == 0 && wasServed && (r.value.flaw != blackHole || len(s.nodes) > 1) {
 		s.sleep(12 * second)
-		s.require(6, s.accepts(s.cached), "the VIP is down after the run:%s", r.failure)
+		s.require(6, s.isServed(), "the VIP is down after the run:%s", r.failure)
 	}
 	whole := len(r.hosts) == len(s.nodes)
-	if s.healthy && r.value.flaw == sound {
+	if s.mode > arp6 && r.ended.Approach == plan.Repair && r.failure == "" && s.accidentAt == 0 && s.rival == nil {
+		watched := slices.ContainsFunc(r.ended.Members, func(m plan.Member) bool { return m.Touched && !m.Unverified })
+		s.require(10, !watched || slices.ContainsFunc(s.nodes, s.peered), "a repair succeeds, and no node announces the VIP")
+	}
+	// With no log to tell of the others' sessions, a BGP node is not changed alone.
+	if s.healthy && r.value.flaw == sound && r.goal.Kind == "" && (s.mode <= arp6 || s.logs || (whole && r.strategy != commandLine)) {
 		s.require(5, r.failure == "", "a sound change fails:%s", r.failure)
 	}
-	if s.healthy && whole && r.strategy == linear && r.value.flaw != sound && (r.value.flaw != blackHole || len(s.nodes) > 1) {
+	if r.goal.Kind != "" {
+		return
+	}
+	unseen := len(s.nodes) == 1 && (r.value.flaw == blackHole || r.value.flaw == wrongServiceLink)
+	if s.healthy && whole && r.strategy == linear && r.value.flaw != sound && !unseen {
 		s.require(10, r.failure != "", "a run of %v succeeds", r.value)
 		for _, n := range s.nodes {
 			s.require(6, n.manifest.Summary.Shape == "old", "%s keeps %v", n.name, r.value)

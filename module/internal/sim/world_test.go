@@ -18,14 +18,19 @@ const (
 
 // world is the truth. It catches up with the clock whenever it is looked at.
 type world struct {
-	mode   mode
+	mode     mode
+	services serviceMode
+	// logs means that a node's log tells of its BGP sessions.
+	logs   bool
 	random *rand.Rand
 	nodes  []*node
 	values map[string]value
 	epoch  time.Time
 	now    time.Duration
 
-	lease    lease
+	// post is the API's VIP, and service the address of a Service.
+	post
+	service  post
 	lock     *fact.Lock
 	versions int
 	// throttled is the share of reads of kube-vip's lease that get 429.
@@ -34,18 +39,27 @@ type world struct {
 	accidentAt time.Duration
 	accident   func()
 
-	// cached is where a client's neighbour entry leads, and confirmed when that node last answered for the VIP.
-	cached    *node
-	confirmed time.Duration
-	outage    time.Duration
 	// served has the name of each value whose Pod has served the client.
 	served map[string]bool
+	// servedAlone has each node that has served it while no other had the VIP.
+	servedAlone map[*node]bool
 
 	processes, writes int
 	verbose           bool
 	startedDown       bool
 	decisions         uint64
 	violations        []string
+}
+
+// post is one address with its lease and a client.
+type post struct {
+	name, ip string
+	seatOf   func(*node) *seat
+	lease    lease
+	// cached is where the client's neighbour entry leads, and confirmed when that node last answered for the address.
+	cached    *node
+	confirmed time.Duration
+	outage    time.Duration
 }
 
 type lease struct {
@@ -60,12 +74,16 @@ type node struct {
 	kubeletUp, apiUp, reported bool
 	// denied means that the certificate has expired.
 	denied bool
+	// unpeered means that the router does not know it, and walled that a firewall hides its kubelet.
+	unpeered, walled bool
 
 	manifest agent.Manifest
-	journal  *fact.Journal
-	backups  []agent.Manifest
-	stages   []int
-	granted  map[string]bool
+	// mark counts the restarts that the manifest has asked for.
+	mark    int
+	journal *fact.Journal
+	backups []agent.Manifest
+	stages  []int
+	granted map[string]bool
 	// busy is the process that has the node's own lock.
 	busy *process
 	// inFlight means that it worked, and that a run has taken its pod away.
@@ -74,11 +92,10 @@ type node struct {
 	wasGood bool
 
 	kubelet
-	kubeVIP
-	bridgeUntil time.Duration
-	// bridger answers for the bridge, and names pointed if it announces.
-	bridger *process
-	pointed *node
+	running   bool
+	startedAt time.Duration
+	seat
+	service seat
 }
 
 type kubelet struct {
@@ -89,18 +106,32 @@ type kubelet struct {
 	// noticeAt is when it reads a new manifest, and startAt when it next starts a container.
 	noticeAt, startAt, backOff, beatAt time.Duration
 	putOff                             bool
-	beats                              int
+	beats, podMark                     int
+	beatStamp                          time.Time
 }
 
-type kubeVIP struct {
-	running, leading bool
-	startedAt        time.Duration
+// seat is a node's part in one post.
+type seat struct {
+	// retired means that it has lost a Service's lease, and does not campaign until it restarts.
+	leading, retired bool
 	// observed is the lease as it last read it, since observedAt.
 	observed                                  lease
 	observedAt, pollAt, failingSince, roundAt time.Duration
-	// carried is the value under which the VIP is on an interface. IPv6 is tentative until usableAt.
+	// carried is the value under which the address is on an interface. IPv6 is tentative until usableAt.
 	carried  *value
 	usableAt time.Duration
+
+	bridgeUntil time.Duration
+	// bridger answers for the bridge, and names pointed if it announces. It has last heard the announcer.
+	bridger            *process
+	pointed, announcer *node
+}
+
+func (w *world) posts() []*post {
+	if w.services == noServices {
+		return []*post{&w.post}
+	}
+	return []*post{&w.post, &w.service}
 }
 
 func (w *world) between(low, high time.Duration) time.Duration {
@@ -135,20 +166,22 @@ func (w *world) catchUp() {
 				w.runKubeVIP(n)
 			}
 		}
-		w.runClient()
+		if w.runClient(&w.post); w.services != noServices {
+			w.runClient(&w.service)
+		}
 	}
 }
 
 func (w *world) runKubelet(n *node) {
-	if n.pod.Digest != n.manifest.Digest && w.now >= n.noticeAt {
+	if (n.pod.Digest != n.manifest.Digest || n.podMark != n.mark) && w.now >= n.noticeAt {
 		w.stop(n, true)
 		// It puts the new pod off while the old one ends.
 		n.putOff, n.startAt, n.backOff = n.pod.Digest != "" && n.manifest.Digest != "", w.now+second, 0
 		if n.putOff {
 			n.startAt = w.now + w.between(10*second, 15*second)
 		}
-		n.pod, n.value = n.manifest, w.values[n.manifest.Digest]
-		n.state = fact.Pod{Summary: n.pod.Summary, UID: n.pod.Digest, Seen: w.wall(n), State: "Pending"}
+		n.pod, n.podMark, n.value = n.manifest, n.mark, w.values[n.manifest.Digest]
+		n.state = fact.Pod{Summary: n.pod.Summary, UID: n.pod.Digest + strconv.Itoa(n.mark), Seen: w.wall(n), State: "Pending"}
 	}
 	if n.pod.Digest != "" && !n.running && w.now >= n.startAt {
 		if n.putOff, n.startAt = false, never; n.value.flaw == absentImage {
@@ -164,167 +197,11 @@ func (w *world) runKubelet(n *node) {
 		n.mirror = n.state
 	}
 	if w.now >= n.beatAt {
-		n.beatAt, n.beats = w.now+10*second, n.beats+1
+		n.beatAt, n.beats, n.beatStamp = w.now+10*second, n.beats+1, w.wall(n)
 	}
-}
-
-func (w *world) start(n *node) {
-	w.require(8, n.granted[n.value.name], "%s starts %s without its rights", n.name, n.value.name)
-	// It removes a leftover VIP only if that has its own mask and interface.
-	if old := n.carried; old != nil && old.mask == n.value.mask && (old.flaw == wrongLink) == (n.value.flaw == wrongLink) {
-		n.carried = nil
-	}
-	n.running, n.startedAt, n.pollAt, n.observed = true, w.now, w.now, lease{}
-	n.state.State, n.state.Started = fact.Running, w.wall(n)
-}
-
-// stop ends the container. On a clean stop kube-vip mostly releases a lease that it believes it has.
-func (w *world) stop(n *node, clean bool) {
-	if !n.running {
-		return
-	}
-	if n.leading {
-		// Its last round of announcing may put the address back.
-		if !w.chance(10) {
-			n.carried = nil
-		}
-		if clean && n.apiUp && n.observed.holder == n.name && w.random.IntN(4) > 0 {
-			w.lease = lease{"", w.version()}
-		}
-	}
-	n.running, n.leading = false, false
-	n.state.State, n.state.Ended, n.state.Ran = fact.BackedOff, w.wall(n), w.now-n.startedAt
-	n.state.Restarts++
-	n.startAt, n.backOff = w.now+second+n.backOff, min(max(2*n.backOff, 10*second), 300*second)
-}
-
-func (w *world) runKubeVIP(n *node) {
-	switch {
-	case n.value.flaw == exits:
-		if w.now >= n.startedAt+second {
-			w.stop(n, false)
-		}
-	case w.mode == unelected:
-		if n.leading = n.value.flaw != neverLeads; n.leading {
-			n.carried = &n.value
-		}
-	case n.leading && n.failingSince != 0 && w.now >= n.failingSince+3*second:
-		w.log("%s lets go", n.name)
-		w.stop(n, false)
-	case w.now >= n.pollAt:
-		w.campaign(n)
-	}
-	if n.leading && w.now >= n.roundAt {
-		n.roundAt = w.now + 3*second
-		w.raise(n)
-	}
-}
-
-// campaign is client-go's leader election.
-func (w *world) campaign(n *node) {
-	won := false
-	if n.apiUp && !n.denied && n.value.flaw != neverLeads {
-		if w.lease != n.observed {
-			n.observed, n.observedAt = w.lease, w.now
-		}
-		if won = w.lease.holder == n.name || w.lease.holder == "" || w.now > n.observedAt+5*second; won {
-			w.lease = lease{n.name, w.version()}
-			n.observed, n.observedAt = w.lease, w.now
-		}
-	}
-	switch {
-	case won && !n.leading:
-		w.log("%s leads", n.name)
-		n.leading, n.roundAt = true, w.now+w.between(0, 3*second)
-		w.carry(n)
-	case !won && n.leading && n.failingSince == 0:
-		n.failingSince = w.now
-	}
-	if won {
-		n.failingSince = 0
-	}
-	if n.pollAt = w.now + second; !n.leading {
-		n.pollAt = w.now + w.between(second, 2200*time.Millisecond)
-	}
-}
-
-func (w *world) carry(n *node) {
-	// A leftover on the other link is not in its way.
-	if n.carried != nil && (n.carried.flaw == wrongLink) == (n.value.flaw == wrongLink) {
-		return
-	}
-	carried := n.value
-	if n.carried, n.usableAt = &carried, w.now; w.mode == arp6 {
-		n.usableAt += w.between(second, 3*second)
-	}
-}
-
-// raise is one round of announcing. A bridge that names another machine answers it at once.
-func (w *world) raise(n *node) {
-	if w.carry(n); w.mode > arp6 || n.carried.flaw == wrongLink {
-		return
-	}
-	w.cached, w.confirmed = n, w.now
-	for _, other := range w.nodes {
-		if other.bridger != nil && other.pointed != nil {
-			w.cached = other.pointed
-		}
-	}
-}
-
-func (w *world) bridged(n *node) bool { return n.bridger != nil || w.now < n.bridgeUntil }
-
-func (w *world) carries(n *node) bool { return n.carried != nil && w.now >= n.usableAt }
-
-// answers reports whether the node's kernel answers for the VIP on the link.
-func (w *world) answers(n *node) bool { return w.carries(n) && n.carried.flaw != wrongLink }
-
-func (w *world) accepts(n *node) bool {
-	return n != nil && n.apiUp && (w.bridged(n) || (w.carries(n) && n.carried.flaw != blackHole))
-}
-
-// resolve is where a client with no neighbour entry ends up.
-func (w *world) resolve() (found *node) {
-	for _, n := range w.nodes {
-		switch {
-		case n.bridger != nil && n.pointed != nil:
-			return n.pointed
-		case w.mode > arp6 && (!n.leading || !w.accepts(n)):
-		case w.answers(n), n.bridger != nil && found == nil:
-			found = n
-		}
-	}
-	return found
-}
-
-func (w *world) runClient() {
-	if n := w.cached; n != nil && w.mode <= arp6 && (w.answers(n) || n.bridger != nil) {
-		w.confirmed = w.now
-	} else if w.mode > arp6 || n == nil || w.now > w.confirmed+8*second {
-		w.cached, w.confirmed = w.resolve(), w.now
-	}
-	if !w.accepts(w.cached) {
-		if w.outage += tick; w.verbose {
-			w.log("DOWN")
-		}
-	} else if n := w.cached; n.leading && w.answers(n) {
-		w.served[n.value.name] = true
-	}
-}
-
-func (w *world) leader() *node {
-	for _, n := range w.nodes {
-		if n.leading && (w.mode == unelected || w.lease.holder == n.name) {
-			return n
-		}
-	}
-	return nil
 }
 
 func (w *world) node(name string) *node {
 	index, _ := strconv.Atoi(name[2:])
 	return w.nodes[index-1]
 }
-
-// works reports whether the node's kube-vip stands for the lease, as far as anything but leading can tell.
-func (n *node) works() bool { return n.running && n.apiUp && !n.denied && n.value.flaw != exits }

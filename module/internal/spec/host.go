@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +53,7 @@ func Open(source Source) (*Host, error) {
 	}
 	parsed = settings.Parse(input)
 	h.Dest.Path = parsed.ManifestPath()
-	h.Changes.Check = source.Check || source.RenderOnly || parsed.Step == "status" || parsed.Step == "claim"
+	h.Changes.Check = source.Check || source.RenderOnly || slices.Contains([]string{"status", "claim", "survey"}, parsed.Step)
 	interfaces, err := network.Host()
 	if err != nil {
 		return h, err

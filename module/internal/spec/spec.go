@@ -21,9 +21,9 @@ type Spec struct {
 	Decision credentials.Decision
 	Identity *identity.Identity
 	Pod      manifest.Manifest
-	// Differs means that the node's manifest is not that Pod.
-	Differs  bool
-	Warnings []string
+	// Differs means that the node's manifest is not that Pod, and Reloads that it only has to load its kubeconfig anew.
+	Differs, Reloads bool
+	Warnings         []string
 }
 
 // Founds reports whether kubeadm init is yet to run here.
@@ -153,7 +153,12 @@ func (b *builder) render() {
 		b.Pod, err = manifest.Checked(text, data)
 	}
 	if err == nil {
-		b.Pod, err = b.Pod.WithReloadMark(b.reloadMark())
+		found, mark := b.host.Dest.Found, b.reloadMark()
+		if mark != found.ReloadMark() {
+			unmoved, _ := b.Pod.WithReloadMark(found.ReloadMark())
+			b.Reloads = b.comesFromDisk() && found.Equal(unmoved)
+		}
+		b.Pod, err = b.Pod.WithReloadMark(mark)
 	}
 	b.host.Dest.Secrets = append(b.host.Dest.Secrets, b.Pod.Secrets()...)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,10 +30,17 @@ func (c *call) agent() *agent.Agent {
 	}
 	var told string
 	loop.Trace = func(_ *fact.View, _ plan.Ledger, decision plan.Decision) {
-		if c.Progress != nil && decision.Reason != told && (decision.Kind == plan.Wait || decision.Pause > 0) {
+		switch {
+		case c.Progress == nil || decision.Reason == told:
+			return
+		case decision.Kind == plan.Wait || decision.Pause > 0:
 			c.Progress("Waiting: " + decision.Reason + ".")
-			told = decision.Reason
+		case slices.ContainsFunc(decision.Actions, func(action plan.Action) bool { return action.Addresses != nil || action.Verb == plan.Offer }):
+			c.Progress("Now " + decision.Reason + ".")
+		default:
+			return
 		}
+		told = decision.Reason
 	}
 	return loop
 }
@@ -51,17 +59,24 @@ func newLedger(owner string, hosts []string, tickets []plan.Ticket) plan.Ledger 
 }
 
 // ledgerAlone is for a run that can call no other node. It sees them through the API and on the link.
-func (c *call) ledgerAlone(wanted spec.Spec) plan.Ledger {
-	host := c.Settings.InventoryHostname
-	ticket := plan.Ticket{Host: host, Stage: "none", Shape: wanted.Pod.Summary().Shape}
-	return newLedger(fmt.Sprintf("process %d on %s", os.Getpid(), host), []string{host}, []plan.Ticket{ticket})
+func (c *call) ledgerAlone(ticket plan.Ticket) plan.Ledger {
+	ticket.Host = c.Settings.InventoryHostname
+	ledger := newLedger(fmt.Sprintf("process %d on %s", os.Getpid(), ticket.Host), []string{ticket.Host}, []plan.Ticket{ticket})
+	if waiting := c.relay.Ledger; waiting != nil {
+		ledger.Run, ledger.Busy = waiting.Run, waiting.Busy
+	}
+	return ledger
+}
+
+func ticketFor(wanted spec.Spec) plan.Ticket {
+	return plan.Ticket{Stage: "none", Shape: wanted.Pod.Summary().Shape}
 }
 
 // survey is a run's first half, as far as this node can tell. It takes no lock and writes nothing.
 func (c *call) survey(wanted spec.Spec) (plan.Member, error) {
 	loop := c.agentFor(wanted)
 	loop.Policy.Check = true
-	_, ledger := loop.Turn(c.ledgerAlone(wanted))
+	_, ledger := loop.Turn(c.ledgerAlone(ticketFor(wanted)))
 	if ledger.Failure != "" {
 		return ledger.Members[0], settings.Refusal{ledger.Failure}
 	}
@@ -69,11 +84,8 @@ func (c *call) survey(wanted spec.Spec) (plan.Member, error) {
 }
 
 func (c *call) rollOutAlone(wanted spec.Spec) error {
-	ledger, before := c.ledgerAlone(wanted), c.Dest.Found
-	if c.relay.Ledger != nil {
-		ledger.Run, ledger.Busy = c.relay.Ledger.Run, c.relay.Ledger.Busy
-	}
-	decision, ledger := c.agentFor(wanted).Turn(ledger)
+	before := c.Dest.Found
+	decision, ledger := c.agentFor(wanted).Turn(c.ledgerAlone(ticketFor(wanted)))
 	if c.pause = decision.Pause; c.pause > 0 {
 		c.out.Ledger = &ledger
 		return nil
@@ -85,7 +97,7 @@ func (c *call) rollOutAlone(wanted spec.Spec) error {
 func (c *call) report(ledger plan.Ledger, before []byte) error {
 	me, out := ledger.Member(c.Settings.InventoryHostname), &c.out
 	wrote := string(before) != string(c.Dest.Found.Text)
-	out.Changed, out.VIPLost = wrote || me.State == plan.Restored, ledger.VIPLost
+	out.Changed, out.VIPLost = wrote || me.State == plan.Restored || me.Cleared, ledger.VIPLost
 	if wrote {
 		c.Changes.Notes = append(c.Changes.Notes, "Wrote "+c.Dest.Path+".")
 		c.diff(manifest.Found(before), c.Dest.Found)
@@ -107,14 +119,14 @@ func (c *call) report(ledger plan.Ledger, before []byte) error {
 	case !ledger.Touched() && !out.Changed:
 		return settings.Refusal{ledger.Failure}
 	case me.State == plan.Pending && me.Lost == "":
-		return failure(ledger.Failure + " The rollout did not touch this node.")
+		return failure{"rollout", ledger.Failure + " The rollout did not touch this node."}
 	case me.State == plan.Done && me.Touched && me.Change.Guarded:
-		return failure(ledger.Failure + " This node keeps its new manifest.")
+		return failure{"rollout", ledger.Failure + " This node keeps its new manifest."}
 	}
-	return failure(ledger.Failure)
+	return failure{"rollout", ledger.Failure}
 }
 
-// failure is a rollout that stopped after its first write.
-type failure string
+// failure is a run that stopped after its first change.
+type failure struct{ run, cause string }
 
-func (f failure) Error() string { return "The rollout stopped. " + string(f) }
+func (f failure) Error() string { return "The " + f.run + " stopped. " + f.cause }

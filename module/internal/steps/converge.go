@@ -1,7 +1,9 @@
 package steps
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"vipboot.kubevip/module/internal/agent"
 	"vipboot.kubevip/module/internal/fact"
@@ -29,7 +31,7 @@ func (c *call) converge() error {
 	stages := c.Node.Stages()
 	unfinished := agent.JournalOf(c.Dest) != nil || len(stages) > 0 || network.Bridged(c.Dest.Found.Claim())
 	switch {
-	case !wanted.Differs && (!unfinished || c.Changes.Check):
+	case !wanted.Differs && (c.Changes.Check || (!unfinished && !c.mayHaveAStray())):
 	case c.Fresh() || s.Force:
 		err = c.writeAtOnce(wanted)
 	case s.RolloutTimeout == 0 || c.Changes.Check:
@@ -57,6 +59,34 @@ func (c *call) converge() error {
 	}
 	c.out.Verified = true
 	return c.tidy(wanted)
+}
+
+// mayHaveAStray costs the holder one read, and a follower none. Services cost their list.
+func (c *call) mayHaveAStray() bool {
+	claim := c.Dest.Found.Claim()
+	hasVIP := claim.Lease != "" && network.Carries(claim.Addresses)
+	if (!hasVIP && !claim.ElectsServices()) || claim.Dynamic || !c.KubeadmRan || c.API.Local().Observer == nil {
+		return false
+	}
+	var leases []string
+	if hasVIP {
+		leases = []string{claim.Lease}
+	}
+	if claim.ElectsServices() {
+		for _, address := range fact.Where(c.network.Carried(c.API.Services(claim).Value(), claim, false), fact.Address.Raised) {
+			leases = unique(leases, []string{address.Lease})
+		}
+	}
+	if leases == nil {
+		return false
+	}
+	for index, lease := range c.API.Leases(leases) {
+		if holder := lease.Value().Holder; holder != "" && !strings.EqualFold(holder, cmp.Or(claim.Identity, c.API.Local().Node)) &&
+			(leases[index] != claim.Lease || slices.ContainsFunc(c.network.Addresses(claim.Addresses, claim, false), fact.Address.Raised)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *call) spec() (spec.Spec, error) {

@@ -19,6 +19,13 @@ const (
 	rankHolder
 )
 
+func rankOf(member plan.Member) *int {
+	if member.Leads {
+		return new(rankHolder)
+	}
+	return new(rankFollower)
+}
+
 func (c *call) ticket() plan.Ticket {
 	return plan.Ticket{
 		Host: c.Settings.InventoryHostname, Stamp: fact.Files{Written: c.Dest.File.Modified}.Stamp(),
@@ -38,13 +45,8 @@ func (c *call) planRollout(wanted spec.Spec, second bool) error {
 		return err
 	}
 	c.out.Next, c.out.Ticket = NextRollout, &ticket
-	switch {
-	case !wanted.Differs:
-		c.out.Rank = rankWritten
-	case me.Holds:
-		c.out.Rank = rankHolder
-	default:
-		c.out.Rank = rankFollower
+	if c.out.Rank = rankOf(me); !wanted.Differs {
+		c.out.Rank = new(rankWritten)
 	}
 	return c.removeStrayDirectories()
 }
@@ -78,11 +80,16 @@ func (c *call) takeStagedOptions(given settings.Options) (err error) {
 }
 
 func (c *call) startRun(host string) plan.Ledger {
+	owner := "a play that began on " + host
+	if opening := c.relay.Opening; opening.Goal != "" {
+		ledger := newLedger(owner, nil, nil)
+		return plan.Join(ledger.Run, ledger.Owner, opening.Goal, opening.Surveys, opening.Unreached)
+	}
 	// A host that is not in the batch has its ticket from earlier. That counts only if it says why the host has left the play.
 	tickets := slices.DeleteFunc(c.relay.Tickets, func(t plan.Ticket) bool {
 		return !slices.Contains(c.relay.Batch, t.Host) && (!t.Refused || slices.Contains(c.relay.Hosts, t.Host))
 	})
-	return newLedger("a play that began on "+host, c.relay.Hosts, tickets)
+	return newLedger(owner, c.relay.Hosts, tickets)
 }
 
 // turn is one node's part of the role's rollout, up to where another node must go on.
@@ -96,10 +103,15 @@ func (c *call) turn() {
 			loop = c.agentFor(wanted)
 		}
 	}
+	loop.Policy.Check = c.Changes.Check
 	decision, ledger := loop.Turn(ledger)
 	c.pause, c.out.Ledger, c.out.Route = decision.Pause, &ledger, []string{}
 	if decision.Kind == plan.Pass {
 		c.out.Route = ledger.Route(decision.Host)
+	}
+	if c.Warnings, c.out.Notes = nil, []string{decision.Reason}; ledger.Goal.Kind != "" {
+		c.tellGoal(ledger)
+		return
 	}
 	me := ledger.Member(loop.Host)
 	if me.Sight != "" {
@@ -107,8 +119,7 @@ func (c *call) turn() {
 		c.Node.RemoveStages(slices.DeleteFunc(c.Node.Stages(), func(name string) bool { return name >= me.Stage })...)
 	}
 	// What the host has to say, it says in its own finish.
-	me.Notes = unique(me.Notes, c.Changes.Notes)
-	c.Warnings, c.Changes.Notes, c.out.Notes = nil, nil, []string{decision.Reason}
+	me.Notes, c.Changes.Notes = unique(me.Notes, c.Changes.Notes), nil
 }
 
 // finish reports the rollout as this host's own result, and tidies up if it worked.

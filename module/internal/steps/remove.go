@@ -1,11 +1,14 @@
 package steps
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"vipboot.kubevip/module/internal/agent"
 	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/network"
 	"vipboot.kubevip/module/internal/node"
@@ -24,11 +27,18 @@ func (c *call) remove() error {
 			return settings.Refusal(objections)
 		}
 	}
+	claim := found.Claim()
 	if c.Dest.File.Kind == node.Regular {
 		c.diff(found, manifest.Manifest{})
-		if err := c.Changes.Do("Removed "+c.Dest.Path+".", c.stopPod); err != nil {
+		if err := c.Changes.Do("Removed "+c.Dest.Path+".", func() error { return c.Dest.Write(agent.Manifest{}) }); err != nil {
 			return err
 		}
+	} else if c.Node.KindOf(node.RecordFile) != node.Missing {
+		// The record goes last, so an earlier removal was cut off, or something else has deleted the manifest.
+		claim = c.storedClaim()
+	}
+	if err := c.dropAddresses(claim); err != nil {
+		return err
 	}
 	identity := c.Identity()
 	if err := identity.Drop(); err != nil && !force {
@@ -49,19 +59,47 @@ func (c *call) remove() error {
 	return c.Node.RemoveState()
 }
 
-// stopPod gives kube-vip a moment to drop the VIP and release its lease while it still has the right to.
-func (c *call) stopPod() error {
-	claim := c.Dest.Found.Claim()
-	if err := c.Dest.Write(agent.Manifest{}); err != nil {
-		return err
+// storedClaim is what the settings held. If they no longer make a Pod, that is at least their VIPs.
+func (c *call) storedClaim() manifest.Claim {
+	wanted, _ := c.Spec()
+	claim := wanted.Pod.Claim()
+	if c.Warnings = nil; c.Settings.ControlplaneEnabled {
+		claim.Addresses = c.Settings.Addresses()
 	}
-	if network.Bridged(claim) {
-		if err := c.network.Unbridge(c.network.Addresses(claim.Addresses, claim, false), false); err != nil {
-			return err
+	return claim
+}
+
+// The kubelet may take 20 s to miss a manifest, and kills a kube-vip that does not end within 30 s more.
+const endPatience = time.Minute
+
+// dropAddresses waits for kube-vip to end, while it still has the right to release its leases, and takes off what it has left.
+func (c *call) dropAddresses(claim manifest.Claim) error {
+	var services []fact.Service
+	if claim.Services && c.KubeadmRan {
+		listed := c.API.Services(claim)
+		if services = listed.Value(); listed.IsUnknown() {
+			c.warn("Addresses of Services may remain on the node, as %s.", listed.Why())
 		}
 	}
-	for deadline := time.Now().Add(10 * time.Second); network.Carries(claim.Addresses) && time.Now().Before(deadline); {
-		time.Sleep(250 * time.Millisecond)
+	ips := slices.Clone(claim.Addresses)
+	for _, service := range services {
+		ips = append(ips, service.IPs...)
+	}
+	held := func() []fact.Address {
+		all := slices.Concat(c.network.Addresses(claim.Addresses, claim, false), c.network.Carried(services, claim, false))
+		all = slices.Concat(fact.Where(all, fact.Address.Local), network.Routed(ips, claim.Table))
+		return fact.Where(all, func(a fact.Address) bool { return !c.Settings.IsANodes(a.IP) })
+	}
+	if !network.Carries(ips) && network.Routed(ips, claim.Table) == nil {
+		return nil
+	}
+	for deadline := time.Now().Add(endPatience); !c.Changes.Check && network.Runs(claim) && held() != nil; time.Sleep(250 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return errors.New("the manifest is gone, but kube-vip still runs and has the VIP; start the kubelet or end that process, and run again")
+		}
+	}
+	if left := held(); left != nil {
+		return c.Changes.Do("Took the VIP off the node.", func() error { return c.network.Unbridge(left, true) })
 	}
 	return nil
 }

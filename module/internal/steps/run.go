@@ -36,7 +36,7 @@ type Outcome struct {
 	Decision        credentials.Decision
 	// Next names the role's tasks that must run before this node is done, if any.
 	Next string
-	Rank int
+	Rank *int
 	// Backup holds the manifest that a guarded change replaced.
 	Backup            string
 	Verified, VIPLost bool
@@ -47,6 +47,8 @@ type Outcome struct {
 	Ledger *plan.Ledger
 	Route  []string
 	Claim  *manifest.Claim
+	// Report tells the story of a handover or a drill that has ended.
+	Report []string
 }
 
 // The values of Outcome.Next.
@@ -71,6 +73,12 @@ type relay struct {
 	Ledgers []plan.Ledger             `json:"ledgers"`
 	Claims  map[string]manifest.Claim `json:"claims"`
 	Reports []health.Report           `json:"reports"`
+	// Opening starts a handover or a drill from the hosts' surveys. Unreached says, by host, why there is none.
+	Opening struct {
+		Goal      plan.GoalKind     `json:"goal"`
+		Surveys   []plan.Ledger     `json:"surveys"`
+		Unreached map[string]string `json:"unreached"`
+	} `json:"opening"`
 }
 
 // call is one pass through a step, with the node locked.
@@ -132,6 +140,10 @@ func (c *call) run(waiting *plan.Ledger) (err error) {
 		c.status()
 	case given.Step == "claim":
 		c.Warnings, c.out.Claim = nil, new(c.Dest.Found.Claim())
+	case given.Step == "survey":
+		c.surveyForGoal()
+	case given.Step == "handover":
+		return c.handOver()
 	case c.Settings.State == "absent":
 		return c.remove()
 	case given.Step == "restore":

@@ -19,6 +19,7 @@ func (c *call) status() {
 	wanted, err := c.Spec()
 	if evidence.Refusal = err; err == nil {
 		evidence.Drift = wanted.Differs || wanted.Identity.Drifts()
+		evidence.Renewed = wanted.Reloads
 		evidence.Moves = wanted.Decision.Kubeconfig != c.Dest.Found.Kubeconfig()
 	}
 	evidence.View, evidence.Neighbour = c.agent().Examine()

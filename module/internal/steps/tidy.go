@@ -36,6 +36,9 @@ func (c *call) tidy(wanted spec.Spec) error {
 	}
 	if !c.Changes.Check {
 		c.Node.RemoveLeftovers(dest.Path)
+		if err := c.Node.LinkCommand(); err != nil {
+			c.warn("%s was not put in place: %v.", node.Command, err)
+		}
 		if err := dest.SetJournal(nil); err != nil {
 			return err
 		}

@@ -113,7 +113,7 @@ argument_specs:
         description: Serve no metrics at all.
         type: bool
       kube_vip_control_plane_health_check_address:
-        description: A URL such as https://127.0.0.1:6443/readyz. Without election, a node withdraws its route while it fails.
+        description: A URL such as https://kubernetes:6443/readyz. While it fails the node withdraws its route, and keeps any lease.
         type: str
       kube_vip_control_plane_health_check_ca_path:
         description: The file on the node with that URL's CA. Unset means the cluster's.
@@ -181,6 +181,12 @@ argument_specs:
         default: false
         description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down.
         type: bool
+      kube_vip_handover_from:
+        description: The node that a handover moves the VIP away from. Unset means the present holder.
+        type: str
+      kube_vip_handover_to:
+        description: The node that a handover gives the VIP to. Unset means the best one that is able.
+        type: str
       kube_vip_health_check_port:
         description: Serve /healthz on this port and restart kube-vip when it stops answering.
         type: int

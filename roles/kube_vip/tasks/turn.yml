@@ -9,6 +9,7 @@
       route: "{{ kubevip_turn.route }}"
       ledger: "{{ kubevip_turn.ledger | default(None) }}"
       lost: "{{ kubevip_turn.lost | default({}) }}"
+      opening: "{{ kubevip_opening | default({}) }}"
       hosts: "{{ groups['kube_control_plane'] | select('in', ansible_play_hosts) | list }}"
       batch: "{{ groups['kube_control_plane'] | select('in', ansible_play_batch) | list }}"
       tickets: >-

@@ -36,6 +36,8 @@ kubevip_variable_of:
   extra_env: kube_vip_extra_env
   first_control_plane: first_kube_control_plane
   force: kube_vip_force
+  handover_from: kube_vip_handover_from
+  handover_to: kube_vip_handover_to
   health_check_port: kube_vip_health_check_port
   image_pull_policy: k8s_image_pull_policy
   image_repo: kube_vip_image_repo

@@ -1,7 +1,7 @@
 #!/bin/bash
 # The part of a node's boot that starts containerd and the kubelet's supervisor.
 set -eu
-[ $PPID = 1 ] && [ -d /run/lab ] # Never on the host itself.
+[ $PPID = 1 ] && [ -d /run/lab ] || exit # Never on the host itself.
 state=/run/lab/state
 
 # The kubelet sets these for the whole machine unless they already read as it wants.

@@ -1,0 +1,93 @@
+package fact
+
+import "slices"
+
+// Address is one VIP as this node sees it.
+type Address struct {
+	// Name is how the Pod spells it.
+	Name, IP string
+	// Service names its Service, and is "" for a VIP of the API. Lease is the one whose holder should have it, or "".
+	Service, Lease string
+	// Routed means that clients find it by a route and not on a link. Table is where kube-vip puts that route, or 0.
+	Routed bool
+	Table  int
+	// Link is the interface on which the VIP's neighbours look for it. OnLink means that its subnet is there.
+	Link   string
+	OnLink bool
+	// Interface is the one that kube-vip is set to use, and Carrier the one that has the address here, or "".
+	Interface, Carrier string
+	// Hidden means that the kernel would not answer for the carried address on Link.
+	Hidden  bool
+	Bridged bool
+	// Answers lists the hardware addresses of the other machines that answer for it on Link.
+	Answers Fact[[]string]
+	// Announcer is the machine that was last heard to announce it.
+	Announcer string
+	// Dial is whether an API server answers on it. From a node that has the address, a dial never leaves.
+	Dial Flag
+}
+
+// Local reports whether this node has the address in any way.
+func (a Address) Local() bool { return a.Carrier != "" || a.Bridged }
+
+// Raised reports whether a kube-vip may have put it here. An operator puts it on lo or tunl0 for IPVS to forward to.
+func (a Address) Raised() bool {
+	return a.Carrier != "" && (a.Carrier == a.Interface || (a.Carrier != "lo" && a.Carrier != "tunl0"))
+}
+
+// Silent reports whether no machine has the address on the link of its subnet.
+func (a Address) Silent() bool { return a.OnLink && !a.Local() && a.Answers.IsAbsent() }
+
+// Misplaced describes an address that is hidden.
+func (a Address) Misplaced() string {
+	return a.IP + " is on the interface " + a.Carrier + ", where its neighbours on " + a.Link + " cannot find it"
+}
+
+// Serves is whether the API answers on the address, as seen from outside its holder.
+// A dial alone is not enough, because it may follow a neighbour entry that new clients lack.
+func (a Address) Serves() Flag {
+	switch {
+	case a.Silent():
+		return No("nobody answers for " + a.IP + " on " + a.Link)
+	case !a.Dial.IsPresent():
+		return a.Dial
+	case a.Local():
+		return Unsure("this node has " + a.IP + " itself")
+	case a.OnLink && a.Answers.IsUnknown():
+		return Unsure(a.Answers.Why())
+	}
+	return Yes()
+}
+
+// AllAddresses lists the VIPs, and then the Services' addresses.
+func (v *View) AllAddresses() []Address { return slices.Concat(v.Addresses, v.ServiceAddresses) }
+
+// Claims reports whether the address is one that this node's kube-vip may hold.
+func (v *View) Claims(a Address) bool { return a.Service != "" || v.Claim().Has(a.Name) }
+
+// Strays are the addresses that this node has, although another leads for them and, on a link, answers for them.
+func (v *View) Strays() []Address {
+	return Where(v.AllAddresses(), func(a Address) bool {
+		holder, held := v.Election(a.Lease).Holder.Get()
+		return a.Raised() && !a.Bridged && v.Claims(a) && !v.Claim().Dynamic && held && !v.IsMe(holder) && (a.Routed || a.Answers.IsPresent())
+	})
+}
+
+// MayStray reports whether more looks could show an address to be a stray.
+func (v *View) MayStray() bool {
+	return slices.ContainsFunc(v.AllAddresses(), func(a Address) bool {
+		election := v.Election(a.Lease)
+		named := election.Lease.Value().Holder
+		return a.Raised() && election.Holder.IsUnknown() && named != "" && !v.IsMe(named)
+	})
+}
+
+// Where picks some of the addresses.
+func Where(addresses []Address, matches func(Address) bool) (picked []Address) {
+	for _, address := range addresses {
+		if matches(address) {
+			picked = append(picked, address)
+		}
+	}
+	return picked
+}

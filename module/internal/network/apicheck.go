@@ -1,0 +1,45 @@
+package network
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
+)
+
+// Passes makes the request that kube-vip makes before it announces the VIP. Its sessions stay up while that fails.
+func (*Network) Passes(check manifest.APICheck) fact.Flag {
+	config := &tls.Config{}
+	if check.CA != "" {
+		authorities, err := os.ReadFile(check.CA)
+		if err != nil {
+			return fact.Unsure(err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		config.RootCAs.AppendCertsFromPEM(authorities)
+	}
+	client := http.Client{Timeout: anonymous.Timeout, Transport: &http.Transport{
+		TLSClientConfig: config, DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			host, port, _ := net.SplitHostPort(address)
+			return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(cmp.Or(check.Aliases[host], host), port))
+		},
+	}}
+	response, err := client.Get(check.URL)
+	if err != nil {
+		// The URL may hold a password.
+		return fact.No(errors.Unwrap(err).Error())
+	}
+	_ = response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fact.No("it answers " + http.StatusText(response.StatusCode))
+	}
+	return fact.Yes()
+}

@@ -1,0 +1,126 @@
+package network
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
+)
+
+const routedVIP = "198.51.100.100"
+
+// As "PROGRAM manager PEER...", the test stands in for kube-vip: it connects to each peer, and hangs up when that does.
+func TestMain(m *testing.M) {
+	if len(os.Args) < 2 || os.Args[1] != "manager" {
+		m.Run()
+		return
+	}
+	for _, peer := range os.Args[2:] {
+		if conn, err := net.Dial("tcp", peer+":179"); err == nil {
+			go func() { _, _ = io.Copy(io.Discard, conn); _ = conn.Close() }()
+		}
+	}
+	_, _ = os.Stdout.WriteString("connected\n")
+	_, _ = io.Copy(io.Discard, os.Stdin)
+}
+
+func startSpeaker(t *testing.T, address string, peers ...string) {
+	speaker := exec.Command(os.Args[0], append([]string{"manager"}, peers...)...)
+	speaker.Env = []string{"address=" + address}
+	stdin, err := speaker.StdinPipe()
+	check(t, err)
+	stdout, err := speaker.StdoutPipe()
+	check(t, err)
+	check(t, speaker.Start())
+	t.Cleanup(func() { _ = stdin.Close(); _ = speaker.Wait() })
+	_, err = bufio.NewReader(stdout).ReadString('\n')
+	check(t, err)
+}
+
+func onlyALastingSessionOfKubeVIPCounts(t *testing.T) {
+	const up, silent, refusing, calicos = "127.0.0.2", "127.0.0.3", "127.0.0.4", "127.0.0.5"
+	router, err := net.Listen("tcp", ":179")
+	check(t, err)
+	defer func() { _ = router.Close() }()
+	greeted := make(chan net.Conn, 4)
+	go func() {
+		for conn, err := router.Accept(); err == nil; conn, err = router.Accept() {
+			peer, _, _ := net.SplitHostPort(conn.LocalAddr().String())
+			if peer != silent {
+				_, _ = conn.Write([]byte("OPEN"))
+			}
+			if peer == refusing {
+				time.AfterFunc(refusalTime/4, func() { _ = conn.Close() })
+			}
+			greeted <- conn
+		}
+	}()
+	var n Network
+	claim := manifest.Claim{Addresses: []string{routedVIP}, BGP: true, Peers: []string{up}}
+	if paths := n.Paths(claim); !paths.IsUnknown() || Runs(claim) {
+		t.Errorf("with no process the paths are %+v", paths)
+	}
+	startSpeaker(t, "198.51.100.7", calicos)
+	startSpeaker(t, routedVIP, up, silent, refusing)
+	conns := []net.Conn{<-greeted, <-greeted, <-greeted, <-greeted}
+	if paths := n.Paths(claim); !slices.Equal(paths.Value(), []string{up}) || !Runs(claim) {
+		t.Errorf("the paths are %+v", paths)
+	}
+	for _, conn := range conns {
+		_ = conn.Close()
+	}
+	if paths := new(Network).Paths(claim); !paths.IsAbsent() || !strings.Contains(paths.Why(), up) {
+		t.Errorf("with no session the paths are %+v", paths)
+	}
+}
+
+func aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute(t *testing.T) {
+	var n Network
+	defer n.Close()
+	claim := manifest.Claim{Addresses: []string{routedVIP}, Lease: "lock", Interface: "lo", Table: 198}
+	look := func() []fact.Address { return n.Addresses(claim.Addresses, claim, false) }
+	ip(t, "route add "+routedVIP+" via 192.0.2.2 table 198 metric 32")
+	if paths := n.Paths(claim); !paths.IsAbsent() {
+		t.Errorf("another node's route gives %+v", paths)
+	}
+	ip(t, "route add "+routedVIP+" dev lo table 198 proto 248")
+	if paths, routed := n.Paths(claim), Routed(claim.Addresses, 198); !paths.IsAbsent() || len(routed) != 1 {
+		t.Errorf("a route with no address gives %+v and %v", paths, routed)
+	}
+	ip(t, "address add "+routedVIP+" dev lo")
+	check(t, n.Bridge(look(), false))
+	if address := look()[0]; !address.Bridged || address.Carrier != "lo" || !n.Paths(claim).IsPresent() {
+		t.Errorf("the address is %+v, and the paths %+v", address, n.Paths(claim))
+	}
+	check(t, n.Unbridge(look(), true))
+	if routes := ip(t, "route show table 198"); look()[0].Local() || !n.Paths(claim).IsAbsent() || !strings.Contains(routes, "via") {
+		t.Errorf("the address is %+v, and the table has: %s", look()[0], routes)
+	}
+}
+
+func kubeProxyKeepsItsCopyOfAService(t *testing.T) {
+	var n Network
+	defer n.Close()
+	services := []fact.Service{{Name: "a", IPs: []string{"192.0.2.150"}}, {Name: "b", IPs: []string{"192.0.2.150", "192.0.2.151"}}}
+	claim := manifest.Claim{OnLink: true, ServicesInterface: "auto"}
+	ip(t, "link add kube-ipvs0 type veth peer name unused")
+	ip(t, "address add 192.0.2.150 dev kube-ipvs0")
+	ip(t, "address add 192.0.2.151 dev kube-ipvs0")
+	ip(t, "address add 192.0.2.150 dev eth0")
+	carried := n.Carried(services, claim, true)
+	if len(carried) != 1 || carried[0].Carrier != "eth0" || carried[0].Link != "eth0" || !carried[0].Answers.IsAbsent() {
+		t.Fatalf("the node carries %+v", carried)
+	}
+	check(t, n.Unbridge(carried, true))
+	if left := ip(t, "-o address show to 192.0.2.150"); !strings.Contains(left, "kube-ipvs0") || strings.Contains(left, "eth0") {
+		t.Errorf("the node has: %s", left)
+	}
+}

@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"vipboot.kubevip/module/internal/fact"
+)
+
+const (
+	// kube-vip announces this often. The bridge waits for that, for switches that drop an announcement made for another.
+	announcementRound = 3200 * time.Millisecond
+	// An ending kube-vip may announce once more, and a router needs a moment to drop its route.
+	lastWords = 700 * time.Millisecond
+	// An IPv6 address fails duplicate detection while the old holder has it, and is added anew a round or two later.
+	answerPatience4, answerPatience6 = time.Second, 4 * announcementRound
+	// A new holder first lists the Services, and then raises one after another.
+	servicesPatience, patienceForEach = 5 * time.Second, 500 * time.Millisecond
+	checkPatience, routedPatience     = 1500 * time.Millisecond, 3 * time.Second
+)
+
+// isRival reports whether a machine answered for the address beside this one, before the handover.
+func (t *turn) isRival(address fact.Address, machine string) bool {
+	return slices.ContainsFunc(t.Task.Move.Cargo, func(a fact.Address) bool { return a.IP == address.IP && slices.Contains(a.Answers.Value(), machine) })
+}
+
+// machines says which other machine answers for each address, or else the first for which none does.
+func (t *turn) machines(addresses []fact.Address) (machines map[string]string, missing *fact.Address) {
+	machines = map[string]string{}
+	for index, address := range addresses {
+		switch answers, answered := address.Answers.Get(); {
+		case address.Routed, !address.Bridged && address.Answers.IsUnknown():
+		case !answered:
+			return nil, &addresses[index]
+		default:
+			machines[address.IP] = answers[max(0, slices.IndexFunc(answers, func(answer string) bool { return !t.isRival(address, answer) }))]
+		}
+	}
+	return machines, nil
+}
+
+func (t *turn) point(machines map[string]string, reason string) Decision {
+	t.Task.Move.Machines, t.Task.Move.Pointed = machines, t.view.Now
+	return t.enter(pointed, reason, Action{Verb: Point, Machines: machines})
+}
+
+func (t *turn) awaitAnswer() Decision {
+	move := t.Task.Move
+	machines, missing := t.machines(fact.Where(t.moving(), func(a fact.Address) bool {
+		return (a.Service != "" && a.Bridged) || move.Claim.Has(a.Name)
+	}))
+	if missing == nil {
+		return t.point(machines, move.To+" has the VIP")
+	}
+	patience, link := answerPatience4, move.Claim.Interface
+	if strings.Contains(missing.IP, ":") {
+		patience = answerPatience6
+	}
+	if missing.Service != "" {
+		patience, link = patience+servicesPatience+time.Duration(len(move.Cargo))*patienceForEach, move.Claim.ServicesInterface
+	}
+	if t.waited() > patience {
+		return t.handBack(fmt.Sprintf("it took the lease, but does not answer for %s on the link of %s; its kube-vip uses %s",
+			missing.IP+prefixed(" of the Service ", missing.Service), missing.Link,
+			cmp.Or(prefixed("the interface ", link), "the default route's interface")), "Correct its interface, and run the role.")
+	}
+	decision := wait("%s does not yet answer for %s", move.To, missing.IP)
+	// Before v1.0.2 kube-vip never skips duplicate detection, which each announcement of this node makes fail.
+	if t.waited() > 2*announcementRound && !move.Hushed && strings.Contains(missing.IP, ":") {
+		t.Task.Move.Hushed, decision.Actions = true, []Action{{Verb: Hush}}
+	}
+	return decision
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+// release keeps the bridge for what was not handed over.
+func (t *turn) release() Decision {
+	move, moving := t.Task.Move, t.moving()
+	unheard := slices.ContainsFunc(moving, func(a fact.Address) bool { return a.Bridged && !a.Routed && a.Announcer != move.Machines[a.IP] })
+	if t.waited() < lastWords || (unheard && t.waited() < announcementRound) {
+		return t.nudged(wait("%s announces the VIP", move.To))
+	}
+	actions := []Action{{Verb: Release, Addresses: moving}}
+	staying := fact.Where(t.bridged(), func(a fact.Address) bool {
+		return !slices.ContainsFunc(moving, func(moved fact.Address) bool { return moved.IP == a.IP })
+	})
+	if staying != nil {
+		actions = append(actions, Action{Verb: Bridge, Addresses: staying})
+	}
+	return t.enter(checked, "resetting the connections and releasing the VIP", actions...)
+}
+
+// check runs on a node that no longer has the VIP, and so sees what any client sees.
+func (t *turn) check() Decision {
+	move := &t.Task.Move
+	cause := t.unserved(move.Claim, t.moving())
+	patience, remedy := checkPatience, "Check its firewall, and that its API server listens on all addresses."
+	if !t.view.Claim().OnLink {
+		patience, remedy = routedPatience, "Check that the router accepts its route, and that its API server listens on all addresses."
+	}
+	switch {
+	case cause == "":
+		for _, address := range t.view.Addresses {
+			if address.Serves().IsPresent() {
+				t.Answered = add(t.Answered, address.IP)
+			}
+			t.warnOfRivals(address)
+		}
+		return t.endMove("the VIP is served by " + move.To)
+	case t.waited() < patience:
+		move.Trial.Gap = t.waited()
+		return wait("%s", cause)
+	}
+	move.Trial.Gap = t.view.Now - move.Pointed
+	cargo := move.Cargo
+	if cargo == nil {
+		cargo = fact.Where(t.moving(), t.view.Claims)
+	}
+	return t.handBack("it took the VIP, but "+cause, remedy, Action{Verb: Bridge, Addresses: cargo})
+}
+
+func (t *turn) warnOfRivals(address fact.Address) {
+	told := t.told(t.Task.Move)
+	for _, machine := range address.Answers.Value() {
+		if t.isRival(address, machine) {
+			told.Warnings = add(told.Warnings, fmt.Sprintf("%s answered for %s before the handover too, so the check of %s may have reached that machine. "+
+				"Run the role on all control planes, which takes a stray VIP off.", machine, address.IP, t.Task.Move.To))
+		}
+	}
+}

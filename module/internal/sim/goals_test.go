@@ -1,0 +1,106 @@
+package sim
+
+import (
+	"slices"
+
+	"vipboot.kubevip/module/internal/plan"
+)
+
+// drawGoal makes the run a handover or a drill.
+func (s *schedule) drawGoal() {
+	r, holder := s.first, s.leader(&s.post)
+	if follower := pick(s.random, s.nodes...); follower != holder && s.healthy && s.mode != unelected && s.chance(40) {
+		s.flawed, follower.wasGood = follower, false
+		s.put(follower, s.render(value{name: "broken", flaw: s.possible(pick(s.random, neverLeads, wrongLink)), mask: "32"}, follower.name))
+		s.sleep(30 * second)
+	}
+	r.value.flaw, r.goal.Kind = sound, pick(s.random, plan.Handover, plan.Handover, plan.Drill)
+	switch {
+	case r.goal.Kind == plan.Drill:
+		r.strategy = linear
+		return
+	case r.strategy == commandLine:
+		if r.hosts = r.hosts[:1]; holder != nil && s.chance(80) {
+			r.hosts[0] = holder
+		}
+		r.goal.From = []string{r.hosts[0].name}
+	case s.chance(40):
+		r.goal.From = []string{pick(s.random, s.nodes...).name}
+	}
+	if s.chance(30) {
+		r.goal.To = pick(s.random, "nobody", pick(s.random, s.nodes...).name, pick(s.random, s.nodes...).name)
+	}
+}
+
+// checkGoal judges a handover or a drill that was not killed. holder had the VIP before.
+func (s schedule) checkGoal(holder *node) {
+	r := s.first
+	if s.catchUp(); r.goal.Kind == "" || !s.healthy {
+		return
+	}
+	for _, n := range s.nodes {
+		s.require(7, !s.bridged(&n.seat) && !s.bridged(&n.service), "a bridge on %s outlives the run", n.name)
+	}
+	switch {
+	case s.mode == unelected:
+		s.require(9, r.failure == "" && r.ended.Goal.Moves == 0, "with no election the run ends with %q", r.failure)
+	case r.goal.Kind == plan.Drill:
+		s.checkDrill(holder)
+	default:
+		s.checkHandover(holder)
+	}
+}
+
+func (s schedule) checkDrill(holder *node) {
+	r := s.first
+	s.require(6, s.leader(&s.post) == holder, "the drill does not end with %s", holder.name)
+	if !slices.Contains(r.hosts, holder) {
+		s.require(10, r.failure != "", "a drill without the holder succeeds")
+		return
+	}
+	s.require(10, (r.failure != "") == slices.Contains(r.hosts, s.flawed), "the drill ends with %q", r.failure)
+	for _, row := range r.ended.DrillTable()[1:] {
+		n := s.node(row[0])
+		s.require(10, (row[1] == "yes") == s.servedAlone[n] && s.servedAlone[n] == (n != s.flawed), "the drill says %v", row)
+	}
+}
+
+func (s schedule) checkHandover(holder *node) {
+	r, from := s.first, holder
+	if r.goal.From != nil {
+		from = s.node(r.goal.From[0])
+	}
+	if r.failure != "" {
+		able := slices.ContainsFunc(s.nodes, func(n *node) bool {
+			seen := s.mode <= arp6 || s.logs || slices.Contains(r.hosts, n)
+			return n != from && n != s.flawed && seen && (r.goal.To == "" || r.goal.To == n.name)
+		})
+		s.require(5, !able || !slices.Contains(r.hosts, from), "a handover that could work fails: %s", r.failure)
+		s.require(6, s.leader(&s.post) == holder, "a failed handover has moved the VIP")
+		return
+	}
+	if r.goal.From == nil && r.goal.To == holder.name {
+		return
+	}
+	for _, post := range s.posts() {
+		s.require(10, s.leader(post) != from && post.seatOf(from).carried == nil, "%s still has %s", from.name, post.name)
+	}
+	s.require(10, from != holder || r.goal.To == "" || r.goal.To == s.lease.holder, "the VIP went to %s", s.lease.holder)
+	s.require(10, from.running, "%s is left without a kube-vip", from.name)
+	again, writes := &run{hosts: r.hosts, goal: plan.Goal{Kind: plan.Handover, From: []string{from.name}}}, s.writes
+	s.play(again)
+	s.require(9, again.failure == "" && again.ended.Goal.Moves == 0 && s.writes == writes, "a second handover does something: %v", again.ended.Goal)
+	if from == holder && len(r.hosts) == len(s.nodes) && s.chance(10) {
+		s.checkManyHandovers(from, s.leader(&s.post))
+	}
+}
+
+// checkManyHandovers would meet a back-off of minutes if no pod were ever replaced.
+func (s schedule) checkManyHandovers(one, other *node) {
+	for count := range 8 {
+		next, started := &run{hosts: s.nodes, goal: plan.Goal{Kind: plan.Handover, To: one.name}}, s.now
+		s.play(next)
+		s.require(9, next.failure == "" && s.now-started < 25*second, "handover %d takes %s: %s", count, s.now-started, next.failure)
+		one, other = other, one
+	}
+}

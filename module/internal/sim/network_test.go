@@ -1,0 +1,135 @@
+package sim
+
+import (
+	"time"
+
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
+)
+
+func (p *process) look(post *post, claim manifest.Claim, ask bool) fact.Address {
+	s := post.seatOf(p.on)
+	address := fact.Address{Name: post.ip, IP: post.ip, Link: "eth0", OnLink: claim.OnLink, Routed: !claim.OnLink, Bridged: p.bridged(s)}
+	if p.carries(s) {
+		if address.Carrier, address.Hidden = "eth0", claim.OnLink && !p.answers(post, p.on); address.Hidden {
+			address.Carrier = "eth1"
+		}
+	}
+	if s.announcer != nil {
+		address.Announcer = s.announcer.name
+	}
+	var answers []string
+	for _, n := range p.nodes {
+		if n != p.on && p.answers(post, n) {
+			answers = append(answers, n.name)
+		}
+	}
+	if ask = ask && claim.OnLink; ask && answers == nil {
+		address.Answers = fact.Absent[[]string]("silence")
+	} else if ask {
+		address.Answers = fact.Present(answers)
+	}
+	return address
+}
+
+func (p *process) Addresses(vips []string, claim manifest.Claim, dial bool) []fact.Address {
+	time.Sleep(100 * time.Millisecond)
+	if p.step(); len(vips) == 0 {
+		return nil
+	}
+	address := p.look(&p.post, claim, true)
+	if address.Lease = claim.Lease; dial {
+		address.Dial = whether(p.dial(), "timeout")
+	}
+	return []fact.Address{address}
+}
+
+func (p *process) Carried(services []fact.Service, claim manifest.Claim, ask bool) []fact.Address {
+	if address := p.look(&p.service, claim, ask); services != nil && address.Local() {
+		address.Service, address.Lease = services[0].Name, services[0].Lease
+		return []fact.Address{address}
+	}
+	return nil
+}
+
+func (p *process) Paths(manifest.Claim) fact.Fact[[]string] {
+	switch p.step(); {
+	case !p.on.running:
+		return fact.Unknown[[]string]("no process is found")
+	case !p.hasSession(p.on):
+		return fact.Absent[[]string]("no BGP session is up")
+	}
+	return fact.Present([]string{peer})
+}
+
+func (p *process) Passes(manifest.APICheck) fact.Flag {
+	return whether(p.on.value.flaw != failsCheck, "a wrong certificate")
+}
+
+func (p *process) Neighbour(link string, _ []string) fact.Flag {
+	if link != "eth0" {
+		return fact.Unsure("silence")
+	}
+	return fact.Yes()
+}
+
+// onSeats is one effect on this node's seat for each address.
+func (p *process) onSeats(addresses []fact.Address, change func(*seat)) error {
+	if err := p.effect(); err != nil {
+		return err
+	}
+	for _, address := range addresses {
+		change(p.postOf(address.IP).seatOf(p.on))
+	}
+	return nil
+}
+
+func (p *process) Bridge(addresses []fact.Address, lasting bool) error {
+	return p.onSeats(addresses, func(s *seat) { s.bridger, p.run.lasting[s] = p, lasting && s == &p.on.seat })
+}
+
+func (p *process) Point(machines map[string]string, quiet bool) error {
+	if err := p.effect(); err != nil {
+		return err
+	}
+	for _, post := range p.posts() {
+		switch s := post.seatOf(p.on); {
+		case s.bridger == nil || p.mode > arp6:
+		case quiet:
+			s.pointed = nil
+		default:
+			if s.pointed = p.on; machines[post.ip] != "" {
+				s.pointed = p.node(machines[post.ip])
+			}
+			post.cached, post.confirmed = s.pointed, p.now
+		}
+	}
+	return nil
+}
+
+func (p *process) Sweep(addresses []fact.Address) error {
+	return p.onSeats(addresses, func(s *seat) { s.carried = nil })
+}
+
+func (p *process) Unbridge(addresses []fact.Address, release bool) error {
+	err := p.onSeats(addresses, func(s *seat) {
+		if s.bridger, s.pointed, s.announcer, s.bridgeUntil = nil, nil, nil, 0; release {
+			s.carried = nil
+		}
+	})
+	if err == nil {
+		p.fallSilent()
+	}
+	return err
+}
+
+// fallSilent leaves each bridge of this process to its lifetime.
+func (p *process) fallSilent() {
+	for _, post := range p.posts() {
+		if s := post.seatOf(p.on); s.bridger == p {
+			if s.bridger, s.pointed, s.announcer, s.bridgeUntil = nil, nil, nil, p.now+40*second; p.run.lasting[s] {
+				s.bridgeUntil = p.now + time.Hour
+			}
+		}
+	}
+}
