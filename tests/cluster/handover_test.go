@@ -60,6 +60,8 @@ func maintenanceCostsNothing(t *testing.T, l *lab.Lab, handOver way) {
 		old.Signal(t, lab.APIServer, syscall.SIGKILL)
 	})
 	l.WaitHealthy(t)
+	// For half a minute it would not report on its pods, which the next handover waits for.
+	old.RestartKubelet(t)
 	wantAtRest(t, l)
 }
 

@@ -81,7 +81,7 @@ func thereIsNothingToHandOver(t *testing.T, l *lab.Lab) {
 func reachesOneNode(t *testing.T, l *lab.Lab, variable string, value any) {
 	before, touched := manifests(t, l), 0
 	made := containers(t, l)
-	result := measured(t, l, time.Second, lab.Play{Vars: lab.Vars{variable: value, "kube_vip_rollout_timeout": 60}}).MustFail(t).
+	result := measured(t, l, time.Second, lab.Play{Vars: lab.Vars{variable: value, "kube_vip_rollout_timeout": 25}}).MustFail(t).
 		MustSay(t, "BGP session", lab.HubAddress, "did not touch this node")
 	for name, container := range containers(t, l) {
 		if container.ID != made[name].ID {

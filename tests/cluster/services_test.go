@@ -54,7 +54,8 @@ func keepsTheService(t *testing.T, l *lab.Lab, operation func()) {
 	t.Helper()
 	serviceHolder(t, l)
 	stop := l.ProbeAt(t, serviceAddress)
-	measure(t, l, smooth, operation)
+	// The Services may need a handover of their own.
+	measure(t, l, 2*smooth, operation)
 	outage, holders := stop(), l.HoldersOf(t, serviceAddress)
 	if t.Logf("the Service: %s", outage); outage.Total > time.Second || len(holders) != 1 {
 		t.Errorf("its address is on %v; the first failure was: %v", holders, outage.First)

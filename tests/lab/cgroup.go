@@ -70,6 +70,15 @@ func (c cgroup) create(name string) error {
 	return nil
 }
 
+// favour puts a lab that is being measured before those that are still coming up, which take all the CPU they can get.
+func (l *Lab) favour(t testing.TB) {
+	for _, group := range l.cgroups {
+		if slices.Contains(strings.Split(group.controllers, ","), "cpu") {
+			check(t, os.WriteFile(filepath.Join(group.dir, l.cgroupName(), "cpu.shares"), []byte("32768"), 0))
+		}
+	}
+}
+
 // confine moves a process to the machine's own group in every hierarchy.
 func (l *Lab) confine(machine, pid string) error {
 	// A new group for each boot: the kubelet spends seconds on every stale container's.

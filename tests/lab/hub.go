@@ -17,7 +17,7 @@ func (l *Lab) startHub(t testing.TB, withEtcd bool) {
 	if withEtcd {
 		etcd, err := programs.Etcd()
 		check(t, err)
-		env = []string{"ETCD=" + etcd, "URL=" + etcdURL}
+		env = append([]string{"ETCD=" + etcd, "URL=" + etcdURL}, thrifty...)
 	}
 	l.Hub = &Machine{Name: "hub", lab: l}
 	check(t, l.Hub.start("hub.sh", env...))

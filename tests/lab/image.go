@@ -24,6 +24,9 @@ const (
 	ImageRepo = registry + "/kube-vip"
 )
 
+// thrifty trades memory for CPU time in the lab's Go programs, of which dozens share a few cores.
+var thrifty = []string{"GOGC=400", "GOMAXPROCS=1"}
+
 // files maps the names in an archive to their contents.
 type files map[string][]byte
 
@@ -58,11 +61,16 @@ func (archive files) addImage(names []string, program string, entrypoint ...stri
 	if err != nil {
 		return nil, err
 	}
+	env := []string{systemPath}
+	// kube-vip's timing is under test, so it runs as it would anywhere.
+	if entrypoint[0] != "/kube-vip" {
+		env = append(env, thrifty...)
+	}
 	layerRef := archive.addBlob("layer.v1.tar", layer)
 	configRef := archive.addBlob("config.v1+json", toJSON(Vars{
 		"architecture": runtime.GOARCH,
 		"os":           "linux",
-		"config":       Vars{"Entrypoint": entrypoint, "Env": []string{systemPath}},
+		"config":       Vars{"Entrypoint": entrypoint, "Env": env},
 		"rootfs":       Vars{"type": "layers", "diff_ids": []any{layerRef["digest"]}},
 	}))
 	manifest := toJSON(Vars{"schemaVersion": 2, "config": configRef, "layers": []Vars{layerRef}})

@@ -89,6 +89,13 @@ func (n *Node) kubeadm(verb string, timeout time.Duration) error {
 	return poll(n.kubeletSettled)
 }
 
+// RestartKubelet also ends its back-offs, for containers and for its own watches.
+func (n *Node) RestartKubelet(t testing.TB) {
+	t.Helper()
+	n.Run(t, "systemctl", "restart", "kubelet")
+	Eventually(t, n.kubeletSettled)
+}
+
 // kubeletSettled succeeds once the running kubelet has reached the API server.
 // kubeadm restarts it last, and a manifest removed in its first second was seen
 // to leave the pod running.

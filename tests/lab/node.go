@@ -79,7 +79,7 @@ func (n *Node) boot() error {
 				hierarchies = append(hierarchies, group.controllers)
 			}
 		}
-		env = append(env, "KUBE_BIN="+l.kubeBin, "HIERARCHIES="+strings.Join(hierarchies, " "))
+		env = append(append(env, thrifty...), "KUBE_BIN="+l.kubeBin, "HIERARCHIES="+strings.Join(hierarchies, " "))
 	}
 	if err := n.start("node.sh", env...); err != nil {
 		return err

@@ -53,6 +53,7 @@ func (l *Lab) Probe(t testing.TB) (stop func() Outage) { return l.ProbeAt(t, l.V
 
 // ProbeAt is Probe for another address, such as a Service's. The API servers answer on all that their node has.
 func (l *Lab) ProbeAt(t testing.TB, address string) (stop func() Outage) {
+	l.favour(t)
 	var samples []*sample
 	var group sync.WaitGroup
 	done := make(chan struct{})
