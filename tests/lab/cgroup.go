@@ -4,8 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 // systemdHierarchy has no controller. A systemd in a node must have a group of its own there, or it would take the host's.
@@ -76,6 +79,13 @@ func (l *Lab) favour(t testing.TB) {
 		if slices.Contains(strings.Split(group.controllers, ","), "cpu") {
 			check(t, os.WriteFile(filepath.Join(group.dir, l.cgroupName(), "cpu.shares"), []byte("32768"), 0))
 		}
+	}
+	// The probe too: a slow one has more requests under way when the VIP moves, and loses each of them.
+	threads, err := os.ReadDir("/proc/self/task")
+	check(t, err)
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		_ = unix.SchedSetAttr(id, &unix.SchedAttr{Nice: -15, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0) // It may have ended.
 	}
 }
 
