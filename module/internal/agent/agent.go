@@ -58,9 +58,12 @@ type Network interface {
 	Bridge(addresses []fact.Address, lasting bool) error
 	// Point announces each bridged address for its machine, or else for this node. With quiet it only answers for this node.
 	Point(machines map[string]string, quiet bool) error
+	Aim(addresses []fact.Address, machines map[string]string) error
 	Sweep(addresses []fact.Address) error
 	// Neighbour is whether one of the machines answers on a link.
 	Neighbour(link string, machines []string) fact.Flag
+	// Machine is the hardware address that this node last reached an IP on, or "".
+	Machine(ip string) string
 	// Unbridge with release also resets the connections first, and leaves no copy of the addresses.
 	Unbridge(addresses []fact.Address, release bool) error
 }
@@ -179,6 +182,8 @@ func (a *Agent) do(view *fact.View, ledger plan.Ledger, action plan.Action) erro
 		return a.Network.Bridge(action.Addresses, action.Lasting)
 	case plan.Point, plan.Hush:
 		return a.Network.Point(action.Machines, action.Verb == plan.Hush)
+	case plan.Aim:
+		return a.Network.Aim(action.Addresses, action.Machines)
 	case plan.Sweep:
 		return a.Network.Sweep(view.Addresses)
 	case plan.Unbridge, plan.Release:

@@ -27,6 +27,11 @@ func (a *Agent) Observe(look plan.Look) *fact.View {
 		a.observePaths(view)
 	}
 	a.observeAddresses(view, look)
+	if slices.ContainsFunc(view.AllAddresses(), func(address fact.Address) bool { return address.Local() && address.Answers.IsPresent() }) {
+		for index, node := range view.ControlPlanes.Value() {
+			view.ControlPlanes.Value()[index].Machine = a.Network.Machine(node.Address)
+		}
+	}
 	view.Lock = a.API.Lock()
 	// The leases are read last, so that they are fresh when the planner acts on them.
 	a.observeLeases(view)

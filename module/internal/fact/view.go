@@ -108,6 +108,8 @@ type Cluster struct {
 // ControlPlane is one Node.
 type ControlPlane struct {
 	Name, Address string
+	// Machine is the hardware address behind Address, where that matters and is known.
+	Machine string
 	// Pod is unknown without a mirror pod, since a kubelet runs a static pod either way.
 	Pod Fact[Pod]
 	// Heartbeat is the Node's lease as last read. Kubelet is what follows from several reads.

@@ -133,6 +133,19 @@ func (n *Network) Point(machines map[string]string, quiet bool) (err error) {
 	return err
 }
 
+// Aim writes each address's machine into this node's neighbour cache, where it ages like any entry.
+func (n *Network) Aim(addresses []fact.Address, machines map[string]string) (err error) {
+	for _, address := range addresses {
+		link, linkErr := net.InterfaceByName(address.Link)
+		machine, machineErr := net.ParseMAC(machines[address.IP])
+		if err = errors.Join(err, linkErr, machineErr); linkErr == nil && machineErr == nil {
+			entry := netlink.Neigh{LinkIndex: link.Index, IP: net.ParseIP(address.IP), HardwareAddr: machine, State: netlink.NUD_REACHABLE}
+			err = errors.Join(err, netlink.NeighSet(&entry))
+		}
+	}
+	return err
+}
+
 // Sweep takes the addresses off, but for their bridge.
 func (n *Network) Sweep(addresses []fact.Address) error {
 	return remove(addresses, func(bridge bool) bool { return !bridge })

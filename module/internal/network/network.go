@@ -206,6 +206,17 @@ func strictARP(link string) bool {
 	return highest == "1" || highest == "2" || highest == "8"
 }
 
+// Machine is the hardware address that this node last reached an IP on, or "".
+func (n *Network) Machine(ip string) string {
+	neighbours, _ := netlink.NeighList(0, netlink.FAMILY_ALL)
+	for _, neighbour := range neighbours {
+		if neighbour.IP.String() == ip && neighbour.HardwareAddr != nil {
+			return neighbour.HardwareAddr.String()
+		}
+	}
+	return ""
+}
+
 // Neighbour is whether one of the machines answers on a link.
 func (n *Network) Neighbour(link string, machines []string) fact.Flag {
 	open, err := n.wire(link)

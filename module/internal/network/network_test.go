@@ -142,4 +142,8 @@ func handOver(t *testing.T, vip string) {
 	if address := look(); !slices.Equal(address.Answers.Value(), []string{peerHardware}) || !n.Neighbour("eth0", []string{"192.0.2.2"}).IsPresent() {
 		t.Errorf("the peer's address is %+v", address)
 	}
+	check(t, n.Aim([]fact.Address{look()}, map[string]string{vip: "02:00:00:00:00:03"}))
+	if machine := n.Machine(vip); machine != "02:00:00:00:00:03" {
+		t.Errorf("this node's own entry leads to %q", machine)
+	}
 }

@@ -22,24 +22,28 @@ const (
 	checkPatience, routedPatience     = 1500 * time.Millisecond, 3 * time.Second
 )
 
-// isRival reports whether a machine answered for the address beside this one, before the handover.
+// isRival reports whether a machine other than the successor answered for the address before the handover.
 func (t *turn) isRival(address fact.Address, machine string) bool {
-	return slices.ContainsFunc(t.Task.Move.Cargo, func(a fact.Address) bool { return a.IP == address.IP && slices.Contains(a.Answers.Value(), machine) })
+	return machine != t.Task.Move.Machine && slices.ContainsFunc(t.Task.Move.Cargo, func(a fact.Address) bool { return a.IP == address.IP && slices.Contains(a.Answers.Value(), machine) })
 }
 
-// machines says which other machine answers for each address, or else the first for which none does.
+// machines says which other machine answers for each address. missing is one for which none does, or only a rival.
 func (t *turn) machines(addresses []fact.Address) (machines map[string]string, missing *fact.Address) {
 	machines = map[string]string{}
-	for index, address := range addresses {
-		switch answers, answered := address.Answers.Get(); {
-		case address.Routed, !address.Bridged && address.Answers.IsUnknown():
-		case !answered:
-			return nil, &addresses[index]
-		default:
-			machines[address.IP] = answers[max(0, slices.IndexFunc(answers, func(answer string) bool { return !t.isRival(address, answer) }))]
+	for index, address := range slices.Backward(addresses) {
+		if address.Routed || (!address.Bridged && address.Answers.IsUnknown()) {
+			continue
+		}
+		answers := address.Answers.Value()
+		at := slices.IndexFunc(answers, func(answer string) bool { return !t.isRival(address, answer) })
+		if at < 0 {
+			missing = &addresses[index]
+		}
+		if len(answers) > 0 {
+			machines[address.IP] = answers[max(0, at)]
 		}
 	}
-	return machines, nil
+	return machines, missing
 }
 
 func (t *turn) point(machines map[string]string, reason string) Decision {
@@ -90,6 +94,10 @@ func (t *turn) release() Decision {
 		return t.nudged(wait("%s announces the VIP", move.To))
 	}
 	actions := []Action{{Verb: Release, Addresses: moving}}
+	// The check must reach the successor, and no rival.
+	if shared := fact.Where(moving, func(a fact.Address) bool { return len(a.Answers.Value()) > 1 }); shared != nil {
+		actions = append(actions, Action{Verb: Aim, Addresses: shared, Machines: move.Machines})
+	}
 	staying := fact.Where(t.bridged(), func(a fact.Address) bool {
 		return !slices.ContainsFunc(moving, func(moved fact.Address) bool { return moved.IP == a.IP })
 	})
@@ -132,8 +140,8 @@ func (t *turn) warnOfRivals(address fact.Address) {
 	told := t.told(t.Task.Move)
 	for _, machine := range address.Answers.Value() {
 		if t.isRival(address, machine) {
-			told.Warnings = add(told.Warnings, fmt.Sprintf("%s answered for %s before the handover too, so the check of %s may have reached that machine. "+
-				"Run the role on all control planes, which takes a stray VIP off.", machine, address.IP, t.Task.Move.To))
+			told.Warnings = add(told.Warnings, fmt.Sprintf("The machine %s answers for %s too, and takes some clients. "+
+				"Run the role on all control planes, which takes a stray VIP off.", machine, address.IP))
 		}
 	}
 }

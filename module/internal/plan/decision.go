@@ -68,6 +68,8 @@ const (
 	Bridge Verb = "bridge the VIP"
 	Point  Verb = "announce the VIP"
 	Hush   Verb = "stop announcing the VIP"
+	// Aim sends this node's own traffic for the VIP to one machine, where two answer.
+	Aim Verb = "aim at the successor"
 	// Sweep takes the VIP off the interface, where a kube-vip that leads puts it back as it should be.
 	Sweep Verb = "take the VIP off the interface"
 	// Unbridge ends the bridge on a node that leads. Release ends it on one that does not, after resetting the connections.
@@ -77,7 +79,7 @@ const (
 
 // Optional reports whether the run goes on as planned when the action fails.
 func (v Verb) Optional() bool {
-	return v == Renew || v == Unlock || v == Nudge || v == Restart || v == Point || v == Hush || v == Sweep
+	return v == Renew || v == Unlock || v == Nudge || v == Restart || v == Point || v == Hush || v == Aim || v == Sweep
 }
 
 // Action is a verb with what it needs.
@@ -85,9 +87,9 @@ type Action struct {
 	Verb Verb
 	// Target is the backup for Restore, and for Offer the identity that gets Lease.
 	Target, Lease string
-	// Addresses are those to Bridge, Unbridge or Release.
+	// Addresses are those to Bridge, Unbridge, Release or Aim for.
 	Addresses []fact.Address
-	// Machines has, by IP, the hardware address to Point at. Any other IP is pointed at this node.
+	// Machines has, by IP, the hardware address to Point or Aim at. Any other IP is pointed at this node.
 	Machines map[string]string
 	// Paths go into the journal of a Write.
 	Paths []string

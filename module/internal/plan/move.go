@@ -14,10 +14,10 @@ import (
 // Move is a handover, or the end of any other bridge, as the node that bridges sees it.
 type Move struct {
 	Phase Phase
-	// To is the successor's Node, and Claim what it should hold.
-	To     string
-	Claim  manifest.Claim
-	Offers []Offering
+	// To is the successor's Node, Machine its hardware address if that is known, and Claim what it should hold.
+	To, Machine string
+	Claim       manifest.Claim
+	Offers      []Offering
 	// Cargo is all that the bridge carries, as it was at the start.
 	Cargo []fact.Address
 	// Machines has, by IP, the hardware address that was pointed at.
@@ -60,7 +60,7 @@ func (t *turn) enter(phase Phase, reason string, actions ...Action) Decision {
 func (t *turn) handOver(successor fact.ControlPlane, proof bool) Decision {
 	view, own, held := t.view, kubelet(t.view.Me()), t.view.Holds(t.view.Identity())
 	move := Move{
-		Phase: bridged, To: successor.Name, Claim: successor.Pod.Value().Claim, Offers: t.offers(successor), Proof: proof,
+		Phase: bridged, To: successor.Name, Machine: successor.Machine, Claim: successor.Pod.Value().Claim, Offers: t.offers(successor), Proof: proof,
 		Stranded: own.IsAbsent(), Pod: view.Me().Pod.Value(), Trial: Trial{Node: successor.Name},
 		Cargo: fact.Where(view.AllAddresses(), func(a fact.Address) bool { return view.Claims(a) && slices.Contains(held.Value(), a.Lease) }),
 	}

@@ -20,6 +20,8 @@ type process struct {
 	loop *agent.Agent
 	// ledger is the one of the last decision.
 	ledger plan.Ledger
+	// aimed is where its own dials go, for as long as that node answers.
+	aimed *node
 }
 
 type killed struct{}
@@ -113,6 +115,9 @@ func (p *process) reachesAPI() bool { return p.on.apiUp || p.dial() }
 func (p *process) dial() bool {
 	if p.bridged(&p.on.seat) || p.carries(&p.on.seat) {
 		return p.on.apiUp
+	}
+	if p.aimed != nil && p.answers(&p.post, p.aimed) {
+		return p.accepts(&p.post, p.aimed)
 	}
 	return p.accepts(&p.post, p.resolve(&p.post))
 }

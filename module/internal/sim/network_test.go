@@ -73,6 +73,8 @@ func (p *process) Neighbour(link string, _ []string) fact.Flag {
 	return fact.Yes()
 }
 
+func (p *process) Machine(ip string) string { return ip }
+
 // onSeats is one effect on this node's seat for each address.
 func (p *process) onSeats(addresses []fact.Address, change func(*seat)) error {
 	if err := p.effect(); err != nil {
@@ -103,6 +105,13 @@ func (p *process) Point(machines map[string]string, quiet bool) error {
 			}
 			post.cached, post.confirmed = s.pointed, p.now
 		}
+	}
+	return nil
+}
+
+func (p *process) Aim(_ []fact.Address, machines map[string]string) error {
+	if name := machines[p.post.ip]; name != "" {
+		p.aimed = p.node(name)
 	}
 	return nil
 }
