@@ -110,7 +110,7 @@ func (p *process) Point(machines map[string]string, quiet bool) error {
 }
 
 func (p *process) Aim(_ []fact.Address, machines map[string]string) error {
-	if name := machines[p.post.ip]; name != "" {
+	if name := machines[p.ip]; name != "" {
 		p.aimed = p.node(name)
 	}
 	return nil
