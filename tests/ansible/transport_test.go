@@ -29,8 +29,8 @@ func TestResidentBinary(t *testing.T) {
 		return host.Run(t, "sh", "-c", `stat -c '%U %a' "$0" "$0"/kubevip*; sha256sum "$0"/kubevip*`, stateDirectory)
 	}
 	sound := state()
-	if !strings.HasPrefix(sound, "root 700\nroot 700\n"+binary[len(binary)-16:]) {
-		t.Fatalf("want a private file that is named by its hash, have:\n%s", sound)
+	if hash := "\n" + binary[len(binary)-16:]; strings.Count(sound, "root 700\n") != 3 || strings.Count(sound, hash) != 2 {
+		t.Fatalf("want a private file that is named by its hash, and the same under a lasting name, have:\n%s", sound)
 	}
 	for name, damage := range map[string]string{
 		"emptied":          `: >"$0"`,
