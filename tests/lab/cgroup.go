@@ -81,11 +81,12 @@ func (l *Lab) favour(t testing.TB) {
 		}
 	}
 	// The probe too: a slow one has more requests under way when the VIP moves, and loses each of them.
+	// A nice value would count only within the test's own group, which the favoured labs outweigh.
 	threads, err := os.ReadDir("/proc/self/task")
 	check(t, err)
 	for _, thread := range threads {
 		id, _ := strconv.Atoi(thread.Name())
-		_ = unix.SchedSetAttr(id, &unix.SchedAttr{Nice: -15, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0) // It may have ended.
+		_ = unix.SchedSetAttr(id, &unix.SchedAttr{Policy: unix.SCHED_RR, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0) // It may have ended.
 	}
 }
 
