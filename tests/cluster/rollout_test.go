@@ -192,16 +192,20 @@ func runKubespraysPod(t *testing.T, l *lab.Lab) {
 	waitForNewPods(t, l)
 }
 
-// wantOneAtATime goes by when containerd made the containers, not by what the play says. holder may be nil.
+// wantOneAtATime goes by when containerd made the pods, not by what the play says. holder may be nil.
+// A container's age would mislead, since a node that hands the VIP on restarts its container.
 func wantOneAtATime(t *testing.T, l *lab.Lab, holder *lab.Node) {
 	t.Helper()
-	made := containers(t, l)
-	order := slices.SortedFunc(maps.Keys(made), func(a, b string) int { return made[a].Created.Compare(made[b].Created) })
+	made := map[string]time.Time{}
+	for _, n := range l.Nodes {
+		made[n.Name] = n.PodCreated(t, lab.KubeVIP)
+	}
+	order := slices.SortedFunc(maps.Keys(made), func(a, b string) int { return made[a].Compare(made[b]) })
 	if holder != nil && len(order) > 1 && (order[0] == holder.Name || l.Holder(t).Name != order[0]) {
 		t.Errorf("the order was %v, want a follower first, which takes the VIP from %s", order, holder)
 	}
 	for index := range order[1:] {
-		if gap := made[order[index+1]].Created.Sub(made[order[index]].Created); gap < 5*time.Second {
+		if gap := made[order[index+1]].Sub(made[order[index]]); gap < 5*time.Second {
 			t.Errorf("%s followed %s after %s", order[index+1], order[index], gap)
 		}
 	}

@@ -85,8 +85,8 @@ func aReplacedCertificateIsWorthless(t *testing.T, l *lab.Lab) {
 	}
 	l.Ansible(t, lab.Play{}).MustSucceed(t)
 	wantMounts(t, l, scopedConf)
-	follower, made := followers[0], containers(t, l)
-	if gap := made[follower.Name].Created.Sub(made[followers[1].Name].Created).Abs(); gap < 5*time.Second {
+	follower := followers[0]
+	if gap := follower.PodCreated(t, lab.KubeVIP).Sub(followers[1].PodCreated(t, lab.KubeVIP)).Abs(); gap < 5*time.Second {
 		t.Errorf("the followers moved back to their own identity %s apart, want one at a time", gap)
 	}
 	if _, err := follower.Kubectl("/root/stolen.conf", "--namespace=kube-system", "get", "lease", "plndr-cp-lock"); err == nil || !strings.Contains(err.Error(), "Forbidden") {

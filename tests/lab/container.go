@@ -28,7 +28,7 @@ type Container struct {
 	// Kubeconfig is the file of the node that is mounted as admin.conf.
 	Kubeconfig string
 
-	logPath string
+	logPath, sandbox string
 }
 
 // Container returns the newest container of that name, running or not.
@@ -52,6 +52,18 @@ func (n *Node) Container(name string) (Container, error) {
 	running, err := n.running()
 	newest.Running = slices.Contains(running, newest.ID)
 	return newest, err
+}
+
+// PodCreated is when the pod of the newest container of that name was made. A restart of the container does not change it.
+func (n *Node) PodCreated(t testing.TB, name string) time.Time {
+	t.Helper()
+	c, err := n.Container(name)
+	check(t, err)
+	out, err := n.ctr("containers", "info", c.sandbox)
+	check(t, err)
+	var info struct{ CreatedAt time.Time }
+	check(t, json.Unmarshal([]byte(out), &info))
+	return info.CreatedAt
 }
 
 // RunningContainers returns the sorted IDs of all that run on the node.
@@ -148,8 +160,8 @@ func (n *Node) inspect(id string) (Container, error) {
 	}
 	var cri struct {
 		Metadata struct {
-			LogPath string
-			Config  struct{ Metadata struct{ Attempt int } }
+			LogPath, SandboxID string
+			Config             struct{ Metadata struct{ Attempt int } }
 		}
 	}
 	if err := json.Unmarshal(info.Extensions["io.cri-containerd.container.metadata"].Value, &cri); err != nil {
@@ -157,7 +169,7 @@ func (n *Node) inspect(id string) (Container, error) {
 	}
 	c := Container{
 		ID: id, Image: info.Image, Created: info.CreatedAt,
-		Restarts: cri.Metadata.Config.Metadata.Attempt, logPath: cri.Metadata.LogPath,
+		Restarts: cri.Metadata.Config.Metadata.Attempt, logPath: cri.Metadata.LogPath, sandbox: cri.Metadata.SandboxID,
 	}
 	for _, mount := range info.Spec.Mounts {
 		if mount.Destination == AdminConf {
