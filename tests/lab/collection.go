@@ -10,7 +10,7 @@ import (
 )
 
 const ansibleConfig = `[defaults]
-collections_path = %[1]s/collections
+collections_path = %[1]s/collections%[3]s
 home = %[1]s/ansible
 local_tmp = %[1]s/ansible/tmp
 private_key_file = %[1]s/user_key
@@ -27,8 +27,9 @@ control_path_dir = /run/ssh-control
 ssh_args = -F /dev/null -o ControlMaster=auto -o ControlPersist=30m -o UserKnownHostsFile=/dev/null -o ServerAliveInterval=5
 `
 
-// Install installs a tarball as a user would, for this lab alone. Without it, the first play installs CollectionTarball.
-func (l *Lab) Install(t testing.TB, tarball string) {
+// Install installs a tarball as a user would, for this lab alone, and returns the folder of all namespaces.
+// Without it, the first play installs CollectionTarball.
+func (l *Lab) Install(t testing.TB, tarball string) string {
 	t.Helper()
 	l.playbook.installed = true
 	// At Ansible's own rate, waiting for a task takes a fifth of a core from the clusters.
@@ -36,11 +37,12 @@ func (l *Lab) Install(t testing.TB, tarball string) {
 	if len(l.Nodes) > 0 {
 		poll = 0.02
 	}
-	check(t, os.WriteFile(l.state("ansible.cfg"), fmt.Appendf(nil, ansibleConfig, l.state(), poll), 0o644))
-	cmd := l.ansibleCommand(t, "ansible-galaxy", "collection", "install", "--offline", "--force", tarball)
+	check(t, os.WriteFile(l.state("ansible.cfg"), fmt.Appendf(nil, ansibleConfig, l.state(), poll, strings.TrimSuffix(":"+l.collections, ":")), 0o644))
+	cmd := l.ansibleCommand(t, "ansible-galaxy", "collection", "install", "--offline", "--no-deps", "--force", tarball)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("install the collection: %v\n%s", err, out)
 	}
+	return l.state("collections", "ansible_collections")
 }
 
 // CollectionTarball is $KUBEVIP_COLLECTION, or else the one in dist/.

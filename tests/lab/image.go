@@ -3,6 +3,7 @@ package lab
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -22,6 +23,8 @@ const (
 	registry = "lab.invalid"
 	// ImageRepo holds kube-vip on every node, with its version as the only tag.
 	ImageRepo = registry + "/kube-vip"
+
+	architecture = runtime.GOARCH
 )
 
 // thrifty trades memory for CPU time in the lab's Go programs, of which dozens share a few cores.
@@ -68,7 +71,7 @@ func (archive files) addImage(names []string, program string, entrypoint ...stri
 	}
 	layerRef := archive.addBlob("layer.v1.tar", layer)
 	configRef := archive.addBlob("config.v1+json", toJSON(Vars{
-		"architecture": runtime.GOARCH,
+		"architecture": architecture,
 		"os":           "linux",
 		"config":       Vars{"Entrypoint": entrypoint, "Env": env},
 		"rootfs":       Vars{"type": "layers", "diff_ids": []any{layerRef["digest"]}},
@@ -92,8 +95,8 @@ func (archive files) addBlob(kind string, data []byte) (descriptor Vars) {
 // programLayer packs a program as dest, with the shared libraries it needs.
 func programLayer(program, dest string) ([]byte, error) {
 	sources := map[string]string{dest: program}
-	// ldd fails on a static program, which needs nothing more.
-	libraries, _ := exec.Command("ldd", program).Output()
+	// ldd fails on a static program. conda-forge's need the loader all the same, which the second brings along.
+	libraries, _ := exec.Command("ldd", program, "/bin/sleep").Output()
 	for _, found := range regexp.MustCompile(`(/\S+) \(0x`).FindAllSubmatch(libraries, -1) {
 		sources[string(found[1])] = string(found[1])
 	}
@@ -119,6 +122,15 @@ func (archive files) tar() ([]byte, error) {
 		}
 	}
 	err := w.Close()
+	return packed.Bytes(), err
+}
+
+func (archive files) tarGzip() ([]byte, error) {
+	var packed bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression)
+	plain, err := archive.tar()
+	_, writeErr := w.Write(plain)
+	err = errors.Join(err, writeErr, w.Close())
 	return packed.Bytes(), err
 }
 

@@ -47,6 +47,9 @@ type Options struct {
 	KubeVersion string
 	// VIP is the cluster's endpoint. It defaults to DefaultVIP.
 	VIP string
+	// Kubespray makes every machine a bare Debian with systemd, and has the hub serve what kubespray downloads.
+	// It lists the Kubernetes releases to serve, of which the first is the lab's.
+	Kubespray []string
 }
 
 // Lab is one private network with its machines.
@@ -64,10 +67,13 @@ type Lab struct {
 	// CertSANs are added to the API servers' certificates.
 	CertSANs []string
 
-	dir      string
-	kubeBin  string
-	cgroups  []cgroup
-	playbook playbookRunner
+	dir     string
+	kubeBin string
+	debian  string
+	// collections is where kubespray's own are.
+	collections string
+	cgroups     []cgroup
+	playbook    playbookRunner
 	// watcherConfig is the first node's admin.conf, as kubeadm wrote it.
 	watcherConfig string
 }
@@ -88,14 +94,21 @@ func New(t testing.TB, o Options) *Lab {
 	if o.Nodes > 0 {
 		kubeVIP, l.KubeVIPVersion = requireKubeVIP(t)
 		l.cgroups = requireCgroups(t)
-		l.kubeBin = requireKubernetes(t, l.KubeVersion)
+		if o.Kubespray != nil {
+			l.KubeVersion = o.Kubespray[0]
+			l.requireKubespraysNeeds(t)
+		} else {
+			l.kubeBin = requireKubernetes(t, l.KubeVersion)
+		}
 		t.Logf("Kubernetes %s, kube-vip %s", l.KubeVersion, l.KubeVIPVersion)
 	}
 	l.Vars = l.defaultVars()
 
 	l.makeFolder(t)
-	l.startHub(t, o.Nodes > 0)
-	if o.Nodes > 0 {
+	l.startHub(t, l.kubeBin != "")
+	if o.Kubespray != nil {
+		l.startMirror(t, kubeVIP, o.Kubespray)
+	} else if o.Nodes > 0 {
 		check(t, l.packImages(kubeVIP))
 	}
 	for i := range o.Nodes {

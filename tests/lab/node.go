@@ -71,8 +71,11 @@ func (n *Node) SSHCommands(t testing.TB) int {
 
 func (n *Node) boot() error {
 	l := n.lab
-	env := []string{"ADDRESS=" + n.Address, "ADDRESS6=" + n.Address6, "KUBE_BIN="}
-	if n.kubernetes {
+	script, env := "node.sh", []string{"ADDRESS=" + n.Address, "ADDRESS6=" + n.Address6, "KUBE_BIN="}
+	if l.debian != "" {
+		script, env = "debian.sh", append(env, "DEBIAN="+l.debian)
+	}
+	if n.kubernetes || l.debian != "" {
 		var hierarchies []string
 		for _, group := range l.cgroups {
 			if group.controllers != systemdHierarchy {
@@ -81,7 +84,7 @@ func (n *Node) boot() error {
 		}
 		env = append(append(env, thrifty...), "KUBE_BIN="+l.kubeBin, "HIERARCHIES="+strings.Join(hierarchies, " "))
 	}
-	if err := n.start("node.sh", env...); err != nil {
+	if err := n.start(script, env...); err != nil {
 		return err
 	}
 	err := l.ip(

@@ -29,6 +29,8 @@ type Outage struct {
 	Failed, Requests int
 	// First is the error of the first request that failed.
 	First error
+	// Gaps has, for each stretch of failures, its time and first error, to be held against the logs.
+	Gaps []string
 }
 
 func (o Outage) String() string {
@@ -96,6 +98,9 @@ func summarize(samples []*sample, end time.Time) Outage {
 		}
 		if o.Failed++; o.First == nil {
 			o.First = s.err
+		}
+		if stretch == 0 {
+			o.Gaps = append(o.Gaps, s.sent.Format("15:04:05.00 ")+s.err.Error())
 		}
 		stretch += next.Sub(s.sent)
 		o.Total += next.Sub(s.sent)

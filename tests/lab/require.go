@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"testing"
 
 	"vipboot.kubevip/tests/lab/programs"
@@ -48,4 +49,25 @@ func requireKubernetes(t testing.TB, version string) (bin string) {
 	bin, err := programs.Kubernetes(version)
 	check(t, err)
 	return bin
+}
+
+func (l *Lab) requireKubespraysNeeds(t testing.TB) {
+	t.Helper()
+	l.requireSystemdHierarchy(t)
+	if _, err := exec.LookPath("micromamba"); err != nil {
+		t.Skip("the lab needs micromamba, for Kubernetes and for kubespray's Ansible")
+	}
+	bin, collections, err := programs.KubesprayAnsible()
+	check(t, err)
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	l.collections = collections
+	l.debian, err = programs.DebianRoot()
+	check(t, err)
+}
+
+func (l *Lab) requireSystemdHierarchy(t testing.TB) {
+	t.Helper()
+	if !slices.ContainsFunc(l.cgroups, func(group cgroup) bool { return group.controllers == systemdHierarchy }) {
+		t.Skip("systemd needs the cgroup hierarchy " + systemdHierarchy)
+	}
 }

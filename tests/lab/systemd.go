@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"os/exec"
-	"slices"
 	"strconv"
 	"testing"
 
@@ -14,9 +13,7 @@ import (
 // BootAndShutDown has a real systemd start units from the node's /root/units, and stop them as at a shutdown. It knows no others.
 func (n *Node) BootAndShutDown(t testing.TB, units ...string) {
 	t.Helper()
-	if !slices.ContainsFunc(n.lab.cgroups, func(group cgroup) bool { return group.controllers == systemdHierarchy }) {
-		t.Skip("systemd needs the cgroup hierarchy " + systemdHierarchy)
-	}
+	n.lab.requireSystemdHierarchy(t)
 	check(t, programs.Debian(map[string]string{"/lib/systemd/systemd": "systemd"}))
 	inside := n.Command(append([]string{
 		"timeout", "--signal=KILL", "90", "unshare", "--pid", "--kill-child", "--mount-proc", "--cgroup", "bash", "/run/lab/state/scripts/systemd.sh",

@@ -66,24 +66,30 @@ func Debian(packages map[string]string) error {
 }
 
 func conda(name string, packages ...string) (bin string, err error) {
-	err = locked(name, func(prefix string) error {
-		bin = filepath.Join(prefix, "bin")
-		// The mark tells a whole environment from one that was interrupted.
-		mark := filepath.Join(prefix, ".complete")
+	prefix, err := cached(name, func(prefix string) error {
+		return install(packages, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge")
+	})
+	return filepath.Join(prefix, "bin"), err
+}
+
+// cached gives the folder of that name, which fill makes unless it is there.
+func cached(name string, fill func(folder string) error) (folder string, err error) {
+	err = locked(name, func(path string) error {
+		folder = path
+		// The mark tells a whole folder from one that was interrupted.
+		mark := filepath.Join(folder, ".complete")
 		if _, err := os.Stat(mark); err == nil {
 			return nil
 		}
-		if err := os.RemoveAll(prefix); err != nil {
+		if err := os.RemoveAll(folder); err != nil {
 			return err
 		}
-		err := install(packages, "micromamba", "create", "--yes", "--quiet",
-			"--prefix", prefix, "--override-channels", "-c", "conda-forge")
-		if err != nil {
+		if err := fill(folder); err != nil {
 			return err
 		}
 		return os.WriteFile(mark, nil, 0o644)
 	})
-	return bin, err
+	return folder, err
 }
 
 func install(packages []string, program string, args ...string) error {
