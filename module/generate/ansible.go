@@ -143,5 +143,8 @@ func roleDocumentation() string {
 		toYAML(mapping{"argument_specs": mapping{
 			"main.yml": main, "settle.yml": entry("Move kube-vip to its final credentials, after kubeadm"),
 			"status.yml": entry("Report on kube-vip"), "remove.yml": entry("Take kube-vip away"),
+			"handover.yml": entry("Move the VIP off a node"), "drill.yml": entry("Give the VIP to each control plane in turn"),
+			"vacate.yml": entry("Move the VIP off the hosts of the batch, before work on them"),
+			"leave.yml":  entry("Clear up after control planes that leave, alive or dead"),
 		}})
 }

@@ -36,6 +36,8 @@ class ActionModule(ActionBase):
 
         if arguments.get("step") in ("turn", "claim", "survey"):
             return self._call_peer(arguments)
+        if self._task.ignore_unreachable:
+            be_impatient(self._connection)
         return self._call(arguments)
 
     def _call_peer(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -55,11 +57,9 @@ class ActionModule(ActionBase):
         return {"changed": False, "msg": result["msg"], "route": relay.get("route", [])[1:], "lost": lost, **carried}
 
     def _call(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        only_looks = (
-            self._task.check_mode or arguments.get("step") in ("status", "claim") or arguments.get("state") == "absent"
-        )
+        leaves_nothing = arguments.get("step") in ("status", "claim", "forget") or arguments.get("state") == "absent"
         try:
-            return Transport(self, arguments).run(may_install=not only_looks)
+            return Transport(self, arguments).run(may_install=not (self._task.check_mode or leaves_nothing))
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 

@@ -39,6 +39,10 @@ options:
   backup:
     description: The backup that the restore step brings back, as the change step returned it.
     type: str
+  best_effort:
+    default: false
+    description: Warn and go on where the cluster's state allows no safe rollout or handover. The wiring sets this where kubespray's work may be the repair.
+    type: bool
   bgp_enabled:
     default: false
     description: Announce addresses by BGP.
@@ -338,8 +342,9 @@ options:
       - claim
       - handover
       - survey
+      - forget
     default: apply
-    description: With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. With status, claim and survey nothing changes.
+    description: With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. forget deletes the RBAC of nodes that leave the cluster. With status, claim and survey nothing changes.
     type: str
   super_admin_conf_exists:
     description: Whether super-admin.conf exists. Unset means look at the node.

@@ -1,4 +1,4 @@
-"""For calls to a host on behalf of another, which must not hang on one that is down."""
+"""For calls that must not hang on a host that is down."""
 
 from __future__ import annotations
 

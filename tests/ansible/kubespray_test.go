@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -30,25 +31,47 @@ func wireAndUnwire(t *testing.T, l *lab.Lab, checkout string) {
 	l.Wire(t, checkout, "-e", "unwire=true").MustChangeNothing(t)
 }
 
+// updateWiring starts from the wiring of format 1.
+func updateWiring(t *testing.T, l *lab.Lab, checkout string) {
+	original := fingerprint(t, checkout)
+	l.Wire(t, checkout).MustSucceed(t)
+	current := fingerprint(t, checkout)
+	l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t)
+	for _, updated := range []bool{false, true} {
+		check(t, exec.Command("sh", "-ec", `cp -p "$1$2" "$1$2.unwired"; cat "$0/kube-vip.yml" >"$1$2"; cat "$0/second-step.yml" >>"$1$3"`,
+			"../../testdata/wiring/1", checkout, kubeVIPTasks, "/roles/kubernetes/control-plane/tasks/main.yml").Run())
+		if updated {
+			if l.Wire(t, checkout).MustSucceed(t); fingerprint(t, checkout) != current {
+				t.Error("the wiring was not brought up to date")
+			}
+		}
+		if l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t); fingerprint(t, checkout) != original {
+			t.Errorf("unwiring did not restore the tree; updated: %t", updated)
+		}
+	}
+}
+
 func TestWiringAStandIn(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 1})
-	checkout := t.TempDir()
-	l.Wire(t, checkout).MustFail(t).MustSay(t, "not a kubespray checkout")
-	const tasks = "- name: Kube-vip | static pod\r\n  debug: {msg: kube-vip.manifest.j2 super-admin.conf}\r\n"
-	writeFile(t, checkout+"/roles/kubernetes/node/tasks/main.yml", "- import_tasks: loadbalancer/kube-vip.yml\n")
-	writeFile(t, checkout+"/roles/kubernetes/control-plane/tasks/main.yml", "- import_tasks: kubeadm-setup.yml")
-	writeFile(t, checkout+kubeVIPTasks, tasks+"- name: Ours\n")
+	l.Wire(t, t.TempDir()).MustFail(t).MustSay(t, "not a kubespray checkout")
+	checkout := standIn(t)
+	wireAndUnwire(t, l, checkout)
+	updateWiring(t, l, checkout)
+
+	check(t, os.Remove(checkout+"/roles/reset/tasks/main.yml"))
+	l.Wire(t, checkout, "--check").MustSucceed(t).MustSay(t, "so reset.yml may take the API down")
+	writeFile(t, checkout+kubeVIPTasks, "- name: Ours\n  debug: {msg: kube-vip.manifest.j2 super-admin.conf}\n")
 	before := fingerprint(t, checkout)
 	if l.Wire(t, checkout).MustFail(t).MustSay(t, "would drop (name: Ours)"); fingerprint(t, checkout) != before {
 		t.Error("a refused tree was touched")
 	}
-	writeFile(t, checkout+kubeVIPTasks, tasks)
-	wireAndUnwire(t, l, checkout)
 }
 
 func TestKubesprayWiring(t *testing.T) {
 	checkout := lab.RequireKubespray(t)
-	wireAndUnwire(t, lab.New(t, lab.Options{Hosts: 1}), checkout)
+	l := lab.New(t, lab.Options{Hosts: 1})
+	wireAndUnwire(t, l, checkout)
+	updateWiring(t, l, checkout)
 }
 
 func TestKubesprayClusterPlaybook(t *testing.T) {
@@ -66,6 +89,36 @@ func TestKubesprayClusterPlaybook(t *testing.T) {
 	l.Ansible(t, lab.Play{ControlPlanes: l.Hosts[:3], Playbook: "vipboot.kubevip.settle"}).MustSucceed(t)
 	if image := l.Hosts[1].Pod(t).Spec.Containers[0].Image; !strings.HasPrefix(image, "mirror.example/") || l.Hosts[3].Exists(lab.Manifest) {
 		t.Errorf("the image is %s, or the worker has a manifest", image)
+	}
+}
+
+// A new container and a new install of the collection have no wiring, so each run begins with wire.
+func TestKubesprayInstalledAnew(t *testing.T) {
+	checkout := lab.RequireKubespray(t)
+	for name, install := range map[string]func(*testing.T, *lab.Lab) (tree, prefix, suffix string){
+		"the files of its image": func(t *testing.T, _ *lab.Lab) (string, string, string) {
+			tree := t.TempDir()
+			check(t, exec.Command("sh", "-ec", `cd "$0"; cp -a $(awk '$1 == "COPY" { print $2 }' Dockerfile) "$1"`, checkout, tree).Run())
+			return tree, tree + "/playbooks/", ".yml"
+		},
+		"as a collection": func(t *testing.T, l *lab.Lab) (string, string, string) {
+			return l.Install(t, checkout) + "/kubernetes_sigs/kubespray", "kubernetes_sigs.kubespray.", ""
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := lab.New(t, lab.Options{Hosts: 3})
+			delete(l.Vars, "kube_version")
+			l.Install(t, lab.CollectionTarball(t))
+			for index, playbook := range []string{"cluster", "upgrade_cluster"} {
+				tree, prefix, suffix := install(t, l)
+				play := lab.ClusterPlay(t, tree, prefix+playbook+suffix, "--extra-vars=kubespray_dir="+tree)
+				play.Playbook = "vipboot.kubevip.wire"
+				result := l.Ansible(t, play).MustSucceed(t).MustSay(t, "+ tasks_from: settle", "Write the kube-vip manifest, or plan")
+				if lab.WantMounts(t, l.Hosts, lab.SuperAdminConf, lab.AdminConf); index > 0 && result.Changed["host2"] > 0 {
+					t.Errorf("the second run changed a node:\n%s", result.Output)
+				}
+			}
+		})
 	}
 }
 

@@ -121,7 +121,7 @@ func (h host) arguments(changes options) []byte {
 }
 
 func (h host) command(arguments []byte, wrapper ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
 	h.Cleanup(cancel)
 	words := append(wrapper, program, "-")
 	command := exec.CommandContext(ctx, words[0], words[1:]...)

@@ -35,8 +35,10 @@ type cluster struct {
 	holder string
 	// unreported takes the mirror pod of cp1 away.
 	unreported bool
-	lock       *coordinationv1.Lease
-	locks      int
+	// deadKubelet stops the heartbeats of cp1, and closes its port.
+	deadKubelet bool
+	lock        *coordinationv1.Lease
+	locks       int
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -77,12 +79,16 @@ func (c *cluster) answer(w http.ResponseWriter, r *http.Request) {
 		object = c.answerForTheLock(r)
 	case name == "plndr-cp-lock":
 		object = renewed(c.holder)
+	case strings.HasSuffix(r.URL.Path, "/kube-node-lease/leases/cp1") && c.deadKubelet:
+		object = coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"}, Spec: coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(5))}}
 	case strings.Contains(r.URL.Path, "/kube-node-lease/"):
 		object = renewed(name)
 	case name == "cp1", name == "cp2":
 		object = node(name)
 	case name == "kube-vip-cp2":
 		object = c.mirror(c.theirs, time.Unix(1, 0))
+	case name == "kube-vip-cp1" && c.deadKubelet:
+		object = c.mirror(strings.ReplaceAll(c.theirs, "cp2", "cp1"), time.Unix(1, 0))
 	case name == "kube-vip-cp1" && !c.unreported:
 		text, _ := os.ReadFile(c.path(manifestPath))
 		if info, err := os.Stat(c.path(manifestPath)); err == nil {
@@ -98,7 +104,11 @@ func (c *cluster) answer(w http.ResponseWriter, r *http.Request) {
 func node(name string) corev1.Node {
 	return corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Status:     corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}}},
+		Status: corev1.NodeStatus{
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}},
+			// Nothing listens there, so only the heartbeats speak for a kubelet.
+			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: 1}},
+		},
 	}
 }
 

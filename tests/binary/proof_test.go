@@ -93,6 +93,15 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 	if h.mounts(nil, scopedConf, true); may("watch services") {
 		t.Error("services were not taken away")
 	}
+	for _, name := range []string{"cp2", "cp3"} {
+		kubectl(apiserver.SuperAdminConf, "-n kube-system create role vipboot:kube-vip:"+name+" --verb=get --resource=leases")
+		kubectl(apiserver.SuperAdminConf, "-n kube-system label role vipboot:kube-vip:"+name+" app.kubernetes.io/managed-by=vipboot.kubevip")
+	}
+	forgetting := h.run(options{"step": "forget", "relay": options{"leaving": []string{"CP2", "cp1"}}})
+	if left := rbac(); !forgetting.Changed || strings.Contains(left, "cp2") || !strings.Contains(left, "cp3") || !may("update lease/plndr-cp-lock") {
+		t.Errorf("%s has left %s", forgetting.text, left)
+	}
+	kubectl(apiserver.SuperAdminConf, "-n kube-system delete role vipboot:kube-vip:cp3")
 	running := h.read(manifestPath)
 	if r := h.mounts(options{"certificate_days": 20}, scopedConf, true); h.read(manifestPath) == running {
 		t.Errorf("a renewal does not restart the pod: %s", r.text)

@@ -109,10 +109,13 @@ func (s *Session) listens(node corev1.Node) fact.Flag {
 		return known.(fact.Flag)
 	}
 	answer := fact.Unsure("the node controller has lost sight of it")
-	if slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+	inSight := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionUnknown
-	}) {
-		answer = network.Listens(addressOf(node), fmt.Sprint(node.Status.DaemonEndpoints.KubeletEndpoint.Port))
+	})
+	if port := node.Status.DaemonEndpoints.KubeletEndpoint.Port; port != 0 && (inSight || node.Name == s.seen.node) {
+		if dialled := network.Listens(addressOf(node), fmt.Sprint(port)); inSight || dialled.IsAbsent() {
+			answer = dialled
+		}
 	}
 	s.seen.listens.Store(node.Name, answer)
 	return answer

@@ -23,6 +23,8 @@ type Evidence struct {
 	StrayDirectories, Duplicates []string
 	// Moves means that the drift is to another kubeconfig, and Renewed that there is no other than a renewed one.
 	Drift, Moves, Renewed bool
+	// Unwired means that the role has managed the node, and that kubespray's own Pod is back.
+	Unwired bool
 	// Refusal is why the settings could not be compared with the node.
 	Refusal error
 	// Others are the reports of the other nodes, which may have seen what this one could not.
@@ -170,6 +172,11 @@ func (e Evidence) judgeFiles(report *Report) {
 	report.problem(e.Bridged(), "If no run is under way, run the role.", "A copy of the VIP from an unfinished change is on lo.")
 	report.note(e.Lock.IsPresent(), "A run holds the lock: %s.", e.Lock.Value().Owner)
 	report.problem(e.Refusal != nil, "Correct the settings.", "Drift is unknown, as a run would be refused. %v", e.Refusal)
+	if e.Unwired {
+		report.problem(true, "Wire that kubespray again, and in every run: ansible-playbook vipboot.kubevip.wire cluster.yml -e kubespray_dir=DIR --tags kube-vip.",
+			"The node has gone back to kubespray's own Pod, so a kubespray without the wiring has run.")
+		return
+	}
 	report.problem(e.HasManifest() && e.Drift && e.Moves, "Run vipboot.kubevip.settle.",
 		"There is drift: kube-vip should mount another kubeconfig.")
 	report.problem(e.Renewed, "Run vipboot.kubevip.settle, or on the node kubevip_manifest settle, which restart it safely.",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"vipboot.kubevip/module/internal/cluster"
@@ -214,6 +215,17 @@ func (i *Identity) Drop() error {
 		return fmt.Errorf("the RBAC of kube-vip's identity could not be deleted: %w; run again when the API server is well", err)
 	}
 	return i.RemoveFile()
+}
+
+// Forget deletes the RBAC of other nodes.
+func (i *Identity) Forget(nodes []string) error {
+	if err := i.list(); err != nil {
+		return err
+	}
+	theirs := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool {
+		return o.Node() == i.API.Local().Node || !slices.ContainsFunc(nodes, func(name string) bool { return strings.EqualFold(name, o.Node()) })
+	})
+	return i.apply("Deleted the RBAC of "+strings.Join(nodes, " and ")+".", credentials.Changes{Delete: theirs})
 }
 
 // RemoveFile deletes the kubeconfig alone.

@@ -41,6 +41,12 @@ func (m Manifest) Kubeconfig() string {
 	return ""
 }
 
+// MountsUntyped reports whether the kubeconfig is mounted as kubespray's template does it, with no type.
+func (m Manifest) MountsUntyped() bool {
+	_, source := m.kubeconfigMount()
+	return source != nil && (source.Type == nil || *source.Type == corev1.HostPathUnset)
+}
+
 // Env is the environment as the kubelet passes it on.
 func (m Manifest) Env() map[string]string {
 	env := map[string]string{}

@@ -7,6 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"vipboot.kubevip/module/internal/manifest"
 )
@@ -14,9 +18,12 @@ import (
 // processes lists the directories in /proc of the kube-vips that serve the claim. Another may run beside it, for other addresses.
 func processes(claim manifest.Claim) (found []string) {
 	directories, _ := filepath.Glob("/proc/[0-9]*")
+	own, _ := os.Readlink("/proc/self/ns/net")
 	for _, directory := range directories {
 		arguments, _ := os.ReadFile(directory + "/cmdline")
 		if !bytes.Contains(arguments, []byte("\x00manager\x00")) {
+			continue
+		} else if theirs, _ := os.Readlink(directory + "/ns/net"); theirs != own {
 			continue
 		}
 		environment, _ := os.ReadFile(directory + "/environ")
@@ -32,6 +39,24 @@ func processes(claim manifest.Claim) (found []string) {
 
 // Runs reports whether a kube-vip for the claim runs on this machine, whatever the kubelet says.
 func Runs(claim manifest.Claim) bool { return processes(claim) != nil }
+
+// End stops the kube-vip that holds the claim's VIPs, as a kubelet would. One for Services alone cannot be told from another's.
+func End(claim manifest.Claim) {
+	const grace = 5 * time.Second
+	for _, signal := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
+		if claim.Addresses == nil {
+			return
+		}
+		for _, directory := range processes(claim) {
+			if id, err := strconv.Atoi(filepath.Base(directory)); err == nil {
+				_ = unix.Kill(id, signal) // It may have ended by itself.
+			}
+		}
+		for deadline := time.Now().Add(grace); Runs(claim) && time.Now().Before(deadline); {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
 
 // socketsOf gives the inodes of that kube-vip's sockets.
 func socketsOf(claim manifest.Claim) (map[uint32]bool, error) {

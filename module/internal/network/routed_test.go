@@ -80,6 +80,9 @@ func onlyALastingSessionOfKubeVIPCounts(t *testing.T) {
 	if paths := new(Network).Paths(claim); !paths.IsAbsent() || !strings.Contains(paths.Why(), up) {
 		t.Errorf("with no session the paths are %+v", paths)
 	}
+	if End(claim); Runs(claim) || !Runs(manifest.Claim{Addresses: []string{"198.51.100.7"}}) {
+		t.Error("want the one kube-vip ended, and the other left")
+	}
 }
 
 func aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute(t *testing.T) {

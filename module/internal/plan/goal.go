@@ -14,6 +14,10 @@ type Goal struct {
 	// From and To are as the operator spelt them. With no From, a handover takes the present holder.
 	From []string `json:"from,omitempty"`
 	To   string   `json:"to,omitempty"`
+	// Vacating means that From are the hosts of the play, which are about to be worked on.
+	Vacating bool `json:"vacating,omitempty"`
+	// BestEffort turns the failure of a run that is blocked into a warning.
+	BestEffort bool `json:"best_effort,omitempty"`
 	// First is the host that held the VIP when a drill began.
 	First string `json:"first,omitempty"`
 	// Trials has an entry for each time that a node was to be given the VIP.
@@ -30,6 +34,8 @@ type GoalKind string
 const (
 	Handover GoalKind = "handover"
 	Drill    GoalKind = "drill"
+	// Vacate is a handover from every host that was surveyed.
+	Vacate GoalKind = "vacate"
 )
 
 // Trial is how one node did as a successor. It served if there is no Cause.
@@ -44,12 +50,19 @@ type Trial struct {
 // Join makes one run of the surveys that hosts have made side by side. unreached says, by host, why there is none.
 func Join(run, owner string, kind GoalKind, surveys []Ledger, unreached map[string]string) Ledger {
 	ledger := Ledger{Run: run, Owner: owner, Goal: Goal{Kind: kind}}
+	if kind == Vacate {
+		ledger.Goal = Goal{Kind: Handover, Vacating: true}
+	}
 	for _, survey := range surveys {
 		ledger.Members = append(ledger.Members, survey.Members...)
 		for _, ip := range survey.Answered {
 			ledger.Answered = add(ledger.Answered, ip)
 		}
-		if kind != Handover {
+		if kind == Drill {
+			continue
+		}
+		if ledger.Goal.BestEffort = ledger.Goal.BestEffort || survey.Goal.BestEffort; kind == Vacate {
+			ledger.Goal.From = add(ledger.Goal.From, survey.Members[0].Host)
 			continue
 		}
 		for _, name := range survey.Goal.From {
@@ -89,10 +102,13 @@ func (t *turn) maintain() Decision {
 	switch guide, claim := t.find(sees), t.view.Claim(); {
 	case guide != nil && !sees(t.me):
 		return t.at(guide, nil)
+	case !t.view.HasManifest() && t.Goal.Vacating:
+		t.tell("%s has no kube-vip manifest, so there is nothing to hand over.", t.me.Host)
+		return t.end()
 	case !t.view.HasManifest():
-		return t.stop("%s has no kube-vip manifest, so what it holds is unknown. Run the role first, or correct dest.", t.me.Host)
+		return t.block("%s has no kube-vip manifest, so what it holds is unknown. Run the role first, or correct dest.", t.me.Host)
 	case claim.Dynamic:
-		return t.stop("DHCP gives each holder an address of its own, so the VIP cannot be handed over. Stop kube-vip to make it move.")
+		return t.block("DHCP gives each holder an address of its own, so the VIP cannot be handed over. Stop kube-vip to make it move.")
 	case !claim.Elects(), t.Goal.Kind == Drill && claim.MainLease() == "":
 		t.tell("There is nothing to hand over: kube-vip elects no holder for the VIP, and each node that works announces it.")
 		return t.end()

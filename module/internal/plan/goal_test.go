@@ -80,6 +80,36 @@ func TestAServiceThatTheSuccessorWillNotRaiseIsNotAwaited(t *testing.T) {
 	}
 }
 
+func TestVacating(t *testing.T) {
+	alone := func(view *fact.View) { view.ControlPlanes = fact.Present(view.ControlPlanes.Value()[:1]) }
+	unable := func(view *fact.View) { view.ControlPlanes.Value()[1].API = fact.No("refused") }
+	for name, test := range map[string]struct {
+		change            func(*fact.View)
+		bestEffort, fails bool
+		want              string
+	}{
+		"the holder":           {func(*fact.View) {}, false, false, "would hand the VIP 192.0.2.100 to cp2"},
+		"a follower":           {func(view *fact.View) { view.Holder = fact.Present("cp2") }, false, false, "cp1 holds nothing"},
+		"no manifest":          {func(view *fact.View) { view.Manifest = manifest.Summary{} }, false, false, "has no kube-vip manifest"},
+		"the only node":        {alone, true, false, "goes on without a handover, and may take the API down. cp1 keeps the VIP"},
+		"no able successor":    {unable, true, false, "on cp2 its API server is not ready"},
+		"the same, for remove": {unable, false, true, "on cp2 its API server is not ready"},
+	} {
+		view, _ := holder()
+		test.change(view)
+		survey := NewLedger("", "", []string{"cp1"}, nil)
+		survey.Goal = Goal{From: []string{"cp2"}, To: "cp1", BestEffort: test.bestEffort}
+		ledger := Join("ours", "", Vacate, []Ledger{survey}, nil)
+		for count := 0; count < 10 && !ledger.Ended; count++ {
+			_, ledger = Next(view, Fault{}, ledger, Policy{Check: true})
+		}
+		said := fmt.Sprint(ledger.Failure, ledger.Goal.Story, ledger.Members[0].Warnings)
+		if !ledger.Ended || (ledger.Failure != "") != test.fails || !strings.Contains(said, test.want) {
+			t.Errorf("%s: the failure is %q, and it says %s", name, ledger.Failure, said)
+		}
+	}
+}
+
 func TestJoin(t *testing.T) {
 	surveys := []Ledger{{Goal: Goal{To: "cp1"}}, {Goal: Goal{To: "cp2"}}}
 	if failure := Join("", "", Handover, surveys, nil).Failure; !strings.Contains(failure, "Name one") {

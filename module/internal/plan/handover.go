@@ -27,7 +27,7 @@ func (t *turn) vacate() Decision {
 	case view.Holder.IsUnknown():
 		return t.await(view.Holder.Why())
 	case view.Holder.IsAbsent():
-		return t.stop("There is no holder to take the VIP from, as %s. Run status, and repair kube-vip.", view.Holder.Why())
+		return t.block("There is no holder to take the VIP from, as %s. Run status, and repair kube-vip.", view.Holder.Why())
 	case to != "" && to == t.nodeName(holder):
 		t.tell("%s holds the VIP already.", goal.To)
 		return t.end()
@@ -48,7 +48,7 @@ func (t *turn) vacate() Decision {
 			return t.stop("%s holds %s, and only that node can hand it over. Include it in the play, or run kubevip_manifest handover there.",
 				name, t.subject(held.Value()[len(held.Value())-1]))
 		case member.Blind != "" && member != t.me:
-			return t.stop("%s cannot hand over, as no API server answers it: %s. Mend that, and run again.", name, member.Blind)
+			return t.block("%s cannot hand over, as no API server answers it: %s. Mend that, and run again.", name, member.Blind)
 		default:
 			return t.at(member, func() Decision { return t.locked(t.leave) })
 		}
@@ -85,7 +85,11 @@ func (t *turn) leave() Decision {
 	if lacks != "" && t.mayBecomeAble(candidates) {
 		return wait("no successor is able: %s", lacks)
 	} else if lacks != "" {
-		return t.stop("%s keeps the VIP, as no other node can take it: %s. Run status, and repair one of them first.", t.me.Host, lacks)
+		remedy := "Run status, and repair one of them first."
+		if t.view.Alone() {
+			remedy = "Add one, to have a failover."
+		}
+		return t.block("%s keeps the VIP, as no other node can take it: %s. %s", t.me.Host, lacks, remedy)
 	}
 	offers := t.offers(successor)
 	for _, lease := range t.view.Holds(t.view.Identity()).Value() {

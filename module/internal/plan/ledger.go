@@ -29,6 +29,8 @@ type Ledger struct {
 	Proven []string `json:"proven,omitempty"`
 
 	Failure string `json:"failure,omitempty"`
+	// Blocked means that the cluster's state is the cause of that, and that nothing is known against the change.
+	Blocked bool `json:"blocked,omitempty"`
 	// VIPLost means that the VIP went away, and no one pod is to blame.
 	VIPLost bool `json:"vip_lost,omitempty"`
 	// PathLost means that a change has cost a node a path that it had.
@@ -220,6 +222,7 @@ func (l *Ledger) Arrive(host string, lost map[string]string) {
 			member.Lost = lost[member.Host]
 			// It may be in the middle of a write or a handover, so nothing is undone around it.
 			if l.Approach != "" || l.Goal.Kind != "" || member.State == Pending {
+				l.Blocked = false
 				l.Failure = strings.TrimSpace(fmt.Sprintf("%s %s could not be reached in its turn (%s). If it had begun, it goes on by itself, "+
 					"and undoes what fails. Run again to finish.", l.Failure, member.Host, member.Lost))
 			}
@@ -229,7 +232,7 @@ func (l *Ledger) Arrive(host string, lost map[string]string) {
 
 // Stop fails the run. What is in flight and can be undone will be, and so will what may have the same fault unseen.
 func (l *Ledger) Stop(cause string) {
-	l.Failure = strings.TrimSpace(l.Failure + " " + cause)
+	l.Failure, l.Blocked = strings.TrimSpace(l.Failure+" "+cause), false
 	for index := range l.Members {
 		member := &l.Members[index]
 		suspect := (l.VIPLost && !slices.Contains(l.Proven, member.Shape)) || (l.PathLost && member.Mute != "")

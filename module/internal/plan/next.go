@@ -103,10 +103,18 @@ func (t *turn) stop(format string, values ...any) Decision {
 	return t.act("stopping")
 }
 
+// block is stop for a cause that lies in the cluster's state.
+func (t *turn) block(format string, values ...any) Decision {
+	first := t.Failure == ""
+	decision := t.stop(format, values...)
+	t.Blocked = first
+	return decision
+}
+
 // await waits for evidence, and stops the run if it does not come.
 func (t *turn) await(missing string) Decision {
 	if t.overdue() {
-		return t.stop("On %s, %s. Nothing is changed without that evidence. Correct it, and run again.", t.me.Host, missing)
+		return t.block("On %s, %s. Nothing is changed without that evidence. Correct it, and run again.", t.me.Host, missing)
 	}
 	return wait("%s", missing)
 }
@@ -147,7 +155,9 @@ func (t *turn) end() Decision {
 			return t.at(sighted, nil)
 		}
 	}
-	t.Ended = true
+	if t.Ended = true; t.Blocked && t.Goal.BestEffort {
+		t.me.Warnings, t.Failure = add(t.me.Warnings, "The work goes on without a handover, and may take the API down. "+t.Failure), ""
+	}
 	decision := Decision{Kind: End, Reason: t.Failure}
 	// A host that was lost may still be at work, and keeps the lock alive until it is done.
 	if t.holdsLock() && (t.Failure == "" || t.find(func(m *Member) bool { return m.Lost != "" }) == nil) {

@@ -69,7 +69,7 @@ func (t *turn) awaitRestored() Decision {
 	switch {
 	case me.Change.Backup == "":
 		t.Failure += " " + me.Host + " had no manifest before, and has none now."
-	case (me.Broken && !me.Unfinished) || me.Idle:
+	case (me.Broken && !me.Unfinished) || me.Idle || me.Stalled:
 		t.Failure += " On " + me.Host + " the previous manifest is back, which did not work either."
 	default:
 		return t.startWatch()

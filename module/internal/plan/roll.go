@@ -34,7 +34,7 @@ func (t *turn) roll() Decision {
 	}
 	next := t.choose()
 	if next.Blind != "" && next != t.me {
-		return t.stop("%s cannot be changed safely, as no API server answers it: %s. "+
+		return t.block("%s cannot be changed safely, as no API server answers it: %s. "+
 			"Mend that, or write it alone with a rollout timeout of 0.", next.Host, next.Blind)
 	}
 	return t.at(next, t.change)
@@ -61,7 +61,7 @@ func (t *turn) rank(member *Member) int {
 	switch {
 	case member.Blind != "":
 		return rankBlind
-	case member.Idle:
+	case member.Idle, member.Stalled:
 		return rankIdle
 	case !t.view.Holds(member.Identity).IsAbsent():
 		return rankHolder
@@ -100,7 +100,7 @@ func (t *turn) change() Decision {
 	case held.IsPresent(), (claim.Everywhere() || !claim.Elects()) && !t.me.Broken && !t.me.Idle:
 		successor, lacks := t.successor(view.Others())
 		if lacks != "" && t.overdue() {
-			return t.stop("%s serves the VIP, and no other node could take over: %s. Repair one of them first.", t.me.Host, lacks)
+			return t.block("%s serves the VIP, and no other node could take over: %s. Repair one of them first.", t.me.Host, lacks)
 		} else if lacks != "" {
 			return wait("no successor is able: %s", lacks)
 		} else if offers := t.offers(successor); len(offers) > 0 && !claim.Dynamic {

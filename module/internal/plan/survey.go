@@ -24,6 +24,8 @@ type Survey struct {
 	// Ready means that its API server is, and Idle that it is not or that the node has no Node. Such a node cannot lead.
 	Ready bool `json:"ready,omitempty"`
 	Idle  bool `json:"idle,omitempty"`
+	// Stalled means that it serves nothing and that its kubelet is down, so that no new pod can start.
+	Stalled bool `json:"stalled,omitempty"`
 	// Broken means that its kube-vip does not work. Denied says why, if that is for its kubeconfig.
 	Broken bool   `json:"broken,omitempty"`
 	Denied string `json:"denied,omitempty"`
@@ -93,6 +95,8 @@ func (t *turn) surveyHere() Decision {
 		return wait("%s", missing)
 	} else if view.MayStray() && !t.policy.Check && !t.overdue() {
 		return wait("this node has an address whose lease names another")
+	} else if me.State == Pending && view.Me().Kubelet.IsUnknown() && !view.Me().Listens.IsPresent() && view.Me().Heartbeat.IsPresent() && !t.overdue() {
+		return wait("its kubelet does not answer")
 	} else if sight == "" {
 		sight = Unsure
 	}
@@ -105,6 +109,7 @@ func (t *turn) surveyHere() Decision {
 		Broken: t.stopped() || view.Rights.IsAbsent() || view.Paths.IsAbsent(), Unfinished: view.Journal != nil,
 	}
 	me.Leads = me.Leads || me.Holds
+	me.Stalled = t.kubeletIsDown() && (!me.Leads || sight == Down)
 	if view.Rights.IsAbsent() {
 		me.Denied = "its kubeconfig does not work: " + view.Rights.Why()
 	}
@@ -179,6 +184,11 @@ func (t *turn) sight() (sight Sight, missing string) {
 		return "", view.Me().Kubelet.Why()
 	}
 	return Unsure, ""
+}
+
+// kubeletIsDown needs the closed port too, since no kubelet can report while the VIP is down.
+func (t *turn) kubeletIsDown() bool {
+	return t.view.Me().Kubelet.IsAbsent() && t.view.Me().Listens.IsAbsent()
 }
 
 // stopped reports whether this node is known to run no kube-vip.

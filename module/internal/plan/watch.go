@@ -68,7 +68,9 @@ func (t *turn) watch() Decision {
 		t.VIPLost = true
 		return t.endWatch("the VIP has not come back: " + silence)
 	case t.Approach == Guarded && view.Me().Kubelet.IsAbsent() && t.overdue():
-		return t.endWatch(view.Me().Kubelet.Why())
+		decision := t.endWatch(view.Me().Kubelet.Why())
+		t.Blocked = t.Blocked || (t.me.State == Undo && silence == "")
+		return decision
 	case t.waited() > limit:
 		t.VIPLost = t.VIPLost || (t.Approach == Guarded && (silence != "" || (t.elects() && view.Holder.IsAbsent())))
 		t.PathLost = t.PathLost || (judged && missing == t.lostPath())
@@ -158,6 +160,8 @@ func (t *turn) unwatchable() string {
 		return view.Node.Why()
 	case t.Approach == Repair && view.Founded.IsAbsent():
 		return "kubeadm init has not finished"
+	case t.me.Stalled && view.Me().Kubelet.IsAbsent():
+		return view.Me().Kubelet.Why()
 	case t.me.Idle && view.API.IsAbsent() && (t.Approach == Repair || view.Me().Kubelet.IsAbsent()):
 		return "its API server is down"
 	}

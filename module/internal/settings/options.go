@@ -74,6 +74,7 @@ type Options struct {
 	Force                bool   `option:"force" once:"true" default:"false" doc:"Remove kube-vip, or change the VIP or the lease's name, although the API goes down."`
 	RolloutTimeout       int64  `option:"rollout_timeout" once:"true" default:"120" range:"0,3600" doc:"Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified."`
 	RolloutStableSeconds int64  `option:"rollout_stable_seconds" once:"true" default:"5" range:"1,600" doc:"Seconds that a new pod must run without a restart."`
+	BestEffort           bool   `option:"best_effort" once:"true" default:"false" doc:"Warn and go on where the cluster's state allows no safe rollout or handover. The wiring sets this where kubespray's work may be the repair."`
 	HandoverFrom         string `option:"handover_from" once:"true" doc:"The node that a handover moves the VIP away from. Unset means the present holder."`
 	HandoverTo           string `option:"handover_to" once:"true" doc:"The node that a handover gives the VIP to. Unset means the best one that is able."`
 
@@ -104,7 +105,7 @@ type Options struct {
 	ProxyExcludeCIDRs     []string       `option:"proxy_exclude_cidrs" var:"kube_proxy_exclude_cidrs" for:"advice" doc:"The ranges whose IPVS rules kube-proxy leaves alone."`
 	InitPhasesSkip        []string       `option:"init_phases_skip" var:"kubeadm_init_phases_skip" for:"advice" doc:"The phases that kubeadm init skips. With addon/kube-proxy there is no kube-proxy."`
 
-	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,turn,finish,change,restore,status,claim,handover,survey" doc:"With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. With status, claim and survey nothing changes."`
+	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,turn,finish,change,restore,status,claim,handover,survey,forget" doc:"With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. forget deletes the RBAC of nodes that leave the cluster. With status, claim and survey nothing changes."`
 	ReuseSettings bool           `option:"reuse_settings" once:"true" default:"false" doc:"Take what is not given from the settings last applied on the node. The playbooks turn this on."`
 	Peers         map[string]any `option:"peers" var:"-" once:"true" doc:"For each other control plane, whether it is joined, fresh or unreachable. The role asks when it matters."`
 	Relay         map[string]any `option:"relay" var:"-" once:"true" doc:"What the role carries from one call to the next. Its content may change with any release."`

@@ -45,6 +45,8 @@ type run struct {
 	failure               string
 	// changed lists the nodes that it has written under guard.
 	changed []*node
+	// repairs means that the VIP was down at one of its unguarded writes. The first may bring it back.
+	repairs bool
 	orphans sync.WaitGroup
 }
 

@@ -135,7 +135,8 @@ func (p *process) checkWrite(next agent.Manifest) {
 		return
 	}
 	if p.ledger.Approach == plan.Repair {
-		p.require(1, !n.works() || !p.accepts(&p.post, p.resolve(&p.post)) || (p.mode > arp6 && !p.peered(n)) || r.sawOutage(p.world), "%s is written unguarded while the VIP serves", n.name)
+		r.repairs = r.repairs || !p.accepts(&p.post, p.resolve(&p.post))
+		p.require(1, !n.works() || r.repairs || (p.mode > arp6 && !p.peered(n)) || r.sawOutage(p.world), "%s is written unguarded while the VIP serves", n.name)
 		return
 	}
 	for _, other := range p.nodes {
@@ -143,7 +144,7 @@ func (p *process) checkWrite(next agent.Manifest) {
 		other.inFlight = other.inFlight && other.apiUp && !back
 		p.require(1, other == n || !other.inFlight || !n.works(), "%s is written while %s is in flight", n.name, other.name)
 	}
-	n.inFlight = n.inFlight || (n.works() && !n.unpeered)
+	n.inFlight = n.inFlight || (n.works() && !n.unpeered && n.kubeletUp)
 	for _, post := range p.posts() {
 		if p.leader(post) == n && p.accepts(post, n) && p.mode != unelected {
 			alone := len(p.nodes) == 1 && (p.bridged(post.seatOf(n)) || p.mode == elected)
@@ -158,7 +159,7 @@ func (p *process) checkWrite(next agent.Manifest) {
 	observable := p.mode != unelected && r.strategy != commandLine && slices.Contains(r.hosts, holder) && r.gone == nil && len(p.carriers(&p.post)) == 1
 	if observable && slices.ContainsFunc(r.changed, func(other *node) bool {
 		// A node that had no BGP session cannot show whether the change costs one.
-		return other != n && other.apiUp && !other.unpeered && (other.wasGood || p.mode <= arp6) && other.value.name == r.value.name
+		return other != n && other.apiUp && other.kubeletUp && !other.unpeered && (other.wasGood || p.mode <= arp6) && other.value.name == r.value.name
 	}) {
 		p.require(4, p.served[r.value.name] || r.sawOutage(p.world), "%s is the second to change, and %s has never served", n.name, r.value.name)
 	}

@@ -27,6 +27,8 @@ type schedule struct {
 	rivalAfter   time.Duration
 	// healthy means that nothing is wrong with the cluster, and nothing happens to it or to the run.
 	healthy bool
+	// stalled is a follower whose dead kubelet is all that is wrong, beside two nodes that work.
+	stalled *node
 	// flawed is a follower whose Pod runs but cannot serve.
 	flawed *node
 }
@@ -159,6 +161,10 @@ func (s *schedule) drawRuns() {
 		if s.startedDown {
 			s.rival.value.name = "rival"
 		}
+	case 8:
+		if s.healthy = healthy; healthy && r.goal.Kind == "" && s.mode <= arp6 && len(s.nodes) > 2 && victim != s.leader(&s.post) && !victim.service.leading {
+			s.healthy, s.stalled, victim.kubeletUp = false, victim, false
+		}
 	default:
 		s.healthy = healthy
 	}
@@ -252,6 +258,9 @@ func (s schedule) checkEnd(wasServed bool) {
 	}
 	if r.goal.Kind != "" {
 		return
+	}
+	if s.stalled != nil && whole && r.strategy == linear && r.value.flaw == sound {
+		s.require(5, r.failure == "" && s.stalled.manifest.Summary.Shape == r.value.name, "a dead kubelet blocks the run:%s", r.failure)
 	}
 	unseen := len(s.nodes) == 1 && (r.value.flaw == blackHole || r.value.flaw == wrongServiceLink)
 	if s.healthy && whole && r.strategy == linear && r.value.flaw != sound && !unseen {

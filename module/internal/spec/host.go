@@ -92,10 +92,12 @@ func (h *Host) recall(source Source, parsed settings.Parsed) (input settings.Inp
 	record := settings.Record{Options: map[string]any{}}
 	maps.Copy(record.Options, source.Fallbacks)
 	if parsed.ReuseSettings {
-		if recalled, err = h.Node.Load(node.RecordFile, &record); err != nil {
+		// A forced removal deletes the record, whatever state that is in.
+		needed := parsed.State != "absent" || !parsed.Force
+		if recalled, err = h.Node.Load(node.RecordFile, &record); err != nil && needed {
 			return input, false, err
 		}
-		if record.Format > settings.RecordFormat {
+		if record.Format > settings.RecordFormat && needed {
 			return input, false, fmt.Errorf("%q is from a newer release of vipboot.kubevip; upgrade, or run the role", node.RecordFile)
 		}
 	}

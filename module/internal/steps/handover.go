@@ -16,7 +16,7 @@ func (c *call) surveyForGoal() {
 	loop, s := c.agent(), c.Settings
 	loop.Policy.Check = true
 	_, ledger := loop.Turn(c.ledgerAlone(plan.Ticket{Dest: c.Dest.Path, Port: s.APIServerPort}))
-	if ledger.Goal.To = s.HandoverTo; s.HandoverFrom != "" {
+	if ledger.Goal.To, ledger.Goal.BestEffort = s.HandoverTo, s.BestEffort; s.HandoverFrom != "" {
 		ledger.Goal.From = []string{s.HandoverFrom}
 	}
 	c.Warnings, c.out.Ledger, c.out.Rank = nil, &ledger, rankOf(ledger.Members[0])
@@ -26,7 +26,7 @@ func (c *call) surveyForGoal() {
 func (c *call) handOver() error {
 	loop, ledger, s := c.agent(), c.ledgerAlone(plan.Ticket{}), c.Settings
 	loop.Policy.Check, c.Warnings = c.Changes.Check, nil
-	ledger.Goal = plan.Goal{Kind: plan.Handover, From: []string{cmp.Or(s.HandoverFrom, loop.Host)}, To: s.HandoverTo}
+	ledger.Goal = plan.Goal{Kind: plan.Handover, From: []string{cmp.Or(s.HandoverFrom, loop.Host)}, To: s.HandoverTo, BestEffort: s.BestEffort}
 	decision, ledger := loop.Turn(ledger)
 	if c.pause = decision.Pause; c.pause > 0 {
 		c.out.Ledger = &ledger

@@ -146,6 +146,12 @@ func (c *call) finish() error {
 	}
 	err := c.report(ledger, before)
 	c.Node.RemoveStages(ticket.Stage)
+	if err != nil && ledger.Blocked && ledger.Ended && c.Settings.BestEffort && ledger.Member(ticket.Host).State != plan.Done {
+		c.warn("kube-vip on %s stays as it was for now. %s", ticket.Host, ledger.Failure)
+		return nil
+	} else if ledger.Blocked && ledger.Ended && c.Settings.BestEffort {
+		err = nil
+	}
 	if err != nil || c.stage == nil || ledger.Member(ticket.Host).Stamp != c.ticket().Stamp {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"vipboot.kubevip/module/internal/agent"
@@ -37,6 +38,10 @@ func (c *call) remove() error {
 		// The record goes last, so an earlier removal was cut off, or something else has deleted the manifest.
 		claim = c.storedClaim()
 	}
+	// A kubelet that is down would not end it, and it could still win the lease.
+	if force && !c.Changes.Check && c.Node.Root == "" {
+		network.End(claim)
+	}
 	if err := c.dropAddresses(claim); err != nil {
 		return err
 	}
@@ -57,6 +62,14 @@ func (c *call) remove() error {
 	}
 	// The binary that was put there for this very call is no change.
 	return c.Node.RemoveState()
+}
+
+// forget runs on a node that stays, since one that leaves may be dead.
+func (c *call) forget() {
+	c.Warnings = nil
+	if err := c.Identity().Forget(c.relay.Leaving); err != nil && c.KubeadmRan {
+		c.warn("Any RBAC of %s remains, since %v. The next run of the role deletes it.", strings.Join(c.relay.Leaving, " and "), err)
+	}
 }
 
 // storedClaim is what the settings held. If they no longer make a Pod, that is at least their VIPs.
@@ -95,7 +108,7 @@ func (c *call) dropAddresses(claim manifest.Claim) error {
 	}
 	for deadline := time.Now().Add(endPatience); !c.Changes.Check && network.Runs(claim) && held() != nil; time.Sleep(250 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			return errors.New("the manifest is gone, but kube-vip still runs and has the VIP; start the kubelet or end that process, and run again")
+			return errors.New("the manifest is gone, but kube-vip still runs and has the VIP; start the kubelet or use force, and run again")
 		}
 	}
 	if left := held(); left != nil {

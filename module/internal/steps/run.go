@@ -73,6 +73,8 @@ type relay struct {
 	Ledgers []plan.Ledger             `json:"ledgers"`
 	Claims  map[string]manifest.Claim `json:"claims"`
 	Reports []health.Report           `json:"reports"`
+	// Leaving names the nodes whose RBAC is to be deleted.
+	Leaving []string `json:"leaving"`
 	// Opening starts a handover or a drill from the hosts' surveys. Unreached says, by host, why there is none.
 	Opening struct {
 		Goal      plan.GoalKind     `json:"goal"`
@@ -142,6 +144,8 @@ func (c *call) run(waiting *plan.Ledger) (err error) {
 		c.Warnings, c.out.Claim = nil, new(c.Dest.Found.Claim())
 	case given.Step == "survey":
 		c.surveyForGoal()
+	case given.Step == "forget":
+		c.forget()
 	case given.Step == "handover":
 		return c.handOver()
 	case c.Settings.State == "absent":

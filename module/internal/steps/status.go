@@ -20,6 +20,7 @@ func (c *call) status() {
 	if evidence.Refusal = err; err == nil {
 		evidence.Drift = wanted.Differs || wanted.Identity.Drifts()
 		evidence.Renewed = wanted.Reloads
+		evidence.Unwired = c.Node.KindOf(node.RecordFile) != node.Missing && c.Dest.Found.MountsUntyped() && !wanted.Pod.MountsUntyped()
 		evidence.Moves = wanted.Decision.Kubeconfig != c.Dest.Found.Kubeconfig()
 	}
 	evidence.View, evidence.Neighbour = c.agent().Examine()

@@ -3,6 +3,21 @@
 # The entry points are named with .yml so that Ansible adds no task to validate them:
 # it would run on every worker, and the module checks all of this itself.
 argument_specs:
+  drill.yml:
+    author: The vipboot.kubevip contributors
+    description:
+      - Give the VIP to each control plane in turn. It takes the variables of main.yml, and what is not set from the settings last applied.
+    short_description: Give the VIP to each control plane in turn
+  handover.yml:
+    author: The vipboot.kubevip contributors
+    description:
+      - Move the VIP off a node. It takes the variables of main.yml, and what is not set from the settings last applied.
+    short_description: Move the VIP off a node
+  leave.yml:
+    author: The vipboot.kubevip contributors
+    description:
+      - Clear up after control planes that leave, alive or dead. It takes the variables of main.yml, and what is not set from the settings last applied.
+    short_description: Clear up after control planes that leave, alive or dead
   main.yml:
     author: The vipboot.kubevip contributors
     description:
@@ -70,6 +85,10 @@ argument_specs:
       kube_vip_arp_enabled:
         default: false
         description: Announce addresses by ARP and NDP.
+        type: bool
+      kube_vip_best_effort:
+        default: false
+        description: Warn and go on where the cluster's state allows no safe rollout or handover. The wiring sets this where kubespray's work may be the repair.
         type: bool
       kube_vip_bgp_enabled:
         default: false
@@ -314,3 +333,8 @@ argument_specs:
     description:
       - Report on kube-vip. It takes the variables of main.yml, and what is not set from the settings last applied.
     short_description: Report on kube-vip
+  vacate.yml:
+    author: The vipboot.kubevip contributors
+    description:
+      - Move the VIP off the hosts of the batch, before work on them. It takes the variables of main.yml, and what is not set from the settings last applied.
+    short_description: Move the VIP off the hosts of the batch, before work on them

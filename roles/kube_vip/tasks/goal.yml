@@ -1,5 +1,5 @@
 ---
-# For the goals handover and drill. A host that fails here stays in the play, since the others may not need it.
+# For the goals handover, vacate and drill. A host that fails here stays in the play, since the others may not need it.
 - name: Look from each control plane
   vipboot.kubevip.kubevip_manifest:
     from_variables: kubevip_variable_of

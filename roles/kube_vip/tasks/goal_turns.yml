@@ -32,4 +32,7 @@
     msg: >-
       {{ kubevip_turn.ledger.failure | default('No control plane could be called: ' ~ kubevip_turn.lost | default({}) | to_json) }}
   any_errors_fatal: true
-  when: kubevip_turn.ledger.ended is not defined or kubevip_turn.ledger.failure is defined
+  when:
+    - kubevip_turn.ledger.ended is not defined or kubevip_turn.ledger.failure is defined
+    # A dead node holds nothing.
+    - kubevip_turn.ledger is defined or not kube_vip_best_effort | default(false) | bool

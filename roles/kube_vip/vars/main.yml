@@ -6,6 +6,7 @@ kubevip_variable_of:
   apiserver_bind_address: kube_apiserver_bind_address
   apiserver_port: kube_apiserver_port
   arp_enabled: kube_vip_arp_enabled
+  best_effort: kube_vip_best_effort
   bgp_enabled: kube_vip_bgp_enabled
   bgp_peeraddress: kube_vip_bgp_peeraddress
   bgp_peeras: kube_vip_bgp_peeras

@@ -1,0 +1,143 @@
+"""The edits that make a kubespray tree use the kube_vip role, as functions of its files' texts."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+NODE_MAIN = "roles/kubernetes/node/tasks/main.yml"
+TASKS = "roles/kubernetes/node/tasks/loadbalancer/kube-vip.yml"
+ORIGINAL = TASKS + ".unwired"
+CONTROL_PLANE_MAIN = "roles/kubernetes/control-plane/tasks/main.yml"
+UPGRADE = "playbooks/upgrade_cluster.yml"
+PRE_UPGRADE = "roles/upgrade/pre-upgrade/tasks/main.yml"
+# From v2.28 the second only imports the first.
+PRE_REMOVE = ("roles/remove_node/pre_remove/tasks/main.yml", "roles/remove-node/pre-remove/tasks/main.yml")
+RESET = "roles/reset/tasks/main.yml"
+FILES = (ORIGINAL, TASKS, CONTROL_PLANE_MAIN, UPGRADE, PRE_UPGRADE, *PRE_REMOVE, RESET)
+
+MARK = "# Written by vipboot.kubevip.wire"
+BLOCK = re.compile(r"\n# BEGIN vipboot\.kubevip\.wire\n.*?# END vipboot\.kubevip\.wire\n", re.DOTALL)
+
+# What kubespray's tasks do, by a word of their names. The role does each; any other task would be lost.
+KNOWN_TASK = re.compile(r"Kube-vip +\| .*(cluster settings|BGP source|admin\.conf|kubeadm has|static pod)")
+
+Tree = dict[str, str]
+
+
+def step(name: str, tasks: str, best_effort: str, *more: str) -> str:
+    lines = [
+        f"- name: {name}",
+        "  ansible.builtin.import_role:",
+        "    name: vipboot.kubevip.kube_vip",
+        f"    tasks_from: {tasks}",
+        f"  vars: {{kube_vip_best_effort: {best_effort}}}",
+        *(f"  {line}" for line in more),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+ENABLED = "when: kube_vip_enabled | bool"
+# What follows may be the repair that the cluster needs. The second step tries again.
+FIRST_STEP = f"---\n{MARK}. Undo it with -e unwire=true.\n" + step("Write the kube-vip manifest", "main", "true")
+SECOND_STEP = step(
+    "Move kube-vip to its final credentials", "settle", '"{{ upgrade_cluster_setup }}"', ENABLED, "tags: [kube-vip]"
+)
+BEFORE_DRAIN = step("Move the VIP away before the node is drained", "vacate", "true", ENABLED)
+BEFORE_RESTART = step(
+    "Move the VIP away, should it have come back", "vacate", "true", ENABLED + " and upgrade_cluster_setup | bool"
+)
+BEFORE_REMOVAL = step(
+    "Move the VIP away before the node is removed",
+    "vacate",
+    '"{{ allow_ungraceful_removal | bool or not reset_nodes | default(true) | bool }}"',
+    ENABLED,
+)
+LEAVE = step("Take kube-vip off the node", "leave", "true")
+# A rollout proves a pod by handing it the VIP, which must not go to a node that is being upgraded.
+BEFORE_UPGRADE = """- name: Check kube-vip's settings and roll them out, before any node is cordoned
+  hosts: kube_control_plane
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [node, kube-vip]
+  tasks:
+    - name: Load the defaults of kubespray
+      ansible.builtin.import_role: {name: kubespray_defaults}
+    - name: Load the defaults of the node role
+      ansible.builtin.import_role: {name: kubernetes/node, tasks_from: facts}
+      when: false
+    - name: Write the kube-vip manifest
+      ansible.builtin.import_role: {name: vipboot.kubevip.kube_vip}
+      vars: {kube_vip_best_effort: true}
+      when: kube_vip_enabled | bool
+"""
+
+
+class Edit(NamedTuple):
+    name: str
+    # The block goes where this first matches.
+    place: str
+    text: str
+    # Who would miss it.
+    playbook: str
+
+
+FIRST_TASK, END = r"^- ", r"\Z"
+FIRST_PLAY_THAT_DRAINS = r"^(?=- (?:.*\n(?!- ))*?.*upgrade/pre-upgrade)"
+
+
+class UnknownTreeError(Exception):
+    pass
+
+
+def edits(tree: Tree) -> list[Edit]:
+    pre_remove = next((name for name in PRE_REMOVE if name in tree), PRE_REMOVE[0])
+    # Up to v2.27 the role is spelt with a hyphen.
+    defaults = "kubespray-defaults" if "kubespray-defaults" in tree.get(UPGRADE, "") else "kubespray_defaults"
+    play = BEFORE_UPGRADE.replace("kubespray_defaults", defaults)
+    return [
+        Edit(CONTROL_PLANE_MAIN, FIRST_TASK, BEFORE_RESTART, "upgrade-cluster.yml"),
+        Edit(CONTROL_PLANE_MAIN, END, SECOND_STEP, "cluster.yml"),
+        Edit(UPGRADE, FIRST_PLAY_THAT_DRAINS, play, "upgrade-cluster.yml"),
+        Edit(PRE_UPGRADE, FIRST_TASK, BEFORE_DRAIN, "upgrade-cluster.yml"),
+        Edit(pre_remove, FIRST_TASK, BEFORE_REMOVAL, "remove-node.yml"),
+        Edit(pre_remove, END, LEAVE, "remove-node.yml"),
+        Edit(RESET, FIRST_TASK, LEAVE, "reset.yml"),
+    ]
+
+
+def wired(tree: Tree) -> tuple[Tree, list[str]]:
+    """Also gives a warning for each edit that has no place, since cluster.yml works without those."""
+    original = unwired(tree)
+    if "loadbalancer/kube-vip.yml" not in original[NODE_MAIN]:
+        raise UnknownTreeError(f"{NODE_MAIN} does not import the kube-vip tasks")
+    if "kubeadm-setup.yml" not in original[CONTROL_PLANE_MAIN]:
+        raise UnknownTreeError(f"{CONTROL_PLANE_MAIN} does not import the kubeadm tasks")
+    if "kube-vip.manifest.j2" not in original[TASKS] or "super-admin.conf" not in original[TASKS]:
+        raise UnknownTreeError(f"{TASKS} does not write the manifest in a known way")
+    for task in re.findall(r"^- +(.*)", original[TASKS], re.MULTILINE):
+        if not KNOWN_TASK.search(task):
+            raise UnknownTreeError(f"{TASKS} has a task that wiring would drop ({task.strip()})")
+    result, warnings = {**original, ORIGINAL: original[TASKS], TASKS: FIRST_STEP}, []
+    for edit in edits(original):
+        if edit.name in result and (found := re.search(edit.place, result[edit.name], re.MULTILINE)):
+            text, at = result[edit.name], found.start()
+            block = f"\n# BEGIN vipboot.kubevip.wire\n{edit.text}# END vipboot.kubevip.wire\n"
+            result[edit.name] = text[:at] + block + text[at:]
+        else:
+            warnings.append(
+                f"{edit.name} is missing or not as expected, so {edit.playbook} may take the API down. "
+                "Restore that file from git, or run vipboot.kubevip.handover first."
+            )
+    return result, warnings
+
+
+def unwired(tree: Tree) -> Tree:
+    for name in (NODE_MAIN, TASKS, CONTROL_PLANE_MAIN):
+        if name not in tree:
+            raise UnknownTreeError(f"it has no {name}")
+    is_wired = MARK in tree[TASKS]
+    if is_wired and ORIGINAL not in tree:
+        raise UnknownTreeError(f"it is wired, but {ORIGINAL} is gone; restore {TASKS} from git")
+    result = {name: BLOCK.sub("", text) for name, text in tree.items() if name != ORIGINAL}
+    return {**result, TASKS: tree[ORIGINAL if is_wired else TASKS]}

@@ -1,0 +1,5 @@
+---
+- name: Move the VIP off the hosts that are about to be worked on
+  ansible.builtin.import_tasks: goal.yml
+  vars:
+    kubevip_goal: vacate
