@@ -7,7 +7,7 @@ GO_BUILD := CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -trimpath -ldflags
 RUN ?= .
 FUZZ_TIME ?= 5m
 
-.PHONY: build dist demo test test-cluster bench fuzz lint generate ansible clean
+.PHONY: build dist demo test test-cluster test-kubespray bench fuzz lint generate ansible clean
 
 build:
 	$(GO_BUILD) -o bin/kubevip_manifest ./module
@@ -30,6 +30,9 @@ test: build dist
 test-cluster: dist
 	go test -tags cluster -v -count=1 -parallel 2 -timeout 150m -run '$(RUN)' ./tests/cluster/ $(FLAGS)
 
+test-kubespray: dist
+	go test -tags kubespray -v -count=1 -timeout 300m -run '$(RUN)' ./tests/kubespray/ $(FLAGS)
+
 bench: dist
 	go test -tags bench -v -count=1 -timeout 60m ./tests/bench/
 
@@ -41,7 +44,7 @@ fuzz:
 lint:
 	@scripts/get-tools lint
 	@unformatted=$$(gofmt -l module templates tests); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
-	go vet -tags cluster,bench ./...
+	go vet -tags cluster,bench,kubespray ./...
 	golangci-lint run
 	ruff check .
 	ruff format --check --quiet .
