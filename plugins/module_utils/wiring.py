@@ -47,13 +47,16 @@ BEFORE_DRAIN = step("Move the VIP away before the node is drained", "vacate", "t
 BEFORE_RESTART = step(
     "Move the VIP away, should it have come back", "vacate", "true", ENABLED + " and upgrade_cluster_setup | bool"
 )
-BEFORE_REMOVAL = step(
-    "Move the VIP away before the node is removed",
-    "vacate",
-    '"{{ allow_ungraceful_removal | bool or not reset_nodes | default(true) | bool }}"',
-    ENABLED,
+# The operator has said that the node may be broken, or does not use kube-vip.
+ANYHOW = (
+    '"{{ allow_ungraceful_removal | default(false) | bool or not reset_nodes | default(true) | bool '
+    'or not kube_vip_enabled | bool }}"'
 )
-LEAVE = step("Take kube-vip off the node", "leave", "true")
+# kubespray also borrows that role to drain a node that stays, when its container engine changes.
+IS_REMOVED = "ansible_parent_role_names | default([]) | reject('search', 'pre.remove') | list == []"
+BEFORE_REMOVAL = step("Move the VIP away before the node is removed", "vacate", ANYHOW, f"{ENABLED} and {IS_REMOVED}")
+AFTER_DRAIN = step("Take kube-vip off the node", "leave", ANYHOW, f"when: {IS_REMOVED}")
+BEFORE_RESET = step("Take kube-vip off the node", "leave", ANYHOW)
 # A rollout proves a pod by handing it the VIP, which must not go to a node that is being upgraded.
 BEFORE_UPGRADE = """- name: Check kube-vip's settings and roll them out, before any node is cordoned
   hosts: kube_control_plane
@@ -101,8 +104,8 @@ def edits(tree: Tree) -> list[Edit]:
         Edit(UPGRADE, FIRST_PLAY_THAT_DRAINS, play, "upgrade-cluster.yml"),
         Edit(PRE_UPGRADE, FIRST_TASK, BEFORE_DRAIN, "upgrade-cluster.yml"),
         Edit(pre_remove, FIRST_TASK, BEFORE_REMOVAL, "remove-node.yml"),
-        Edit(pre_remove, END, LEAVE, "remove-node.yml"),
-        Edit(RESET, FIRST_TASK, LEAVE, "reset.yml"),
+        Edit(pre_remove, END, AFTER_DRAIN, "remove-node.yml"),
+        Edit(RESET, FIRST_TASK, BEFORE_RESET, "reset.yml"),
     ]
 
 

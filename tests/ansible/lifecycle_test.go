@@ -23,6 +23,8 @@ func standIn(t *testing.T) (checkout string) {
 		"roles/upgrade/pre-upgrade/tasks/main.yml":      says("drain"),
 		"roles/remove_node/pre_remove/tasks/main.yml":   says("drain"),
 		"roles/reset/tasks/main.yml":                    says("reset"),
+		"roles/engine/tasks/main.yml":                   "- {include_role: {name: remove_node/pre_remove}, when: inventory_hostname != 'host1'}\n",
+		"playbooks/engine.yml":                          "- {hosts: all, gather_facts: false, roles: [kubespray_defaults, engine]}\n",
 		"playbooks/cluster.yml":                         "- {hosts: all, gather_facts: false, roles: [kubespray_defaults, kubernetes/node]}\n",
 		"playbooks/reset.yml":                           "- {hosts: all, gather_facts: false, roles: [kubespray_defaults, reset]}\n",
 		"playbooks/remove_node.yml":                     "- {hosts: '{{ node }}', gather_facts: false, roles: [kubespray_defaults, remove_node/pre_remove]}\n",
@@ -74,6 +76,21 @@ func TestLifeCycleInAStandIn(t *testing.T) {
 		if want := slices.Repeat([]string{"nothing to hand over", "<drain>", "nothing to hand over", "<kubeadm>"}, 3); !slices.Equal(steps, want) {
 			t.Errorf("the steps were %q", steps)
 		}
+	})
+
+	t.Run("a node that is drained for a new container engine keeps its kube-vip", func(t *testing.T) {
+		l.Ansible(t, play("engine", "--extra-vars=allow_ungraceful_removal=true")).MustSay(t, "<drain>").MustChangeNothing(t)
+	})
+
+	t.Run("a node where the module fails can be removed, if kubespray is told so or kube-vip is off", func(t *testing.T) {
+		broken := func(playbook string, args ...string) lab.Result {
+			p := play(playbook, append(args, "--extra-vars=node=host3", "--limit=host3")...)
+			p.HostVars = map[string]lab.Vars{"host3": {"ansible_become": true, "ansible_become_user": "nobody", "ansible_become_exe": "/bin/false"}}
+			return l.Ansible(t, p)
+		}
+		broken("remove_node", "--extra-vars=allow_ungraceful_removal=true").MustSucceed(t).MustSay(t, "Warning: nothing was handed over", "...ignoring")
+		broken("reset", "--extra-vars=kube_vip_enabled=false").MustSucceed(t).MustSay(t, "<reset>")
+		broken("reset").MustFail(t)
 	})
 
 	t.Run("a dead node can be removed, if kubespray is told so", func(t *testing.T) {

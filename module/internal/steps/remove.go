@@ -108,7 +108,7 @@ func (c *call) dropAddresses(claim manifest.Claim) error {
 	}
 	for deadline := time.Now().Add(endPatience); !c.Changes.Check && network.Runs(claim) && held() != nil; time.Sleep(250 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			return errors.New("the manifest is gone, but kube-vip still runs and has the VIP; start the kubelet or use force, and run again")
+			return errors.New("the manifest is gone, but kube-vip still runs and has the VIP; start the kubelet or end kube-vip, and run again")
 		}
 	}
 	if left := held(); left != nil {

@@ -23,8 +23,8 @@
 
 - name: Report
   ansible.builtin.debug:
-    msg: "{{ kubevip_turn.report }}"
-  when: "'report' in kubevip_turn"
+    msg: "{{ kubevip_turn.report | default('Warning: nothing was handed over, as no call succeeded: ' ~ kubevip_turn.lost | default({}) | to_json) }}"
+  when: "'report' in kubevip_turn or ('ledger' not in kubevip_turn and kube_vip_best_effort | default(false) | bool)"
 
 # What follows a handover is maintenance, which no host must go on to.
 - name: Fail unless the run has reached its goal
@@ -34,5 +34,5 @@
   any_errors_fatal: true
   when:
     - kubevip_turn.ledger.ended is not defined or kubevip_turn.ledger.failure is defined
-    # A dead node holds nothing.
+    # The node may be dead.
     - kubevip_turn.ledger is defined or not kube_vip_best_effort | default(false) | bool

@@ -18,6 +18,8 @@
         state: absent
         force: true
       ignore_unreachable: true
+      ignore_errors: "{{ kube_vip_best_effort | default(false) | bool }}"
+      register: kubevip_left
 
     - name: Delete the node's RBAC from one that stays
       vipboot.kubevip.kubevip_manifest:
@@ -29,4 +31,6 @@
           leaving: ["{{ kube_override_hostname | default(inventory_hostname, true) }}"]
       delegate_to: "{{ kubevip_staying[0] | default(inventory_hostname) }}"
       ignore_unreachable: true
+      ignore_errors: "{{ kube_vip_best_effort | default(false) | bool }}"
+      register: kubevip_forgotten
       when: kubevip_staying | length > 0
