@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: shared/groups.yml
 
 - name: Take kube-vip away
-  hosts: kube_control_plane
+  hosts: "{{ 'kubevip_control_planes' if 'kubevip_control_planes' in groups else kube_vip_group | default('kube_control_plane') }}"
   gather_facts: false
   tags: [kube-vip]
   tasks:

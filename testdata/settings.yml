@@ -12,7 +12,7 @@ arguments as one string: {given: {extra_args: "--a=1,2, --b"}, gives: {ExtraArgs
 mode as a number: {given: {mode: 384}, gives: {FileMode: -rw-------}}
 wrong types and absurd numbers:
   given: {arp_enabled: maybe, leaseduration: 5s, apiserver_port: 1e30, interface: [eth0], resources: 3, adress: x}
-  refused: ['kube_vip_arp_enabled ("maybe")', kube_vip_leaseduration, kube_apiserver_port, kube_vip_interface, kube_vip_resources, The nearest is address]
+  refused: ['kube_vip_arp_enabled ("maybe")', kube_vip_leaseduration, kube_apiserver_port, kube_vip_interface, kube_vip_resources, Did you mean kube_vip_address]
 a fault in an unused setting: {given: {local_as: none}, warns: [kube_vip_local_as]}
 version that YAML has cut: {given: {kube_version: 1.3}, refused: [kube_version, quotes]}
 version that is none: {given: {kube_version: stable}, refused: [kube_version]}
@@ -106,3 +106,11 @@ extra env that was dropped: {given: {extra_env: {enable_endpointslices: true}}, 
 extra env that is managed: {given: {extra_env: {bgp_peerpass: s3cret, bgp_peers: [s3cret], vip_nodename: x}}, refused: [kube_vip_bgp_peerpass, kube_override_hostname]}
 resources above their limit: {given: {resources: {requests: {memory: 1Gi}, limits: {memory: 64Mi}}}, refused: [more memory]}
 resources with a wrong unit: {given: {resources: {requests: {memory: 32MB}}}, refused: [kube_vip_resources]}
+
+an interface for each Service: {given: {services_enabled: true, services_interface: auto}}
+an interface for each Service, too early: {given: {version: 0.8.2, services_interface: auto}, refused: [v0.8.3]}
+no carrier: {given: {services_interface: eth3}, warns: [eth3, no carrier]}
+a port with no effect: {given: {metrics_port: 9100, local_as: 65000}, warns: ["Without kube_vip_metrics_enabled, nothing uses kube_vip_metrics_port."]}
+days with no effect: {given: {certificate_days: 30}, warns: [scoped]}
+leases in another namespace: {given: {extra_env: {cp_namespace: vip}}}
+a namespace that is none: {given: {extra_env: {cp_namespace: "../x"}}, refused: [cp_namespace]}

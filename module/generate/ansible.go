@@ -135,7 +135,7 @@ func roleDocumentation() string {
 		}}
 	}
 	main := entry("Write kube-vip's manifest, and roll out changes one node at a time")
-	main["description"] = []string{"Runs on the group kube_control_plane, before kubeadm. Where kubespray defines a default, that default wins."}
+	main["description"] = []string{"Runs on the group that kube_vip_group names, before kubeadm. Where kubespray defines a default, that default wins."}
 	main["options"] = options
 	return "---\n# " + notice + "\n" +
 		"# The entry points are named with .yml so that Ansible adds no task to validate them:\n" +
@@ -144,6 +144,7 @@ func roleDocumentation() string {
 			"main.yml": main, "settle.yml": entry("Move kube-vip to its final credentials, after kubeadm"),
 			"status.yml": entry("Report on kube-vip"), "remove.yml": entry("Take kube-vip away"),
 			"handover.yml": entry("Move the VIP off a node"), "drill.yml": entry("Give the VIP to each control plane in turn"),
+			"import.yml": entry("Write the variables of a running kube-vip to files"),
 			"vacate.yml": entry("Move the VIP off the hosts of the batch, before work on them"),
 			"leave.yml":  entry("Clear up after control planes that leave, alive or dead"),
 		}})

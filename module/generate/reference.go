@@ -18,6 +18,7 @@ Every variable of the role and every option of the module. Where kubespray defin
 | Variable | Option | Field | Default | Since | Meaning |
 |---|---|---|---|---|---|
 | ` + "`kube_vip_enabled`" + ` | | | | | With false the role does nothing. kubespray's default is false. |
+| ` + "`kube_vip_import_dir`" + ` | | | | | Where the playbook import makes its folder. Unset means the working directory. |
 `
 
 func code(text string) string {

@@ -4,18 +4,32 @@
   hosts: localhost:all
   gather_facts: false
   tags: [kube-vip]
+  vars:
+    # The variable may be set for that group alone, so one host of each group is asked.
+    kubevip_group: >-
+      {{ groups.values() | select | map('first') | unique | map('extract', hostvars) | selectattr('kube_vip_group', 'defined')
+         | map(attribute='kube_vip_group') | first | default(kube_vip_group | default('kube_control_plane')) }}
   tasks:
     # A play without hosts succeeds, which would pass for a healthy cluster.
     - name: Fail without control planes  # noqa: run-once[task]
       ansible.builtin.fail:
         msg: >-
-          The play has no host in the group kube_control_plane (formerly kube-master). Check --limit, and give the inventory with -i.
-          In a kubespray checkout name the file itself, since .ini files in a directory are ignored there.
+          The play has no host in the group {{ kubevip_group }}. Name the control planes' group in kube_vip_group, check --limit,
+          and give the inventory with -i. In a kubespray checkout name the file itself, since .ini files in a directory are ignored there.
       run_once: true
-      when: groups.kube_control_plane | default([]) | select('in', ansible_play_hosts_all) | list | length == 0
+      when: groups[kubevip_group] | default([]) | select('in', ansible_play_hosts_all) | list | length == 0
+
+    # A play's hosts cannot be named by the inventory's variables.
+    - name: Take the group that the inventory names
+      ansible.builtin.add_host:
+        name: "{{ item }}"
+        groups: kubevip_control_planes
+        kube_vip_group: "{{ kubevip_group }}"
+      loop: "{{ groups[kubevip_group] if kubevip_group != 'kube_control_plane' else [] }}"
+      changed_when: false
 
 - name: Load the cluster's variables
-  hosts: kube_control_plane
+  hosts: "{{ 'kubevip_control_planes' if 'kubevip_control_planes' in groups else kube_vip_group | default('kube_control_plane') }}"
   gather_facts: false
   tags: [kube-vip]
   tasks:

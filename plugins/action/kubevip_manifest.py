@@ -9,10 +9,11 @@ from ansible.plugins.action import ActionBase
 
 from ..plugin_utils.peers import be_impatient
 from ..plugin_utils.transport import Transport
-from ..plugin_utils.variables import is_switched_off, options_from, plain
+from ..plugin_utils.variables import addresses_of, is_switched_off, options_from, plain
 
 # One byte over the module's limit, so that the module refuses a larger template in its own words.
 TEMPLATE_BYTES = (128 << 10) + 1
+ONLY_VISIT = ("status", "claim", "forget", "import", "merge")
 
 
 class ActionModule(ActionBase):
@@ -31,6 +32,8 @@ class ActionModule(ActionBase):
             if given.get("step") == "plan" and is_switched_off(self, task_vars):
                 return {"changed": False, "skipped": True, "msg": "kube_vip_enabled is false."}
             arguments.update(options_from(self, task_vars, plain(task_vars[table])))
+            if given.get("step") == "plan" and not arguments["control_plane_hosts"]:
+                return _without_group(task_vars, arguments.get("group"))
         arguments.update(given, _ansible_check_mode=bool(self._task.check_mode), _ansible_diff=bool(self._task.diff))
         self._attach_template(arguments)
 
@@ -38,6 +41,20 @@ class ActionModule(ActionBase):
             return self._call_peer(arguments)
         if self._task.ignore_unreachable:
             be_impatient(self._connection)
+        if table and arguments.get("step") == "plan":
+            return self._plan(arguments, task_vars)
+        return self._call(arguments)
+
+    def _plan(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        """The other hosts' variables take long to read, so the module asks for them only when its VIP is new."""
+        hosts = task_vars["groups"]["all"]
+        relay = arguments.setdefault("relay", {})
+        relay["others"] = len(hosts) - len(arguments["control_plane_hosts"])
+        result = self._call(arguments)
+        if result.get("next") != "inventory":
+            return result
+        addresses = addresses_of(self, task_vars["hostvars"], [str(host) for host in hosts])
+        relay["inventory"] = {host: sorted(set(own.values())) for host, own in addresses.items()}
         return self._call(arguments)
 
     def _call_peer(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -57,7 +74,7 @@ class ActionModule(ActionBase):
         return {"changed": False, "msg": result["msg"], "route": relay.get("route", [])[1:], "lost": lost, **carried}
 
     def _call(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        leaves_nothing = arguments.get("step") in ("status", "claim", "forget") or arguments.get("state") == "absent"
+        leaves_nothing = arguments.get("step") in ONLY_VISIT or arguments.get("state") == "absent"
         try:
             return Transport(self, arguments).run(may_install=not (self._task.check_mode or leaves_nothing))
         finally:
@@ -78,3 +95,14 @@ class ActionModule(ActionBase):
             del arguments["template"]
             unresolved = arguments.setdefault("_kubevip_origin", {}).setdefault("unresolved", {})
             unresolved["template"] = f"{name!r} is no text file on the controller, or is empty; give its full path"
+
+
+def _without_group(task_vars: dict[str, Any], group: Any) -> dict[str, Any]:
+    """A worker does not see a kube_vip_group that is set for the control planes alone."""
+    hostvars = task_vars["hostvars"]
+    if any(hosts and hostvars[hosts[0]].get("kube_vip_group") == name for name, hosts in task_vars["groups"].items()):
+        return {"changed": False, "skipped": True, "msg": "This host is no control plane."}
+    raise AnsibleActionFail(
+        f"The inventory has no host in the group {group}, so kube-vip would go nowhere. "
+        "Name the control planes' group in kube_vip_group, or set kube_vip_enabled to false."
+    )

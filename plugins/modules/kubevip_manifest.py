@@ -110,7 +110,7 @@ options:
     description: Seconds that one check may take.
     type: int
   control_plane_hosts:
-    description: The control planes in inventory order. The role passes the group kube_control_plane.
+    description: The control planes in inventory order. The role passes the hosts of the group.
     elements: str
     type: list
   controlplane_enabled:
@@ -134,7 +134,7 @@ options:
     description: Ask DHCP for the address of a VIP that is a DNS name.
     type: bool
   dest:
-    description: The manifest's path. Unset means kube-vip.yml in the manifest directory.
+    description: The manifest's path. Unset means kube-vip.yml in the manifest directory. A kube-vip that runs from another file there keeps that file.
     type: str
   dns_mode:
     choices:
@@ -169,10 +169,14 @@ options:
     type: str
   force:
     default: false
-    description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down.
+    description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down. Also overrules the network and release checks.
     type: bool
   from_variables:
     description: The name of a mapping that gives, for each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.
+    type: str
+  group:
+    default: kube_control_plane
+    description: The inventory's group of control planes.
     type: str
   handover_from:
     description: The node that a handover moves the VIP away from. Unset means the present holder.
@@ -210,6 +214,10 @@ options:
   inventory_hostname:
     description: This host's name in the inventory.
     type: str
+  keep_defaults:
+    default: false
+    description: Limits reuse_settings to what neither the inventory nor -e supplied, such as kubespray's defaults. The playbook apply turns this on.
+    type: bool
   kube_version:
     description: The Kubernetes version. Unset counts as recent.
     type: str
@@ -252,6 +260,17 @@ options:
     default: /etc/kubernetes/manifests
     description: The kubelet's directory of static pods.
     type: str
+  metallb_config:
+    description: MetalLB's settings. Only the ranges of address_pools are read.
+    type: dict
+  metallb_enabled:
+    default: false
+    description: Whether the cluster has MetalLB.
+    type: bool
+  metallb_ip_range:
+    description: MetalLB's ranges, as older inventories give them.
+    elements: str
+    type: list
   metrics_enabled:
     default: false
     description: Declare the metrics port. kube-vip listens on 2112 even without this.
@@ -276,6 +295,14 @@ options:
   peers:
     description: For each other control plane, whether it is joined, fresh or unreachable. The role asks when it matters.
     type: dict
+  pods_subnet:
+    description: The range of the pods' addresses, which must not hold the VIP.
+    elements: str
+    type: list
+  pods_subnet_ipv6:
+    description: The same for IPv6.
+    elements: str
+    type: list
   proxy_exclude_cidrs:
     description: The ranges whose IPVS rules kube-proxy leaves alone.
     elements: str
@@ -316,12 +343,20 @@ options:
     default: 120
     description: Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified.
     type: int
+  service_addresses:
+    description: The range of the Services' cluster IPs, which must not hold the VIP.
+    elements: str
+    type: list
+  service_addresses_ipv6:
+    description: The same for IPv6.
+    elements: str
+    type: list
   services_enabled:
     default: false
     description: Hold the addresses of LoadBalancer Services.
     type: bool
   services_interface:
-    description: The interface for Services, if it differs from the VIP's.
+    description: The interface for Services, if it differs from the VIP's. With auto, from v0.8.3, each gets that of its subnet.
     type: str
   state:
     choices:
@@ -343,8 +378,10 @@ options:
       - handover
       - survey
       - forget
+      - import
+      - merge
     default: apply
-    description: With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. forget deletes the RBAC of nodes that leave the cluster. With status, claim and survey nothing changes.
+    description: With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. forget deletes the RBAC of nodes that leave the cluster. import reads the variables off the running Pod, passwords included, and merge joins those of several nodes. With these two, status, claim and survey nothing changes.
     type: str
   super_admin_conf_exists:
     description: Whether super-admin.conf exists. Unset means look at the node.
@@ -414,10 +451,18 @@ dest:
   description: The manifest's path.
   returned: where it applies
   type: str
+documents:
+  description: The merged variables as YAML, for the group and by host, with their passwords.
+  returned: where it applies
+  type: dict
 final:
   description: Whether the node is in its final state, so that the step after kubeadm has nothing to do.
   returned: where it applies
   type: bool
+imported:
+  description: For the role to relay. The variables of the node's Pod, with its passwords.
+  returned: where it applies
+  type: dict
 ledger:
   description: For the role to relay. How far the rollout has come.
   returned: where it applies
@@ -439,7 +484,7 @@ refused:
   returned: where it applies
   type: bool
 report:
-  description: What a handover or a drill has done, line by line.
+  description: What a handover, a drill or an import has done, line by line.
   returned: where it applies
   type: list
 route:

@@ -54,19 +54,35 @@ def options_from(action: ActionBase, task_vars: dict[str, Any], variable_of: Map
             if not (isinstance(value, str) and value.startswith("__omit_place_holder__")):
                 options[option] = value
 
-    hosts = [str(host) for host in task_vars["groups"].get(GROUP, [])]
+    hosts = [str(host) for host in task_vars["groups"].get(str(options.get("group", GROUP)), [])]
     options["control_plane_hosts"] = hosts
-    options["control_plane_addresses"] = _addresses(action, task_vars["hostvars"], hosts)
+    options["control_plane_addresses"] = addresses_of(action, task_vars["hostvars"], hosts)
     inventory = task_vars["hostvars"][task_vars["inventory_hostname"]]
     extra_vars = action._task.get_variable_manager().extra_vars
+    defaults = _role_defaults(action, task_vars, {name for name in defined.values() if name not in inventory})
     options["_kubevip_origin"] = {
         "from_variables": True,
         "unresolved": unresolved,
         "unread": _unread(task_vars, set(defined.values())),
         "inventory": [option for option, name in defined.items() if name in inventory and name not in extra_vars],
         "extra": [option for option, name in defined.items() if name in extra_vars],
+        "defaults": [option for option, name in defined.items() if name in defaults],
     }
     return options
+
+
+def _role_defaults(action: ActionBase, task_vars: dict[str, Any], names: set[str]) -> set[str]:
+    """Picks the variables that have the value of some role's default, and that neither the play nor a task sets."""
+    task, play = action._task, action._task._parent._play
+    roles = [*play.get_roles(), *filter(None, [task._role]), *(task.get_dep_chain() or [])]
+    found: set[str] = set()
+    for role in roles:
+        for defaults in (each._default_vars for each in (role, *role.get_all_dependencies())):
+            found.update(name for name in names & defaults.keys() if defaults[name] == task_vars[name])
+    if found:
+        found -= {*task.get_vars(), *play.get_vars()}
+        found -= {name for role in roles for name in role.get_role_params()}
+    return found
 
 
 def _evaluate(action: ActionBase, value: Any) -> Any:
@@ -92,9 +108,10 @@ def _unread(task_vars: dict[str, Any], read: set[str]) -> list[str]:
     return sorted(str(name) for name in unread if not re.search(rf"\b{re.escape(name)}\b", texts))
 
 
-def _addresses(action: ActionBase, hostvars: Any, hosts: list[str]) -> dict[str, dict[str, Any]]:
+def addresses_of(action: ActionBase, hostvars: Any, hosts: list[str]) -> dict[str, dict[str, Any]]:
     """Shares the answer between the hosts of one task, as each would work out the same."""
-    with (Path(constants.DEFAULT_LOCAL_TMP) / f"kubevip-addresses-{action._task._uuid}").open("a+") as memo:
+    name = f"kubevip-addresses-{action._task._uuid}-{len(hosts)}"
+    with (Path(constants.DEFAULT_LOCAL_TMP) / name).open("a+") as memo:
         fcntl.flock(memo, fcntl.LOCK_EX)
         memo.seek(0)
         addresses: dict[str, dict[str, Any]] = json.loads(memo.read() or "{}")

@@ -30,9 +30,9 @@ const (
 type cluster struct {
 	host
 	sync.Mutex
-	// theirs is the manifest of cp2.
-	theirs string
-	holder string
+	// file is the manifest of cp1, and theirs the text of that of cp2.
+	file, theirs string
+	holder       string
 	// unreported takes the mirror pod of cp1 away.
 	unreported bool
 	// deadKubelet stops the heartbeats of cp1, and closes its port.
@@ -43,7 +43,7 @@ type cluster struct {
 
 func newCluster(t *testing.T) *cluster {
 	t.Parallel()
-	c := &cluster{host: newHost(t), holder: "cp2"}
+	c := &cluster{host: newHost(t), holder: "cp2", file: manifestPath}
 	serve(c.host, c.answer)
 	c.mounts(options{"inventory_hostname": "cp2"}, adminConf, true)
 	c.theirs = c.read(manifestPath)
@@ -85,14 +85,11 @@ func (c *cluster) answer(w http.ResponseWriter, r *http.Request) {
 		object = renewed(name)
 	case name == "cp1", name == "cp2":
 		object = node(name)
-	case name == "kube-vip-cp2":
-		object = c.mirror(c.theirs, time.Unix(1, 0))
-	case name == "kube-vip-cp1" && c.deadKubelet:
-		object = c.mirror(strings.ReplaceAll(c.theirs, "cp2", "cp1"), time.Unix(1, 0))
-	case name == "kube-vip-cp1" && !c.unreported:
-		text, _ := os.ReadFile(c.path(manifestPath))
-		if info, err := os.Stat(c.path(manifestPath)); err == nil {
-			object = c.mirror(string(text), info.ModTime())
+	case name == "pods":
+		object = corev1.PodList{Items: c.mirrors(path.Base(strings.ReplaceAll(r.URL.Query().Get("fieldSelector"), "=", "/")))}
+	case strings.Contains(r.URL.Path, "/pods/"):
+		if found := c.mirrors(name[len(name)-len("cp1"):]); found != nil && found[0].Name == name {
+			object = found[0]
 		}
 	}
 	if object == nil {
@@ -137,9 +134,23 @@ func (c *cluster) answerForTheLock(r *http.Request) any {
 	return c.lock
 }
 
-func (c *cluster) mirror(manifest string, read time.Time) (pod corev1.Pod) {
-	_ = yaml.Unmarshal([]byte(manifest), &pod)
-	pod.Annotations = map[string]string{"kubernetes.io/config.hash": "hash", "kubernetes.io/config.seen": read.Format(time.RFC3339Nano)}
+func (c *cluster) mirrors(node string) []corev1.Pod {
+	text, _ := os.ReadFile(c.path(c.file))
+	switch info, err := os.Stat(c.path(c.file)); {
+	case node == "cp2", node == "cp1" && c.deadKubelet:
+		return []corev1.Pod{mirror(node, strings.ReplaceAll(c.theirs, "cp2", node), time.Unix(1, 0))}
+	case node == "cp1" && err == nil && !c.unreported:
+		return []corev1.Pod{mirror(node, string(text), info.ModTime())}
+	}
+	return nil
+}
+
+func mirror(node, manifest string, read time.Time) (pod corev1.Pod) {
+	if _ = yaml.Unmarshal([]byte(manifest), &pod); pod.Spec.Containers == nil {
+		return pod
+	}
+	pod.Name += "-" + node
+	pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "hash", "kubernetes.io/config.hash": "hash", "kubernetes.io/config.seen": read.Format(time.RFC3339Nano)}
 	state, container := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(read.Add(time.Second))}}, pod.Spec.Containers[0]
 	if strings.HasSuffix(container.Image, absentTag) {
 		state = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImageNeverPull"}}

@@ -93,6 +93,17 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 	if h.mounts(nil, scopedConf, true); may("watch services") {
 		t.Error("services were not taken away")
 	}
+	inWeb := options{"services_enabled": true, "extra_args": "--enableNodeLabeling=false", "extra_env": options{"svc_namespace": "web"}}
+	if h.mounts(inWeb, scopedConf, true); !may("watch services") {
+		t.Error("a namespace that does not exist yet was not granted as all")
+	}
+	kubectl(apiserver.SuperAdminConf, "create namespace web")
+	if h.mounts(inWeb, scopedConf, true); !may("watch services -n web") || may("watch services") || strings.Contains(rbac(), "clusterrole") {
+		t.Errorf("want a Role alone, have %s", rbac())
+	}
+	if h.mounts(nil, scopedConf, true); may("watch services -n web") {
+		t.Error("that Role was not taken away")
+	}
 	for _, name := range []string{"cp2", "cp3"} {
 		kubectl(apiserver.SuperAdminConf, "-n kube-system create role vipboot:kube-vip:"+name+" --verb=get --resource=leases")
 		kubectl(apiserver.SuperAdminConf, "-n kube-system label role vipboot:kube-vip:"+name+" app.kubernetes.io/managed-by=vipboot.kubevip")

@@ -155,7 +155,7 @@ func writeAllAtOnce(t *testing.T, l *lab.Lab, vars lab.Vars) {
 func waitForNewPods(t *testing.T, l *lab.Lab) {
 	t.Helper()
 	for _, n := range l.Nodes {
-		written := strings.TrimSpace(n.Run(t, "date", "--utc", "--reference", lab.Manifest, "+%FT%TZ"))
+		written := strings.TrimSpace(n.Run(t, "date", "--utc", "--reference", l.Manifest, "+%FT%TZ"))
 		lab.Eventually(t, func() error {
 			started, err := n.Kubectl(lab.AdminConf, "--namespace=kube-system", "get", "pod", "kube-vip-"+n.Name,
 				"--output=jsonpath={.status.containerStatuses[0].state.running.startedAt}")
@@ -215,7 +215,7 @@ func manifests(t *testing.T, l *lab.Lab) map[string]string {
 	t.Helper()
 	texts := map[string]string{}
 	for _, n := range l.Nodes {
-		texts[n.Name] = n.ReadFile(t, lab.Manifest)
+		texts[n.Name] = n.ReadFile(t, l.Manifest)
 	}
 	return texts
 }

@@ -34,13 +34,13 @@ type Play struct {
 	Args, Env []string
 }
 
-const rolePlay = `- hosts: kube_node:kube_control_plane
+const rolePlay = `- hosts: kube_node:%[1]s
   gather_facts: false
-  serial: %d
+  serial: %[2]d
   tasks:
     - ansible.builtin.import_role:
         name: vipboot.kubevip.kube_vip
-      when: "'kube_control_plane' in group_names"
+      when: "'%[1]s' in group_names"
 `
 
 // Result is how a play ended.
@@ -124,7 +124,7 @@ func (l *Lab) StartAnsible(t testing.TB, p Play) *Run {
 
 	playbook := p.Playbook
 	if playbook == "" {
-		playbook = fmt.Sprintf(rolePlay, p.Serial)
+		playbook = fmt.Sprintf(rolePlay, l.Group, p.Serial)
 	}
 	if strings.Contains(playbook, "\n") {
 		path := l.logs("hub", name+".yml")

@@ -59,7 +59,7 @@ func (l *Lab) inventory(t testing.TB, p Play) []byte {
 	}
 	// As in kubespray's sample, there is no group k8s_cluster.
 	all := group(slices.Concat(p.Workers, controlPlanes))
-	all["vars"], all["children"] = vars, Vars{"kube_control_plane": group(controlPlanes), "kube_node": group(p.Workers)}
+	all["vars"], all["children"] = vars, Vars{l.Group: group(controlPlanes), "kube_node": group(p.Workers)}
 	text, err := yaml.Marshal(Vars{"all": all})
 	check(t, err)
 	return text

@@ -64,6 +64,8 @@ type Lab struct {
 	KubeVIPVersion string
 	// Vars are the inventory's variables for every play. Tests may change them.
 	Vars Vars
+	// Group is the inventory's name for the control planes, and Manifest the file of their kube-vip.
+	Group, Manifest string
 	// CertSANs are added to the API servers' certificates.
 	CertSANs []string
 
@@ -88,6 +90,8 @@ func New(t testing.TB, o Options) *Lab {
 	l := &Lab{
 		VIP:         cmp.Or(o.VIP, DefaultVIP),
 		KubeVersion: cmp.Or(o.KubeVersion, programs.KubeVersion()),
+		Group:       "kube_control_plane",
+		Manifest:    Manifest,
 	}
 	requireHost(t)
 	kubeVIP := ""

@@ -13,7 +13,7 @@ func (n *Node) Pod(t testing.TB) *corev1.Pod {
 	t.Helper()
 	// By way of JSON, because the Pod type has no YAML tags.
 	var document Vars
-	check(t, yaml.Unmarshal([]byte(n.ReadFile(t, Manifest)), &document))
+	check(t, yaml.Unmarshal([]byte(n.ReadFile(t, n.lab.Manifest)), &document))
 	var pod corev1.Pod
 	check(t, json.Unmarshal(toJSON(document), &pod))
 	return &pod
@@ -25,6 +25,7 @@ func (n *Node) WritePod(t testing.TB, pod *corev1.Pod) {
 	t.Helper()
 	const draft = "/etc/kubernetes/.lab-draft"
 	n.WriteFile(t, draft, string(toJSON(pod)))
+	n.Run(t, "chmod", "--reference", Manifest, draft)
 	n.Run(t, "mv", draft, Manifest)
 }
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"strings"
 
+	"vipboot.kubevip/module/internal/adopt"
 	"vipboot.kubevip/module/internal/health"
-	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/plan"
 	"vipboot.kubevip/module/internal/settings"
 	"vipboot.kubevip/module/internal/steps"
@@ -31,12 +31,15 @@ type Result struct {
 
 	Status *health.Report `json:"status,omitempty" doc:"The report of the status step."`
 	Table  [][]string     `json:"table,omitempty" doc:"That report as headings and one row."`
-	Report []string       `json:"report,omitempty" doc:"What a handover or a drill has done, line by line."`
+	Report []string       `json:"report,omitempty" doc:"What a handover, a drill or an import has done, line by line."`
 
-	Ticket *plan.Ticket    `json:"ticket,omitempty" doc:"For the role to relay. What this host asks of the rollout."`
-	Ledger *plan.Ledger    `json:"ledger,omitempty" doc:"For the role to relay. How far the rollout has come."`
-	Route  []string        `json:"route,omitzero" doc:"For the role to relay. Whom to call for the next turn, until one answers."`
-	Claim  *manifest.Claim `json:"claim,omitempty" doc:"For the role to relay. The addresses and leases of the node's manifest."`
+	Ticket *plan.Ticket `json:"ticket,omitempty" doc:"For the role to relay. What this host asks of the rollout."`
+	Ledger *plan.Ledger `json:"ledger,omitempty" doc:"For the role to relay. How far the rollout has come."`
+	Route  []string     `json:"route,omitzero" doc:"For the role to relay. Whom to call for the next turn, until one answers."`
+	Claim  *steps.Peer  `json:"claim,omitempty" doc:"For the role to relay. The addresses and leases of the node's manifest."`
+
+	Imported  *adopt.Imported  `json:"imported,omitempty" doc:"For the role to relay. The variables of the node's Pod, with its passwords."`
+	Documents *adopt.Documents `json:"documents,omitempty" doc:"The merged variables as YAML, for the group and by host, with their passwords."`
 }
 
 // Facts share no name with an input, because kubespray caches them for a day.
@@ -60,6 +63,7 @@ func NewResult(out steps.Outcome, err error) Result {
 		Changed: out.Changed, Message: strings.Join(out.Notes, " "), Warnings: out.Warnings, Dest: out.Dest, Next: out.Next,
 		Backup: out.Backup, VIPLost: out.VIPLost, Status: out.Status,
 		Ticket: out.Ticket, Ledger: out.Ledger, Route: out.Route, Claim: out.Claim, Rank: out.Rank, Report: out.Report,
+		Imported: out.Imported, Documents: out.Documents,
 	}
 	if err != nil {
 		result.Failed, result.Message, result.Refused = true, err.Error(), errors.As(err, new(settings.Refusal))

@@ -16,7 +16,7 @@ import (
 const Version = "1.0.0"
 
 // Commands lists the words that are not the path of an arguments file.
-var Commands = []string{"render", "apply", "settle", "status", "handover", "remove"}
+var Commands = []string{"render", "apply", "settle", "status", "handover", "import", "remove"}
 
 const exitUsage = 2
 
@@ -33,6 +33,8 @@ func Main(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		_, err = io.WriteString(stdout, usage+f.FlagUsages())
 	case f.about:
 		_, err = fmt.Fprintln(stdout, "kubevip_manifest", Version)
+	case f.NArg() == 2 && f.Arg(0) == "import":
+		err = importFile(f.Arg(1), stdin, stdout, tell)
 	case f.NArg() != 1 || !slices.Contains(Commands, f.Arg(0)):
 		tell("error: give one command of " + strings.Join(Commands, ", ") + "; see --help")
 		return exitUsage
@@ -74,6 +76,8 @@ func execute(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) err
 	case command == "render":
 		_, err = stdout.Write(out.Manifest)
 		return err
+	case command == "import":
+		return printImport(*out.Imported, stdout, tell)
 	case command == "status":
 		return printStatus(*out.Status, f.json, stdout)
 	case command == "handover":

@@ -26,6 +26,7 @@ Usage:
   kubevip_manifest settle                        move to the final credentials; run this after kubeadm
   kubevip_manifest status [--json]               report on this node; exits 1 on any problem
   kubevip_manifest handover [--to NODE]          move what this node holds to another; run this before maintenance
+  kubevip_manifest import [FILE]                 print the variables of a kube-vip that runs, or of that manifest
   kubevip_manifest remove [--force]              take kube-vip away
   kubevip_manifest ARGUMENTS.json                run as an Ansible module ("-" reads standard input)
 
@@ -95,8 +96,8 @@ func (f *flags) request(command string, stdin io.Reader) (request steps.Request,
 		values["dest"] = f.dest
 	}
 	switch command {
-	case "status":
-		values["step"] = "status"
+	case "status", "import":
+		values["step"] = command
 	case "handover":
 		// It moves only what this node holds.
 		values["step"], values["handover_from"] = "handover", nil
@@ -127,7 +128,7 @@ func unresolvedWarnings(parsed settings.Parsed, unresolved map[string]string) (w
 func (f *flags) variables(stdin io.Reader) (*varsfile.Variables, error) {
 	variables := &varsfile.Variables{}
 	for _, file := range f.files {
-		text, err := readVars(file, stdin)
+		text, err := readFile(file, stdin, varsfile.MaxBytes)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read --vars %s: %w", file, err)
 		}
@@ -152,15 +153,15 @@ func (f *flags) variables(stdin io.Reader) (*varsfile.Variables, error) {
 	return variables, nil
 }
 
-// readVars takes pipes too, for <(ansible-vault view ...).
-func readVars(name string, stdin io.Reader) ([]byte, error) {
+// readFile takes pipes too, for <(ansible-vault view ...).
+func readFile(name string, stdin io.Reader, limit int64) ([]byte, error) {
 	if name == "-" {
-		return node.ReadAtMost(stdin, varsfile.MaxBytes)
+		return node.ReadAtMost(stdin, limit)
 	}
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
 	defer func() { _ = file.Close() }()
-	return node.ReadAtMost(file, varsfile.MaxBytes)
+	return node.ReadAtMost(file, limit)
 }

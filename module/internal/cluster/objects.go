@@ -55,11 +55,30 @@ func each[T any](c *Client, path string, visit func(T)) error {
 
 const pods = "/api/v1/namespaces/" + kubevip.Namespace + "/pods"
 
-func mirrorPath(node string) string { return pods + "/" + url.PathEscape(manifest.PodName+"-"+node) }
+func podPath(namespace, name string) string {
+	return "/api/v1/namespaces/" + url.PathEscape(namespace) + "/pods/" + url.PathEscape(name)
+}
 
-// mirrorPod is the kubelet's report on a node's kube-vip, or nil.
-func (c *Client) mirrorPod(node string) (*corev1.Pod, error) {
-	return find[corev1.Pod](c, mirrorPath(node))
+// mirrorPod is the kubelet's report on a node's kube-vip, or nil. It is most likely named like the one that runs here.
+func (c *Client) mirrorPod(node string, like manifest.Summary) (*corev1.Pod, error) {
+	mirror, err := find[corev1.Pod](c, podPath(cmp.Or(like.Namespace, kubevip.Namespace), cmp.Or(like.Name, manifest.PodName)+"-"+node))
+	if mirror != nil || err != nil || node == "" {
+		return mirror, err
+	}
+	// During a takeover the old and the new Pod may have different names.
+	err = each(c, "/api/v1/pods?fieldSelector="+url.QueryEscape("spec.hostNetwork=true,spec.nodeName="+node)+"&", func(pod corev1.Pod) {
+		found := manifest.Manifest{Pod: &pod}
+		if pod.Annotations[corev1.MirrorPodAnnotationKey] != "" && found.IsKubeVIP() && found.Claim().Overlaps(like.Claim) {
+			mirror = &pod
+		}
+	})
+	return mirror, err
+}
+
+// LacksNamespace reports whether the namespace is known not to exist.
+func (c *Client) LacksNamespace(name string) bool {
+	found, err := find[metav1.PartialObjectMetadata](c, "/api/v1/namespaces/"+url.PathEscape(name))
+	return found == nil && err == nil
 }
 
 // HasNode reports whether a Node of that name is registered.
@@ -70,7 +89,7 @@ func (c *Client) HasNode(name string) (bool, error) {
 
 // controlPlanes lists the Nodes that kubeadm has marked as control planes. If the own Node is not among them, the
 // marks prove nothing, and those that have a kube-vip are added.
-func (c *Client) controlPlanes(own string) ([]corev1.Node, error) {
+func (c *Client) controlPlanes(own, podName string) ([]corev1.Node, error) {
 	var marked corev1.NodeList
 	err := c.get("/api/v1/nodes?labelSelector=node-role.kubernetes.io%2Fcontrol-plane", &marked)
 	nodes := marked.Items
@@ -86,8 +105,10 @@ func (c *Client) controlPlanes(own string) ([]corev1.Node, error) {
 	}
 	names := []string{own}
 	for _, pod := range all.Items {
-		if name, found := strings.CutPrefix(pod.Name, manifest.PodName+"-"); found && pod.Annotations[corev1.MirrorPodAnnotationKey] != "" {
-			names = append(names, name)
+		for _, prefix := range slices.Compact([]string{manifest.PodName, podName}) {
+			if name, found := strings.CutPrefix(pod.Name, prefix+"-"); found && pod.Annotations[corev1.MirrorPodAnnotationKey] != "" {
+				names = append(names, name)
+			}
 		}
 	}
 	for _, name := range names {
@@ -125,12 +146,12 @@ func (c *Client) Endpoint() string {
 	return ""
 }
 
-func rbacPath(kind string) string {
-	scope := "namespaces/" + kubevip.Namespace + "/"
-	if strings.HasPrefix(kind, "Cluster") {
-		scope = ""
+// rbacPath with no namespace is that of a cluster's objects, or of those in all namespaces.
+func rbacPath(kind, namespace string) string {
+	if namespace != "" {
+		namespace = "namespaces/" + url.PathEscape(namespace) + "/"
 	}
-	return "/apis/rbac.authorization.k8s.io/v1/" + scope + strings.ToLower(kind) + "s"
+	return "/apis/rbac.authorization.k8s.io/v1/" + namespace + strings.ToLower(kind) + "s"
 }
 
 // RBAC lists the objects of all nodes' scoped identities.
@@ -143,7 +164,7 @@ func (c *Client) RBAC() ([]credentials.Object, error) {
 			var list struct {
 				Items []credentials.Object `json:"items"`
 			}
-			failures[index] = c.get(rbacPath(kind)+"?labelSelector="+url.QueryEscape(credentials.Selector), &list)
+			failures[index] = c.get(rbacPath(kind, "")+"?labelSelector="+url.QueryEscape(credentials.Selector), &list)
 			for _, object := range list.Items {
 				object.Kind = kind
 				found[index] = append(found[index], object)
@@ -157,7 +178,7 @@ func (c *Client) RBAC() ([]credentials.Object, error) {
 // Apply writes the changes.
 func (c *Client) Apply(changes credentials.Changes) error {
 	for _, object := range changes.Put {
-		path := rbacPath(object.Kind) + "/" + url.PathEscape(object.Name)
+		path := rbacPath(object.Kind, object.Namespace) + "/" + url.PathEscape(object.Name)
 		// For RBAC, PUT also creates. Only a binding's roleRef cannot be replaced in place.
 		err := c.call(http.MethodPut, path, object, nil)
 		if errors.Is(err, StatusError(http.StatusUnprocessableEntity)) && object.RoleRef.Name != "" {
@@ -168,7 +189,7 @@ func (c *Client) Apply(changes credentials.Changes) error {
 		}
 	}
 	for _, object := range changes.Delete {
-		err := c.call(http.MethodDelete, rbacPath(object.Kind)+"/"+url.PathEscape(object.Name), nil, nil)
+		err := c.call(http.MethodDelete, rbacPath(object.Kind, object.Namespace)+"/"+url.PathEscape(object.Name), nil, nil)
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return fmt.Errorf("cannot delete %s %s: %w", object.Kind, object.Name, err)
 		}

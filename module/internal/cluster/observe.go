@@ -38,6 +38,9 @@ type seen struct {
 
 // Cluster takes one look at every control plane.
 func (s *Session) Cluster(running manifest.Summary) (cluster fact.Cluster) {
+	if running.Name != "" {
+		s.Running = running
+	}
 	ready := sync.OnceValue(func() fact.Flag { return network.Ready(s.Host, s.Port) })
 	go ready()
 	err := s.ask(func(client *Client) (err error) {
@@ -49,7 +52,7 @@ func (s *Session) Cluster(running manifest.Summary) (cluster fact.Cluster) {
 			s.seen.nodes = nil
 		}
 		if s.seen.nodes == nil {
-			if s.seen.nodes, err = client.controlPlanes(s.seen.node); err != nil {
+			if s.seen.nodes, err = client.controlPlanes(s.seen.node, s.Running.Name); err != nil {
 				return err
 			}
 		}
@@ -82,8 +85,8 @@ func (s *Session) controlPlanes(client *Client, ownAPI func() fact.Flag) ([]fact
 		node := &nodes[index]
 		node.Name, node.Address = object.Name, addressOf(object)
 		group.Go(func() {
-			if node.Pod, faults[index] = client.pod(node.Name); node.Name != s.seen.node && node.Pod.Value().Claim.BGP {
-				node.Paths = client.sessions(node.Name, node.Pod.Value())
+			if node.Pod, faults[index] = client.pod(node.Name, s.Running); node.Name != s.seen.node && node.Pod.Value().Claim.BGP {
+				node.Paths = client.sessions(node.Pod.Value())
 			}
 		})
 		group.Go(func() { node.Listens = s.listens(object) })
@@ -122,9 +125,9 @@ func (s *Session) listens(node corev1.Node) fact.Flag {
 }
 
 // sessions reads another node's BGP sessions from its log, since the gauge is absent or wrong in several releases.
-func (c *Client) sessions(node string, pod fact.Pod) fact.Fact[[]string] {
+func (c *Client) sessions(pod fact.Pod) fact.Fact[[]string] {
 	var states map[string]bool
-	err := c.get(mirrorPath(node)+"/log?container="+url.QueryEscape(pod.Container), func(log io.Reader) (err error) {
+	err := c.get(podPath(pod.Namespace, pod.Name)+"/log?container="+url.QueryEscape(pod.Container), func(log io.Reader) (err error) {
 		states, err = kubevip.Sessions(log)
 		return err
 	})
@@ -150,8 +153,8 @@ func addressOf(node corev1.Node) string {
 	return ""
 }
 
-func (c *Client) pod(node string) (fact.Fact[fact.Pod], error) {
-	switch mirror, err := c.mirrorPod(node); {
+func (c *Client) pod(node string, like manifest.Summary) (fact.Fact[fact.Pod], error) {
+	switch mirror, err := c.mirrorPod(node, like); {
 	case err != nil:
 		return fact.Unknown[fact.Pod](fmt.Sprint("its mirror pod cannot be read: ", err)), err
 	case mirror == nil:
@@ -206,5 +209,11 @@ func (s *Session) founded(running manifest.Summary, api fact.Flag) fact.Flag {
 func (s *Session) Nudge() error {
 	annotations := map[string]string{"vipboot.kubevip/nudged": time.Now().Format(time.RFC3339Nano)}
 	patch := map[string]any{"metadata": map[string]any{"annotations": annotations}}
-	return s.ask(func(client *Client) error { return client.call(http.MethodPatch, mirrorPath(s.seen.node), patch, nil) })
+	return s.ask(func(client *Client) error {
+		mirror, err := client.mirrorPod(s.seen.node, s.Running)
+		if mirror == nil {
+			return err
+		}
+		return client.call(http.MethodPatch, podPath(mirror.Namespace, mirror.Name), patch, nil)
+	})
 }

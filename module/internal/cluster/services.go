@@ -27,7 +27,7 @@ func (s *Session) Services(claim manifest.Claim) fact.Fact[[]fact.Service] {
 	err := s.ask(func(client *Client) (err error) {
 		services = nil
 		err = each(client, "/api/v1/services?", func(object corev1.Service) {
-			if kubevip.Serves(object, claim.Class) {
+			if kubevip.Serves(object, claim.Class) && (claim.ServicesNamespace == "" || claim.ServicesNamespace == object.Namespace) {
 				services = append(services, s.service(object, claim))
 			}
 		})

@@ -10,6 +10,7 @@ import (
 
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
 )
 
 // Session is one call's access to the cluster. It implements agent.API.
@@ -19,7 +20,9 @@ type Session struct {
 	// VIPs are asked about the cluster while that server does not answer. They are never asked for a proof.
 	VIPs []string
 	// Names are those that the node's Node may have, the likeliest first.
-	Names      []string
+	Names []string
+	// Running is the node's manifest, or what it is wanted for. It tells which pods are this kube-vip.
+	Running    manifest.Summary
 	Kubeconfig func(name string) (credentials.Kubeconfig, error)
 
 	clients map[[2]string]*Client
@@ -143,7 +146,7 @@ func (s *Session) Local() *Local {
 // findNode gives "" if no Node has any of the names.
 func (s *Session) findNode(client *Client) (string, fact.Pod, error) {
 	for _, name := range slices.Compact(slices.Clone(s.Names)) {
-		mirror, err := client.mirrorPod(name)
+		mirror, err := client.mirrorPod(name, s.Running)
 		if mirror != nil {
 			return name, fact.ReadPod(mirror), nil
 		}

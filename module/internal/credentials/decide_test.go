@@ -87,7 +87,7 @@ func TestJudgePeers(t *testing.T) {
 		{map[string]any{"cp2": "unreachable", "cp3": "fresh"}, false, true},
 		{map[string]any{"cp2": "joined", "cp3": "unreachable"}, true, false},
 	} {
-		refusal, warning := JudgePeers("cp1", test.peers)
+		refusal, warning := JudgePeers("cp1", "kube_control_plane", test.peers)
 		if strings.Contains(refusal, "cp2") != test.refused || strings.Contains(warning, "cp2") != test.warning {
 			t.Errorf("%v: refusal %q, warning %q", test.peers, refusal, warning)
 		}

@@ -9,7 +9,7 @@ import (
 
 // JudgePeers is for a fresh first control plane, on which kubeadm init would found a cluster.
 // peers says of each other control plane whether it is "joined", "fresh" or "unreachable".
-func JudgePeers(host string, peers map[string]any) (refusal, warning string) {
+func JudgePeers(host, group string, peers map[string]any) (refusal, warning string) {
 	var joined, unknown []string
 	for _, peer := range slices.Sorted(maps.Keys(peers)) {
 		if state, _ := peers[peer].(string); state == "joined" {
@@ -18,7 +18,7 @@ func JudgePeers(host string, peers map[string]any) (refusal, warning string) {
 			unknown = append(unknown, peer)
 		}
 	}
-	remedy := fmt.Sprintf("Move %s to the end of kube_control_plane, and keep first_kube_control_plane off it, so that it joins.", host)
+	remedy := fmt.Sprintf("Move %s to the end of %s, and keep first_kube_control_plane off it, so that it joins.", host, group)
 	if len(joined) > 0 {
 		refusal = fmt.Sprintf("%s is the first control plane and has never run kubeadm, but there already is a cluster on %s: kubespray would found a second one on the same VIP. %s",
 			host, strings.Join(joined, ", "), remedy)

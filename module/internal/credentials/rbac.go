@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/templates"
 )
@@ -45,21 +44,21 @@ func (o Object) FollowsNode() bool {
 	return strings.HasPrefix(o.Name, namePrefix) && o.Labels[followsNodeLabel] == "true"
 }
 
+func (o Object) isPlaceOf(other Object) bool {
+	return o.Kind == other.Kind && o.Namespace == other.Namespace
+}
+
 // RBAC renders the objects that grant user the rights. registered says that node is the name of a Node.
 func RBAC(node string, registered bool, user string, rights []Right) ([]Object, error) {
 	labels := map[string]string{ownerLabel: owner}
 	if registered {
 		labels[followsNodeLabel] = "true"
 	}
-	byKind := map[string][]Right{}
+	byNamespace := map[string][]Right{}
 	for _, right := range rights {
-		kind := "ClusterRole"
-		if right.Namespace == kubevip.Namespace {
-			kind = "Role"
-		}
-		byKind[kind] = append(byKind[kind], right)
+		byNamespace[right.Namespace] = append(byNamespace[right.Namespace], right)
 	}
-	text, err := manifest.Render(templates.RBAC, map[string]any{"Name": namePrefix + node, "User": user, "Labels": labels, "RightsByKind": byKind})
+	text, err := manifest.Render(templates.RBAC, map[string]any{"Name": namePrefix + node, "User": user, "Labels": labels, "Rights": byNamespace})
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +84,7 @@ func Reconcile(have, want []Object, keep bool) Changes {
 	var changes Changes
 	for _, wanted := range want {
 		var found Object
-		if at := slices.IndexFunc(have, func(o Object) bool { return o.Kind == wanted.Kind }); at >= 0 {
+		if at := slices.IndexFunc(have, wanted.isPlaceOf); at >= 0 {
 			found = have[at]
 		}
 		if keep && found.RoleRef == wanted.RoleRef {
@@ -101,7 +100,7 @@ func Reconcile(have, want []Object, keep bool) Changes {
 		}
 	}
 	for _, found := range have {
-		if !keep && !slices.ContainsFunc(want, func(o Object) bool { return o.Kind == found.Kind }) {
+		if !keep && !slices.ContainsFunc(want, found.isPlaceOf) {
 			changes.Delete = append(changes.Delete, found)
 		}
 	}

@@ -7,14 +7,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/settings"
+	"vipboot.kubevip/templates"
 )
 
 func rightsFor(values map[string]any) []Right {
 	all := map[string]any{"inventory_hostname": "cp1", "address": "192.0.2.100", "arp_enabled": true, "controlplane_enabled": true}
 	maps.Copy(all, values)
 	checked, _, _ := settings.Check(settings.Parse(settings.Input{Values: all}), settings.Host{Elsewhere: true})
-	return Rights(checked)
+	text, _ := manifest.Render(templates.Pod, manifest.NewData(checked, AdminConf))
+	return Rights(manifest.Found(text).Config(), checked.Node)
 }
 
 func TestRightsAreOnlyWhatTheSettingsNeed(t *testing.T) {
@@ -30,6 +33,21 @@ func TestRightsAreOnlyWhatTheSettingsNeed(t *testing.T) {
 		"services": {
 			map[string]any{"services_enabled": true},
 			[]string{create, lease, "leases kube-system/plndr-svcs-lock [get update]", services, status, "endpointslices / [watch]"},
+		},
+		"features that are turned on by flags": {
+			map[string]any{"extra_args": "--enableNodeLabeling --services --enableEndpoints --servicesLeaseName other"},
+			[]string{create, lease, "leases kube-system/other [get update]", "nodes /cp1 [get patch]", services, status, "endpoints / [watch]"},
+		},
+		"one namespace for the leases, and one for the Services": {
+			map[string]any{"services_enabled": true, "enable_services_election": true, "extra_env": map[string]any{"cp_namespace": "vip", "svc_namespace": "web"}},
+			[]string{
+				"leases vip/ [create]", "leases vip/plndr-cp-lock [get update]", "leases web/ [create get update]",
+				"services web/ [get watch update]", "services/status web/ [update]", "endpointslices web/ [watch]",
+			},
+		},
+		"egress": {
+			map[string]any{"services_enabled": true, "svc_leasename": "plndr-cp-lock", "extra_env": map[string]any{"egress_withnftables": true}},
+			[]string{create, lease, services, status, "endpointslices / [watch]", "pods kube-system/ [list]"},
 		},
 		"an election for each service, on an old release": {
 			map[string]any{"controlplane_enabled": false, "services_enabled": true, "enable_services_election": true, "version": "0.8.9"},

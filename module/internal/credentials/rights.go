@@ -2,9 +2,9 @@ package credentials
 
 import (
 	"slices"
+	"strings"
 
 	"vipboot.kubevip/module/internal/kubevip"
-	"vipboot.kubevip/module/internal/settings"
 )
 
 // Right is some verbs on one kind of object. An empty Namespace or Name means all.
@@ -18,8 +18,8 @@ const (
 	leases     = "leases"
 )
 
-// Rights lists all that kube-vip asks of the API server under these settings.
-func Rights(s settings.Settings) []Right {
+// Rights lists all that a kube-vip with these settings asks of the API server.
+func Rights(config kubevip.Config, node string) []Right {
 	var rights []Right
 	need := func(wanted bool, group, resource, namespace, name string, verbs ...string) {
 		right := Right{group, resource, namespace, name, verbs}
@@ -27,25 +27,33 @@ func Rights(s settings.Settings) []Right {
 			rights = append(rights, right)
 		}
 	}
-	for _, right := range slices.Concat(LeaseRights(s.ControlPlaneLease()), LeaseRights(s.ServicesLease())) {
+	for _, right := range slices.Concat(LeaseRights(config.Lease()), LeaseRights(config.ServicesLease())) {
 		need(true, right.Group, right.Resource, right.Namespace, right.Name, right.Verbs...)
 	}
-	need(s.ControlplaneEnabled && s.LBEnable, "", "nodes", "", "", "watch")
-	need(s.ControlplaneEnabled && s.Runs(settings.Table), "", "nodes", "", s.Node, "get")
-	need(s.EnableNodeLabeling, "", "nodes", "", s.Node, "get", "patch")
-	need(s.Env["annotation"] != "", "", "nodes", "", "", "list", "watch")
-	if !s.ServicesEnabled {
+	on := config.On
+	need(on("cp_enable") && on("lb_enable"), "", "nodes", "", "", "watch")
+	need(on("cp_enable") && config.Mode() == kubevip.Table, "", "nodes", "", node, "get")
+	need(on("enable_node_labeling"), "", "nodes", "", node, "get", "patch")
+	need(config.Get("annotation") != "", "", "nodes", "", "", "list", "watch")
+	if !on("svc_enable") {
 		return rights
 	}
-	useSlices := s.Env["enable_endpointslices"] == "true"
-	if kubevip.SlicesByDefault.Has(s.Release) {
-		useSlices = s.Env["enable_endpoints"] != "true"
+	useSlices := on("enable_endpointslices")
+	if config.Is(kubevip.SlicesByDefault) {
+		useSlices = !on("enable_endpoints")
 	}
-	need(s.EnableServicesElection || s.Env["per_service_election_on_demand"] == "true", leaseGroup, leases, "", "", "create", "get", "update")
-	need(true, "", "services", "", "", "get", "watch", "update")
-	need(true, "", "services/status", "", "", "update")
-	need(useSlices, "discovery.k8s.io", "endpointslices", "", "", "watch")
-	need(!useSlices, "", "endpoints", "", "", "watch")
+	// Unset, it serves every namespace.
+	served := config.Get("svc_namespace")
+	need(on("svc_election") || on("per_service_election_on_demand"), leaseGroup, leases, served, "", "create", "get", "update")
+	need(true, "", "services", served, "", "get", "watch", "update")
+	need(true, "", "services/status", served, "", "update")
+	need(useSlices, "discovery.k8s.io", "endpointslices", served, "", "watch")
+	need(!useSlices, "", "endpoints", served, "", "watch")
+	// Egress looks the cluster's ranges up in the controller manager's Pod, unless it is given both.
+	usesEgress := slices.ContainsFunc(config.Given(), func(name string) bool {
+		return strings.HasPrefix(strings.ToLower(name), "egress_") && config.Get(name) != config.Default(name)
+	})
+	need(usesEgress && (config.Get("egress_podcidr") == "" || config.Get("egress_servicecidr") == ""), "", "pods", kubevip.Namespace, "", "list")
 	return rights
 }
 

@@ -25,6 +25,8 @@ type Evidence struct {
 	Drift, Moves, Renewed bool
 	// Unwired means that the role has managed the node, and that kubespray's own Pod is back.
 	Unwired bool
+	// Foreign is the file of a kube-vip that has not been taken over, or "".
+	Foreign string
 	// Refusal is why the settings could not be compared with the node.
 	Refusal error
 	// Others are the reports of the other nodes, which may have seen what this one could not.
@@ -133,6 +135,9 @@ func PathRemedy(claim manifest.Claim) string {
 func (e Evidence) judgeVIP(report *Report) {
 	if !e.HasManifest() {
 		return
+	} else if why := e.Claim().Unseen; why != "" {
+		report.problem(true, "Give kube-vip manager its settings as env, with an election in Kubernetes.", "Whether the VIP works is unknown, as %s.", why)
+		return
 	}
 	for _, stray := range e.Strays() {
 		report.problem(true, "Run the role, which takes it off.", "This node has %s on %s, although %s holds it.",
@@ -166,11 +171,15 @@ func (e Evidence) judgeFiles(report *Report) {
 		report.problem(true, runRole, "%s is a stray directory, which breaks kubeadm.", name)
 	}
 	for _, name := range e.Duplicates {
-		report.problem(true, "Move it out of that directory.", "%s is a second manifest for the kube-vip pod.", name)
+		report.problem(true, manifest.DuplicateAdvice, "%s is a second manifest for kube-vip.", name)
 	}
 	report.problem(e.Journal != nil, runRole, "A change to the manifest was never verified.")
 	report.problem(e.Bridged(), "If no run is under way, run the role.", "A copy of the VIP from an unfinished change is on lo.")
 	report.note(e.Lock.IsPresent(), "A run holds the lock: %s.", e.Lock.Value().Owner)
+	if e.Foreign != "" {
+		report.note(true, "The role does not manage %s yet. To take it over, run import, and then the role with the variables that it gives.", e.Foreign)
+		return
+	}
 	report.problem(e.Refusal != nil, "Correct the settings.", "Drift is unknown, as a run would be refused. %v", e.Refusal)
 	if e.Unwired {
 		report.problem(true, "Wire that kubespray again, and in every run: ansible-playbook vipboot.kubevip.wire cluster.yml -e kubespray_dir=DIR --tags kube-vip.",

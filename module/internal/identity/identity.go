@@ -10,6 +10,7 @@ import (
 
 	"vipboot.kubevip/module/internal/cluster"
 	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/settings"
 )
@@ -20,6 +21,8 @@ type Identity struct {
 	Node     node.Node
 	API      *cluster.Session
 	Changes  *node.Changes
+	// Rights are those that the wanted Pod needs.
+	Rights []credentials.Right
 
 	// Planned means that Grant can and will give it its rights.
 	Planned bool
@@ -61,9 +64,9 @@ func (i *Identity) CheckIssuer(kubeadmRan bool) settings.Refusal {
 
 // Plan writes nothing. It gives the proof that the kubeconfig will have after Grant.
 func (i *Identity) Plan() (credentials.Proof, settings.Refusal) {
-	local, rights := i.API.Local(), credentials.Rights(i.Settings)
+	local := i.API.Local()
 	if local.Observer == nil || i.list() != nil {
-		proof, _ := i.API.Prove(credentials.ScopedConf, rights)
+		proof, _ := i.API.Prove(credentials.ScopedConf, i.Rights)
 		return proof, nil
 	}
 	var err error
@@ -72,7 +75,7 @@ func (i *Identity) Plan() (credentials.Proof, settings.Refusal) {
 		err = i.issue()
 	}
 	if err == nil {
-		i.wanted, err = credentials.RBAC(local.Node, local.Registered, i.config.Certificate.Subject.CommonName, rights)
+		i.wanted, err = credentials.RBAC(local.Node, local.Registered, i.config.Certificate.Subject.CommonName, i.grantable())
 	}
 	if i.Planned = err == nil; err != nil {
 		return credentials.Unknown, settings.Refusal{
@@ -80,6 +83,21 @@ func (i *Identity) Plan() (credentials.Proof, settings.Refusal) {
 		}
 	}
 	return credentials.Allowed, nil
+}
+
+// grantable widens the rights in a namespace that does not exist yet, since no Role can be put there.
+func (i *Identity) grantable() []credentials.Right {
+	rights := slices.Clone(i.Rights)
+	missing := map[string]bool{"": false, kubevip.Namespace: false}
+	for index, right := range rights {
+		if _, asked := missing[right.Namespace]; !asked {
+			missing[right.Namespace] = i.API.Local().Observer.LacksNamespace(right.Namespace)
+		}
+		if missing[right.Namespace] {
+			rights[index].Namespace = ""
+		}
+	}
+	return rights
 }
 
 func (i *Identity) issue() (err error) {
@@ -162,7 +180,7 @@ func (i *Identity) awaitRights() error {
 		return err
 	}
 	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(100 * time.Millisecond) {
-		if _, err := client.Prove(credentials.Rights(i.Settings)); err == nil || time.Now().After(deadline) {
+		if _, err := client.Prove(i.Rights); err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}

@@ -47,12 +47,31 @@ var (
 
 	// DialsKubeconfigServer: without kubernetes_addr it dials the kubeconfig's server, which is its own VIP.
 	DialsKubeconfigServer = until(from(1, 2, 2), 1, 2, 3)
+	// OwnKubeconfigPath: the manager reads k8s_config_file.
+	OwnKubeconfigPath = from(1, 2, 2)
 	// IptablesWithoutBalancer: masquerade runs iptables even when the load balancer is off.
 	IptablesWithoutBalancer = until(from(0, 8, 0), 0, 8, 10)
 	// ServicesNeedEndpoints: a Service's address is raised only where it has endpoints, also under one lease for all.
 	ServicesNeedEndpoints = from(1, 2, 0)
 	// SlicesByDefault: services watch EndpointSlices rather than Endpoints.
 	SlicesByDefault = from(1, 0, 0)
+
+	// LongLeases: the lease's times are 15, 10 and 2 s by default, and no longer 5, 3 and 1.
+	LongLeases = from(1, 1, 0)
+	// SlogLevels: vip_loglevel is 0 for info and -4 for debug, and no longer 4 and 5.
+	SlogLevels = from(0, 8, 10)
+	// NftablesByDefault: egress and masquerade need no iptables program.
+	NftablesByDefault = from(1, 2, 2)
+	// HangsWithHealthPort: the health listener keeps the process alive after a lost lease.
+	HangsWithHealthPort = from(1, 1, 0)
+	// EmptyClass: an empty lb_class_name counts, and names the Services that have none.
+	EmptyClass = from(0, 8, 1)
+	// AutoInterface: the Services' interface may be "auto".
+	AutoInterface = from(0, 8, 3)
+	// MultipathRoute: a default route with several paths gives an interface.
+	MultipathRoute = from(1, 0, 4)
+	// InfiniBandARP: it announces on links whose addresses have 20 bytes.
+	InfiniBandARP = from(1, 2, 2)
 
 	// PeerPort: a listed peer may have a fifth field, the port.
 	PeerPort = from(0, 8, 10)
@@ -75,6 +94,14 @@ const (
 	DefaultMetricsPort   = 2112
 	DetectionPort        = 6443
 )
+
+// JoinLease names a lease, with its namespace unless that is the usual one. A namespace in the name wins.
+func JoinLease(namespace, name string) string {
+	if !strings.Contains(name, "/") {
+		name = namespace + "/" + name
+	}
+	return strings.TrimPrefix(name, Namespace+"/")
+}
 
 // SplitLease gives the namespace and the name of a lease.
 func SplitLease(lease string) (namespace, name string) {

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"vipboot.kubevip/module/internal/kubevip"
-	"vipboot.kubevip/module/internal/release"
 	"vipboot.kubevip/module/internal/settings"
 )
 
@@ -27,6 +25,8 @@ type Claim struct {
 	NeedsEndpoints bool `json:"-"`
 	// ServicesInterface carries the Services that name no other, and Class is the one that they may have.
 	ServicesInterface, Class string `json:"-"`
+	// ServicesNamespace is the only one whose Services it serves, or "".
+	ServicesNamespace string `json:"-"`
 	// OnLink means that the holder carries the VIP on Interface, with Mask, and answers ARP for it.
 	OnLink    bool   `json:"on_link,omitempty"`
 	Interface string `json:"-"`
@@ -49,6 +49,8 @@ type Claim struct {
 	Port string `json:"-"`
 	// Identity is the name that it holds leases under, or "" for the node's own.
 	Identity string `json:"-"`
+	// Unseen says why it cannot be told what it holds, or is "".
+	Unseen string `json:"-"`
 	// The times of its elections.
 	Duration, Renew, Retry time.Duration `json:"-"`
 }
@@ -61,70 +63,63 @@ type APICheck struct {
 	Aliases map[string]string
 }
 
-func (m Manifest) apiCheck(env map[string]string) *APICheck {
-	check := APICheck{URL: env["control_plane_health_check_address"], CA: env["control_plane_health_check_ca_path"], Aliases: map[string]string{}}
+func (m Manifest) apiCheck(config kubevip.Config) *APICheck {
+	check := APICheck{URL: config.Get("control_plane_health_check_address"), Aliases: m.Aliases()}
 	if check.URL == "" {
 		return nil
 	}
-	for _, alias := range m.Pod.Spec.HostAliases {
-		for _, name := range alias.Hostnames {
-			check.Aliases[name] = alias.IP
-		}
+	check.CA = config.Get("control_plane_health_check_ca_path")
+	if source := m.hostPathAt(check.CA); check.CA != "" && source != nil {
+		check.CA = source.Path
 	}
 	return &check
 }
 
-// Claim reads the claim from the pod's environment, whoever wrote it.
+// Claim reads the claim from the Pod's settings, whoever wrote it.
 func (m Manifest) Claim() Claim {
-	env := m.Env()
-	on := func(name string) bool {
-		flag, _ := strconv.ParseBool(env[name])
-		return flag
-	}
-	number := func(name string, unset int) int {
-		count, _ := strconv.Atoi(env[name])
-		return cmp.Or(count, unset)
-	}
-	// Unset times count as the longest default of any release.
-	seconds := func(name string, unset int) time.Duration { return time.Duration(number(name, unset)) * time.Second }
+	config := m.Config()
+	seconds := func(name string) time.Duration { return time.Duration(config.Number(name)) * time.Second }
 	claim := Claim{
-		Services: on("svc_enable"), OnLink: on("vip_arp") && !on("bgp_enable"), Dynamic: on("vip_ddns"), DNSMode: env["dns_mode"],
-		Interface: env["vip_interface"], Mask: cmp.Or(env["vip_subnet"], env["vip_cidr"]),
-		Port: cmp.Or(env["port"], "6443"), Identity: env["vip_nodename"],
-		Duration: seconds("vip_leaseduration", 15), Renew: seconds("vip_renewdeadline", 10), Retry: seconds("vip_retryperiod", 2),
-		LeasePerService: on("svc_enable") && on("svc_election"), Hangs: number("health_check_port", 0) != 0,
-		ServicesInterface: cmp.Or(env["vip_servicesinterface"], env["vip_interface"]), Class: cmp.Or(env["lb_class_name"], kubevip.DefaultClass),
+		Addresses: config.Addresses(), Lease: config.Lease(), ServicesLease: config.ServicesLease(), Services: config.On("svc_enable"),
+		OnLink: config.Mode() == kubevip.ARP, BGP: config.Mode() == kubevip.BGP, Dynamic: config.On("vip_ddns"), DNSMode: config.Get("dns_mode"),
+		Interface: config.Get("vip_interface"), Mask: config.Get("vip_subnet"), Port: config.Get("port"),
+		Duration: seconds("vip_leaseduration"), Renew: seconds("vip_renewdeadline"), Retry: seconds("vip_retryperiod"),
+		Hangs: config.Number("health_check_port") != 0, Class: config.Get("lb_class_name"), ServicesNamespace: config.Get("svc_namespace"),
 	}
-	if claim.BGP = on("bgp_enable"); claim.BGP {
-		claim.Peers = kubevip.PeerAddresses(env["bgp_peers"], env["bgp_peeraddress"])
-	} else if on("vip_routingtable") && !claim.OnLink {
-		claim.Table, claim.RouteCheck = number("vip_routingtableid", kubevip.DefaultTable), seconds("backend_health_check_interval", 5)
+	claim.ServicesInterface = cmp.Or(config.Get("vip_servicesinterface"), claim.Interface)
+	claim.LeasePerService = claim.Services && config.On("svc_election")
+	claim.NeedsEndpoints = claim.Services && kubevip.ServicesNeedEndpoints.Has(config.Release)
+	if name := config.Get("vip_nodename"); !IsFromKubelet(name) {
+		claim.Identity = name
 	}
-	if on("cp_enable") {
-		claim.Addresses = strings.FieldsFunc(cmp.Or(env["address"], env["vip_address"]), func(r rune) bool { return r == ',' || r == ' ' })
-		if claim.OnLink || (claim.BGP && on("vip_leaderelection")) {
-			claim.Lease = cmp.Or(env["vip_leasename"], kubevip.DefaultLease)
-		}
-		if claim.BGP {
-			claim.Check = m.apiCheck(env)
-		}
+	if claim.BGP {
+		claim.Peers = kubevip.PeerAddresses(config.Get("bgp_peers"), config.Get("bgp_peeraddress"))
+	} else if config.Mode() == kubevip.Table {
+		claim.Table, claim.RouteCheck = config.Number("vip_routingtableid"), seconds("backend_health_check_interval")
 	}
-	claim.NeedsEndpoints = claim.Services && kubevip.ServicesNeedEndpoints.Has(m.release())
-	if claim.Services && !claim.LeasePerService && (claim.OnLink || (claim.Table != 0 && on("vip_leaderelection"))) {
-		claim.ServicesLease = cmp.Or(env["svc_leasename"], kubevip.DefaultServicesLease)
-		if claim.Table != 0 && kubevip.TableIgnoresLeaseName.Has(m.release()) {
-			claim.ServicesLease = kubevip.DefaultServicesLease
-		}
+	if claim.BGP && claim.Addresses != nil {
+		claim.Check = m.apiCheck(config)
+	}
+	if config.UsesEtcd() {
+		claim.Unseen = "it elects through etcd"
+	} else if claim.IsEmpty() && m.Pod != nil {
+		claim.Unseen = config.Hidden()
 	}
 	return claim
 }
 
-// release is zero unless the image's tag names one.
-func (m Manifest) release() release.Version {
-	_, tag := settings.SplitImage(m.Container().Image)
-	name, _, _ := strings.Cut(tag, "@")
-	version, _ := release.Parse(name)
-	return version
+// IsEmpty reports whether nothing is known to be held.
+func (c Claim) IsEmpty() bool { return len(c.Addresses) == 0 && !c.Services }
+
+// SharesAddress reports whether both have one of the control plane's VIPs.
+func (c Claim) SharesAddress(other Claim) bool { return slices.ContainsFunc(c.Addresses, other.Has) }
+
+// Overlaps reports whether two kube-vips have the same job: a VIP, a lease, or Services that no lease tells apart.
+func (c Claim) Overlaps(other Claim) bool {
+	same := func(one, another string) bool { return one != "" && one == another }
+	sameServices := c.Services && other.Services && c.Class == other.Class && c.ServicesNamespace == other.ServicesNamespace &&
+		(c.ServicesLease == "" || other.ServicesLease == "") && (len(c.Addresses) == 0 || len(other.Addresses) == 0)
+	return c.SharesAddress(other) || same(c.Lease, other.Lease) || same(c.ServicesLease, other.ServicesLease) || sameServices
 }
 
 // MainLease is the lease whose holder counts as the holder, or "".

@@ -2,11 +2,10 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
-	"strings"
 
 	"gopkg.in/yaml.v3"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/json"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"vipboot.kubevip/module/internal/kubevip"
 )
@@ -32,24 +32,41 @@ type Manifest struct {
 
 var secondDocument = regexp.MustCompile(`(?ms)^[^#\s-].*^---.*^[^#\s]`)
 
+// Decode reads a file as leniently as the kubelet does, and says why it is no Pod.
+func Decode(text []byte) (Manifest, error) {
+	pod, err := decode(text, false)
+	if err != nil && !errors.Is(err, errNoPod) {
+		// The decoders quote values, which may be passwords.
+		err = errors.New(cmp.Or(faultPlace.FindString(err.Error()), "it") + " is not valid for a Pod in YAML or JSON")
+	}
+	return Manifest{Text: text, Pod: pod}, err
+}
+
+var (
+	faultPlace = regexp.MustCompile(`line \d+|field [\w.]+`)
+	errNoPod   = errors.New("it is not a v1 Pod with a container")
+)
+
 func decode(text []byte, strict bool) (*corev1.Pod, error) {
 	// An empty scheme decodes straight into the Pod, and saves registering every core type.
 	scheme := runtime.NewScheme()
-	serializer := json.NewSerializerWithOptions(json.DefaultMetaFactory, scheme, scheme, json.SerializerOptions{Yaml: true, Strict: strict})
+	// For the kubelet, what starts with a brace is JSON. That has escapes which YAML lacks.
+	options := json.SerializerOptions{Yaml: !kubeyaml.IsJSONBuffer(text), Strict: strict}
+	serializer := json.NewSerializerWithOptions(json.DefaultMetaFactory, scheme, scheme, options)
 	pod := &corev1.Pod{}
 	if _, _, err := serializer.Decode(text, nil, pod); err != nil {
 		return nil, err
 	}
 	if pod.APIVersion != "v1" || pod.Kind != "Pod" || len(pod.Spec.Containers) == 0 {
-		return nil, errors.New("it is not a v1 Pod with a container")
+		return nil, errNoPod
 	}
 	return pod, nil
 }
 
-// Found reads a file from the node as leniently as the kubelet does.
+// Found is Decode for a file on the node, which may be anything.
 func Found(text []byte) Manifest {
-	pod, _ := decode(text, false)
-	return Manifest{Text: text, Pod: pod}
+	found, _ := Decode(text)
+	return found
 }
 
 // Checked decodes rendered text strictly and makes sure that it can do kube-vip's job.
@@ -66,9 +83,9 @@ func Checked(text []byte, data Data) (Manifest, error) {
 }
 
 func (m Manifest) check(data Data) error {
-	_, source := m.kubeconfigMount()
+	source := m.hostPathAt(kubevip.KubeconfigPath)
 	switch {
-	case !m.IsKubeVIP():
+	case !m.HasOurName():
 		return fmt.Errorf("the Pod must be %s in %s", PodName, kubevip.Namespace)
 	case !m.Pod.Spec.HostNetwork:
 		return errors.New("the Pod must have hostNetwork: true")
@@ -91,21 +108,6 @@ func (m Manifest) check(data Data) error {
 		seen[entry.Name] = true
 	}
 	return nil
-}
-
-// IsKubeVIP reports whether the kubelet would take this for the kube-vip pod.
-func (m Manifest) IsKubeVIP() bool {
-	return m.Pod != nil && m.Pod.Name == PodName && m.Pod.Namespace == kubevip.Namespace
-}
-
-// IsAnotherPod reports whether this is a Pod that neither bears kube-vip's name nor runs its image.
-func (m Manifest) IsAnotherPod() bool {
-	return m.Pod != nil && m.Pod.Name != PodName && !strings.HasPrefix(path.Base(m.Container().Image), PodName)
-}
-
-// NamesKubeVIP is IsKubeVIP for a file that is most likely another pod's, and not worth decoding.
-func NamesKubeVIP(text []byte) bool {
-	return bytes.Contains(text, []byte(PodName)) && Found(text).IsKubeVIP()
 }
 
 // Equal reports whether both decode to the same Pod.

@@ -31,8 +31,8 @@ func build(text string, data Data) (Manifest, error) {
 	return Checked(rendered, data)
 }
 
-// expand is the kubelet's rule, with every $(NAME) defined.
-func expand(value string) string {
+// asTheKubelet is the kubelet's rule, with every $(NAME) defined.
+func asTheKubelet(value string) string {
 	return strings.NewReplacer("$$", "$", "$(", "expanded(").Replace(value)
 }
 
@@ -67,7 +67,7 @@ func TestTextStaysText(t *testing.T) {
 		}
 		read, got := Found(built.Text), map[string]string{}
 		for _, entry := range read.Container().Env {
-			got[entry.Name] = expand(entry.Value)
+			got[entry.Name] = asTheKubelet(entry.Value)
 		}
 		for name, want := range map[string]string{
 			"bgp_peerpass": password, "lb_class_name": class, "vip_nodename": data.Node, "vip_interface": strings.TrimSpace(link),
@@ -77,7 +77,7 @@ func TestTextStaysText(t *testing.T) {
 				t.Fatalf("%s is %q, want %q", name, got[name], want)
 			}
 		}
-		if args := read.Container().Args; len(args) != 2 || expand(args[1]) != argument || read.Kubeconfig() != data.Kubeconfig || !read.Equal(built) {
+		if args := read.Container().Args; len(args) != 2 || asTheKubelet(args[1]) != argument || read.Kubeconfig() != data.Kubeconfig || !read.Equal(built) {
 			t.Fatalf("the Pod has changed:\n%s", built.Text)
 		}
 	})
@@ -134,7 +134,10 @@ func TestDiffHidesOldAndNewPasswords(t *testing.T) {
 	old, next := render("OLD"), render("NEW")
 	before, after := Diff(old, next, nil)
 	broken, _ := Diff(Found(slices.Concat(old.Text, []byte("]"))), next, nil)
-	if all := before + after + broken; strings.Contains(all, "OLD") || strings.Contains(all, "NEW") || before == after || !strings.Contains(after, "192.0.2.100") {
+	wrapped := podOf("kube-vip", "kube-vip", "")
+	wrapped.Pod.Spec.Containers[0].Command = []string{"sh", "-c", "kube-vip manager --peerPass OLD"}
+	script, _ := Diff(wrapped, next, nil)
+	if all := before + after + broken + script; strings.Contains(all, "OLD") || strings.Contains(all, "NEW") || before == after || !strings.Contains(after, "192.0.2.100") {
 		t.Errorf("the diff is:\n%s", all)
 	}
 }

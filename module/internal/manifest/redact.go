@@ -12,19 +12,19 @@ import (
 
 const hidden = "(hidden)"
 
-var secretFlag = regexp.MustCompile(`(?i)^--[\w-]*(pass|peers|key|token|secret)[\w-]*`)
+const secretName = `--[\w-]*(pass|peers|key|token|secret)[\w-]*`
 
-// isSecretEnv counts unknown names in, since nothing says what they hold.
-func isSecretEnv(name string) bool {
-	_, known := kubevip.Env[name]
-	return !known || name == "bgp_peerpass" || name == "bgp_peers"
-}
+var (
+	secretFlag = regexp.MustCompile(`(?i)^` + secretName)
+	// A shell's script is one word, with the flags or the variables inside.
+	secretInScript = regexp.MustCompile(`(?i)\s` + secretName + `|bgp_peer(s|pass)=`)
+)
 
 // eachSecret lets visit read and replace every value that may hold a password.
 func eachSecret(pod *corev1.Pod, visit func(name, value string) string) {
 	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		for index, entry := range container.Env {
-			if isSecretEnv(entry.Name) && entry.Value != "" {
+			if kubevip.IsSecret(entry.Name) && entry.Value != "" {
 				container.Env[index].Value = visit(entry.Name, entry.Value)
 			}
 		}
@@ -36,6 +36,8 @@ func eachSecret(pod *corev1.Pod, visit func(name, value string) string) {
 				} else if flag != "" && index+1 < len(words) {
 					index++
 					words[index] = visit(flag, words[index])
+				} else if secretInScript.MatchString(words[index]) {
+					words[index] = visit("script", words[index])
 				}
 			}
 		}
@@ -83,11 +85,15 @@ func Scrub(text string, secrets []string) string {
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
+// ScrubLong is Scrub for a text whose passwords are already hidden by name. A hidden "a" would garble every line of it.
+func ScrubLong(text string, secrets []string) string {
+	const shortest = 4
+	return Scrub(text, slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) < shortest }))
+}
+
 // Diff gives both Pods in one layout and without passwords. A password that changed says so.
 func Diff(before, after Manifest, secrets []string) (beforeText, afterText string) {
-	// A hidden "a" would garble every line. Where it stands as a password it is hidden by name.
-	const shortestScrubbed = 4
-	secrets = slices.DeleteFunc(slices.Concat(secrets, before.Secrets(), after.Secrets()), func(s string) bool { return len(s) < shortestScrubbed })
+	secrets = slices.Concat(secrets, before.Secrets(), after.Secrets())
 	old := before.secretValues()
 	show := func(m Manifest) string {
 		if m.Pod == nil {
@@ -104,7 +110,7 @@ func Diff(before, after Manifest, secrets []string) (beforeText, afterText strin
 			return hidden
 		})
 		text, _ := encode(pod)
-		return Scrub(string(text), secrets)
+		return ScrubLong(string(text), secrets)
 	}
 	return show(before), show(after)
 }

@@ -48,7 +48,7 @@ func bridgeLink(address fact.Address) int {
 	}
 	links, _ := net.Interfaces()
 	up := slices.IndexFunc(links, func(link net.Interface) bool { return link.Index != loopback && link.Flags&net.FlagUp != 0 })
-	if index := defaultRouteLink(); index != 0 || up < 0 {
+	if index := readDefaultRoute().link; index != 0 || up < 0 {
 		return index
 	}
 	return links[up].Index

@@ -26,11 +26,15 @@ func Host() (settings.Host, error) {
 		addresses[address.LinkIndex] = append(addresses[address.LinkIndex], prefixOf(address))
 	}
 	_, err = os.Stat("/proc/net/ip_vs")
-	host := settings.Host{LacksIPVS: err != nil}
-	defaultLink := defaultRouteLink()
+	route := readDefaultRoute()
+	host := settings.Host{LacksIPVS: err != nil, Gateways: route.gateways, Multipath: route.multipath}
 	for _, link := range links {
-		host.Interfaces = append(host.Interfaces, settings.Interface{Name: link.Name, Down: link.Flags&net.FlagUp == 0, Addresses: addresses[link.Index]})
-		if link.Index == defaultLink {
+		up := link.Flags&net.FlagUp != 0
+		host.Interfaces = append(host.Interfaces, settings.Interface{
+			Name: link.Name, Down: !up, NoCarrier: up && link.Flags&net.FlagRunning == 0,
+			MACBytes: len(link.HardwareAddr), Addresses: addresses[link.Index],
+		})
+		if link.Index == route.link {
 			host.DefaultInterface = link.Name
 		}
 	}
@@ -58,20 +62,33 @@ func prefixOf(address netlink.Addr) netip.Prefix {
 	return netip.PrefixFrom(ip.Unmap(), bits)
 }
 
-// defaultRouteLink picks as kube-vip does: IPv4 first, then IPv6.
-func defaultRouteLink() (index int) {
+type defaultRoute struct {
+	// link is that of the first default route, and multipath whether that has several. gateways are those of all.
+	link      int
+	multipath bool
+	gateways  []netip.Addr
+}
+
+// readDefaultRoute picks as kube-vip does: IPv4 first, then IPv6.
+func readDefaultRoute() (found defaultRoute) {
 	for _, family := range []int{netlink.FAMILY_V4, netlink.FAMILY_V6} {
 		_ = netlink.RouteListFilteredIter(family, &netlink.Route{}, 0, func(route netlink.Route) bool {
-			if route.Dst == nil || (route.Dst.IP.IsUnspecified() && slices.Max(route.Dst.Mask) == 0) {
-				index = route.LinkIndex
+			// The kernel lists the default routes of IPv4 first, and a node may have thousands of others.
+			if route.Dst != nil && (!route.Dst.IP.IsUnspecified() || slices.Max(route.Dst.Mask) != 0) {
+				return found.link == 0 || family == netlink.FAMILY_V6
 			}
-			return index == 0
+			for _, hop := range append(route.MultiPath, &netlink.NexthopInfo{LinkIndex: route.LinkIndex, Gw: route.Gw}) {
+				if found.link == 0 {
+					found.link, found.multipath = hop.LinkIndex, route.LinkIndex == 0 && hop.LinkIndex != 0
+				}
+				if gateway, valid := netip.AddrFromSlice(hop.Gw); valid {
+					found.gateways = append(found.gateways, gateway.Unmap())
+				}
+			}
+			return true
 		})
-		if index != 0 {
-			break
-		}
 	}
-	return index
+	return found
 }
 
 // Resolve gives the addresses of a name, or none. An address gives itself.

@@ -102,6 +102,20 @@ func (n *Network) Addresses(vips []string, claim manifest.Claim, dial bool) []fa
 	return addresses
 }
 
+// Claimants asks the link which other machines have each VIP. It asks only about those in one of the node's subnets.
+func (n *Network) Claimants(claim manifest.Claim) []fact.Address {
+	links, _ := net.Interfaces()
+	claim.OnLink = true
+	vips := slices.DeleteFunc(slices.Clone(claim.Addresses), func(vip string) bool {
+		var address fact.Address
+		if ip, err := netip.ParseAddr(vip); err == nil {
+			place(&address, ip, claim, links, heldAddresses())
+		}
+		return !address.OnLink
+	})
+	return fact.Where(n.Addresses(vips, claim, false), func(address fact.Address) bool { return address.Answers.IsPresent() })
+}
+
 // Carried lists the Services' addresses that this node has. With ask it also asks the link about them.
 func (n *Network) Carried(services []fact.Service, claim manifest.Claim, ask bool) (addresses []fact.Address) {
 	links, _ := net.Interfaces()
@@ -161,7 +175,7 @@ func place(address *fact.Address, ip netip.Addr, claim manifest.Claim, links []n
 	}
 	claimed := claim.Interface
 	if claimed == "" {
-		claimed = named(defaultRouteLink())
+		claimed = named(readDefaultRoute().link)
 	}
 	for _, other := range own {
 		switch prefix, link := prefixOf(other), named(other.LinkIndex); {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"vipboot.kubevip/module/internal/agent"
@@ -24,9 +25,14 @@ type Dest struct {
 	// Secrets are the passwords to hide besides the manifest's own.
 	Secrets []string
 
-	// File and Found are what stands there now.
+	// File is what stands at Path, and Found the kube-vip that the kubelet runs.
 	File  File
 	Found manifest.Manifest
+	// Source is the file of Found. It is one of Copies if that hides Path from the kubelet.
+	Source string
+	// These are as in manifest.Choice.
+	Copies            []string
+	Rivals, Namesakes []manifest.File
 
 	summed  *agent.Manifest
 	journal *fact.Journal
@@ -49,13 +55,46 @@ func (d *Dest) Close() {
 	}
 }
 
-// Read refuses what is no file.
-func (d *Dest) Read() (err error) {
+// Read finds the kube-vip for a job, at Path or in any other file that the kubelet reads. Path becomes that file.
+func (d *Dest) Read(job manifest.Claim, byName bool) (err error) {
+	if err := d.readPath(); err != nil {
+		return err
+	}
+	var files []manifest.File
+	for _, name := range d.Node.Siblings(d.Path) {
+		// What cannot be read is far more likely another pod's than kube-vip's.
+		if text, err := d.Node.Read(name, manifest.MaxBytes); err == nil && manifest.MayBeKubeVIP(text) {
+			files = append(files, manifest.File{Path: name, Manifest: manifest.Found(text)})
+		}
+	}
+	files = append(files, manifest.File{Path: d.Path, Manifest: d.Found})
+	files = slices.DeleteFunc(files, func(file manifest.File) bool { return !file.IsKubeVIP() })
+	slices.SortFunc(files, func(a, b manifest.File) int { return strings.Compare(a.Path, b.Path) })
+	choice, err := manifest.Choose(d.Path, files, job, byName)
+	if err != nil {
+		return err
+	}
+	d.Path, d.Copies, d.Rivals, d.Namesakes = choice.Path, choice.Copies, choice.Rivals, choice.Namesakes
+	if choice.Running.Pod != nil {
+		d.Found, d.Source = choice.Running.Manifest, choice.Running.Path
+		if d.File, err = d.Node.Inspect(d.Path); err != nil {
+			return err
+		}
+	}
+	// A journal that cannot be read only costs a verification.
+	if found, _ := d.Node.Load(journalFile, &d.journal); !found {
+		d.journal = nil
+	}
+	return nil
+}
+
+// readPath refuses what is no file.
+func (d *Dest) readPath() (err error) {
 	switch d.File, err = d.Node.Inspect(d.Path); {
 	case err != nil:
 		return err
 	case d.File.Link:
-		return settings.Refusal{fmt.Sprintf("%q is a symbolic link. Remove it, or set dest to the real file.", d.Path)}
+		return settings.Refusal{fmt.Sprintf("%q is a symbolic link. Replace it by a copy of the real file, or set dest to that.", d.Path)}
 	case d.File.Kind == Missing:
 		return nil
 	case d.File.Kind != Regular:
@@ -66,10 +105,6 @@ func (d *Dest) Read() (err error) {
 		return fmt.Errorf("%w; if it is no kube-vip manifest, move it out of that directory", err)
 	}
 	d.Found = manifest.Found(text)
-	// A journal that cannot be read only costs a verification.
-	if found, _ := d.Node.Load(journalFile, &d.journal); !found {
-		d.journal = nil
-	}
 	return nil
 }
 
@@ -98,24 +133,58 @@ func (d *Dest) Write(next agent.Manifest) (err error) {
 	if err := d.Lock(); err != nil {
 		return err
 	}
+	if err := d.retireCopies(); err != nil {
+		return err
+	}
+	mode := d.Mode
+	if d.File.Kind == Regular {
+		// A file that comes back must not be easier to read than it was.
+		mode &= d.File.Mode | 0o600
+	}
 	if next.Digest == "" {
 		d.Node.RemoveLeftovers(d.Path)
 		err = d.Node.Remove(d.Path)
 	} else {
-		err = d.Node.Write(d.Path, next.Text, d.Mode)
+		err = d.Node.Write(d.Path, next.Text, mode)
 	}
 	if err != nil {
 		return err
 	}
 	d.Secrets = append(d.Secrets, d.Found.Secrets()...)
-	d.Found, d.summed = manifest.Found(next.Text), nil
+	d.Found, d.Source, d.summed = manifest.Found(next.Text), d.Path, nil
 	d.File, err = d.Node.Inspect(d.Path)
 	return err
+}
+
+// retireCopies belongs right before a write. The kubelet ends the pod when any file of its name goes, until it reads another.
+func (d *Dest) retireCopies() error {
+	if len(d.Copies) == 0 {
+		return nil
+	}
+	for _, name := range append([]string{d.Path}, d.Copies...) {
+		// Found has a backup of its own.
+		if text, err := d.Node.Read(name, manifest.MaxBytes); err == nil && name != d.Source {
+			if _, err := d.Node.keep(text); err != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range d.Copies {
+		if err := d.Node.Remove(name); err != nil {
+			return err
+		}
+	}
+	d.Copies, d.Rivals = nil, nil
+	return nil
 }
 
 // Restart gives the manifest a new reload mark, which later runs keep.
 func (d *Dest) Restart() error {
 	marked, err := d.Found.WithReloadMark(manifest.Digest([]byte(timestamp())))
+	// The mark costs someone else's file its comments and its layout.
+	if err == nil && !d.Found.SaysItIsOurs() && d.Found.ReloadMark() == "" {
+		_, err = d.BackUp()
+	}
 	if err != nil {
 		return err
 	}
@@ -160,11 +229,12 @@ func (d *Dest) Scrub(text string) string {
 	return manifest.Scrub(text, slices.Concat(d.Secrets, d.Found.Secrets()))
 }
 
-// Duplicates lists the other files from which the kubelet would make the same pod.
-func (d *Dest) Duplicates() (names []string) {
-	for _, name := range d.Node.Siblings(d.Path) {
-		if text, err := d.Node.Read(name, manifest.MaxBytes); err == nil && manifest.NamesKubeVIP(text) {
-			names = append(names, name)
+// Duplicates lists the other files that run this kube-vip again, or from which the kubelet would make the same pod.
+func (d *Dest) Duplicates() []string {
+	names := slices.Clone(d.Copies)
+	for _, file := range d.Namesakes {
+		if d.Found.Pod == nil || d.Found.HasOurName() {
+			names = append(names, file.Path)
 		}
 	}
 	return names

@@ -60,15 +60,21 @@ func (n Node) Store(name string, state any) error {
 	return n.Write(name, text, 0o600)
 }
 
-// backUp stores a manifest and returns the backup's path. The oldest backups go.
-func (n Node) backUp(text []byte) (string, error) {
+// keep stores a manifest among the backups, and returns its path there.
+func (n Node) keep(text []byte) (string, error) {
 	name := path.Join(backupDirectory, timestamp()+".yml")
 	for _, directory := range []string{StateDirectory, backupDirectory} {
 		if err := n.MakeDirectory(directory, 0o700); err != nil {
 			return "", err
 		}
 	}
-	if err := n.Write(name, text, 0o600); err != nil {
+	return name, n.Write(name, text, 0o600)
+}
+
+// backUp is keep, after which the oldest backups go.
+func (n Node) backUp(text []byte) (string, error) {
+	name, err := n.keep(text)
+	if err != nil {
 		return "", err
 	}
 	entries, _ := os.ReadDir(n.real(backupDirectory))

@@ -107,6 +107,8 @@ func (t *turn) maintain() Decision {
 		return t.end()
 	case !t.view.HasManifest():
 		return t.block("%s has no kube-vip manifest, so what it holds is unknown. Run the role first, or correct dest.", t.me.Host)
+	case claim.Unseen != "":
+		return t.block("What kube-vip on %s holds cannot be seen, as %s. Stop it to make the VIP move.", t.me.Host, claim.Unseen)
 	case claim.Dynamic:
 		return t.block("DHCP gives each holder an address of its own, so the VIP cannot be handed over. Stop kube-vip to make it move.")
 	case !claim.Elects(), t.Goal.Kind == Drill && claim.MainLease() == "":

@@ -17,7 +17,7 @@ var testHost = Host{DefaultInterface: "eth0", Interfaces: []Interface{
 	{Name: "lo", Addresses: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}},
 	{Name: "eth0", Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.100/32"), netip.MustParsePrefix("192.0.2.11/24")}},
 	{Name: "eth1", Addresses: []netip.Prefix{netip.MustParsePrefix("203.0.113.11/24")}},
-	{Name: "eth2", Down: true},
+	{Name: "eth2", Down: true}, {Name: "eth3", NoCarrier: true},
 }}
 
 // asArguments gives values the types that they have after Ansible's JSON.
@@ -73,12 +73,27 @@ func TestCheck(t *testing.T) {
 func TestVariablesWithoutAValueOrAReader(t *testing.T) {
 	origin := Origin{FromVariables: true, Unread: []string{"kube_vip_enabled", "kube_vip_lb_enabled"}, Unresolved: map[string]string{"bgp_routerid": "undefined"}}
 	_, warnings, problems := Check(Parse(Input{Values: asArguments(t, nil), Origin: origin}), testHost)
-	if len(problems) > 0 || len(warnings) != 1 || !strings.HasSuffix(warnings[0], " kube_vip_lb_enable.") {
+	if len(problems) > 0 || len(warnings) != 1 || !strings.HasSuffix(warnings[0], " kube_vip_lb_enable?") {
 		t.Errorf("problems %q, warnings %q", problems, warnings)
 	}
 	bgp := asArguments(t, map[string]any{"arp_enabled": false, "bgp_enabled": true, "bgp_peeraddress": "192.0.2.1"})
 	if _, _, problems = Check(Parse(Input{Values: bgp, Origin: origin}), testHost); len(problems) != 1 || !strings.Contains(problems[0], "kube_vip_bgp_routerid") {
 		t.Errorf("problems %q", problems)
+	}
+}
+
+func TestSuggestionsGoByMeaning(t *testing.T) {
+	for name, want := range map[string]string{
+		"kube_vip_bgp_as": "kube_vip_local_as", "kube_vip_subnet": "kube_vip_cidr", "kube_vip_iface": "kube_vip_interface",
+		"kube_vip_cp_enable": "kube_vip_controlplane_enabled", "kube_vip_enable_arp": "kube_vip_arp_enabled", "kube_vip_port": "kube_apiserver_port",
+		"kube_vip_lease_duration": "kube_vip_leaseduration", "kube_vip_addess": "kube_vip_address", "kube_vip_enable": "kube_vip_enabled",
+		"kube_vip_bgp_hold_time": "bgp_hold_time in kube_vip_extra_env", "kube_vip_svc_election": "kube_vip_enableServicesElection",
+		"kube_vip_cloud_provider_version": "", "kube_vip_lb_ip_range": "", "kube_vip_mode": "", "kube_vip_rbac_url": "",
+	} {
+		_, warnings, _ := Check(Parse(Input{Values: asArguments(t, nil), Origin: Origin{FromVariables: true, Unread: []string{name}}}), testHost)
+		if _, guess, _ := strings.Cut(warnings[0], "Did you mean "); strings.TrimSuffix(guess, "?") != want {
+			t.Errorf("%s, want %q", warnings[0], want)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -24,6 +25,18 @@ func (o Options) LocalAPIHost() string {
 func (o Options) EndpointAddress() string {
 	address, _ := asText(o.LoadbalancerAPIServer["address"])
 	return address
+}
+
+// MetalLBRanges lists the ranges of MetalLB's pools.
+func (o Options) MetalLBRanges() []string {
+	ranges := slices.Clone(o.MetalLBIPRange)
+	pools, _ := asMapping(o.MetalLBConfig["address_pools"])
+	for _, name := range slices.Sorted(maps.Keys(pools)) {
+		pool, _ := asMapping(pools[name])
+		texts, _ := asTexts(pool["ip_range"])
+		ranges = append(ranges, texts...)
+	}
+	return ranges
 }
 
 func (c *checker) checkAPIServer() {
@@ -70,7 +83,7 @@ func (c *checker) checkEndpoint() {
 		c.warn("%s has no address, so kubespray will not use the VIP as the cluster's endpoint. Set its address to %s.", c.Name("loadbalancer_apiserver"), c.Addresses()[0])
 	// A name may well resolve to the VIP.
 	case endpointIsIP && len(c.VIPs) == len(c.Addresses()) && !IsVIP(endpoint, c.Addresses()):
-		c.warn("%s is not %s, so the cluster will not use the VIP. Make them equal.", c.show("loadbalancer_apiserver"), c.show("address"))
+		c.warn("%s is not %s. Unless that address leads to the VIP, as a floating one in front of it does, the cluster will not use the VIP.", c.show("loadbalancer_apiserver"), c.show("address"))
 	case IsVIP(endpoint, c.Addresses()) && c.LBPort != c.APIServerPort && !c.LBEnable:
 		c.warn("The port of %s is not %s, and kube-vip maps no ports without %s. Make them equal unless a proxy listens there.",
 			c.show("loadbalancer_apiserver"), c.show("apiserver_port"), c.Name("lb_enable"))

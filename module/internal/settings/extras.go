@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"vipboot.kubevip/module/internal/kubevip"
 )
@@ -27,8 +29,7 @@ var (
 
 // Variables that no option sets by its own tag, with the option that they would undermine.
 var undermines = map[string]string{
-	"vip_nodename": "node_name", "vip_address": "address", "cp_namespace": "leasename",
-	"vip_wireguard": string(ARP), "k8s_config_file": "admin_conf",
+	"vip_nodename": "node_name", "vip_address": "address", "vip_wireguard": string(ARP), "k8s_config_file": "admin_conf",
 }
 
 func (c *checker) checkExtraEnv() {
@@ -47,11 +48,14 @@ func (c *checker) checkExtraEnv() {
 			c.refuse("%s clashes with %s, which manages it. Remove it and use that setting.", shown, c.Name(owner))
 			continue
 		case !known && !runtimeEnv.MatchString(name):
-			c.warn("kube-vip %s does not read %s. The nearest real name is %s.", c.Release, shown, nearest(name, slices.Sorted(maps.Keys(kubevip.Env))))
+			c.warn("kube-vip %s does not read %s. %s", c.Release, shown, suggestEnv(name))
 		case known && !c.Release.AtLeast(variable.ReadBy.From):
 			c.refuse("%s needs kube-vip %s, and the image is %s. Use a newer image or remove it.", shown, variable.ReadBy.From, c.Release)
 		case known && !variable.ReadBy.Has(c.Release):
 			c.warn("kube-vip dropped %s in %s. Remove it.", shown, variable.ReadBy.Until)
+		}
+		if namespace, _ := asText(c.ExtraEnv[name]); name == "cp_namespace" && namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+			c.refuse("%s cannot name a namespace. Use lower-case letters, digits and '-'.", shown)
 		}
 		if value := c.ExtraEnv[name]; value != nil {
 			text, err := spellEnv(value, variable.Kind)
@@ -64,16 +68,28 @@ func (c *checker) checkExtraEnv() {
 	}
 }
 
-func (c *checker) ownerOf(env string) string {
+func suggestEnv(name string) string {
+	if found := cmp.Or(kubevip.Flags[name], nearest(name, slices.Sorted(maps.Keys(kubevip.Env)))); found != "" {
+		return "Did you mean " + found + "?"
+	}
+	return "Remove it, unless the image is a build of your own."
+}
+
+// OwnerOf is the option that manages one of kube-vip's variables, or "".
+func OwnerOf(env string) string {
 	for _, field := range Fields() {
 		if slices.Contains(field.Env, env) {
 			return field.Option
 		}
 	}
+	return undermines[env]
+}
+
+func (c *checker) ownerOf(env string) string {
 	if env == "kubernetes_addr" && c.KubernetesAddr != "" {
 		return "version"
 	}
-	return undermines[env]
+	return OwnerOf(env)
 }
 
 func spellEnv(value any, kind kubevip.Kind) (string, error) {

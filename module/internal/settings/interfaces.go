@@ -5,14 +5,20 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"vipboot.kubevip/module/internal/kubevip"
 )
 
 func (c *checker) checkInterfaces() {
+	_, isALink := c.host.named("auto")
+	c.needRelease(!c.host.Elsewhere, c.ServicesInterface == "auto" && !isALink, "services_interface", kubevip.AutoInterface)
 	if c.host.Elsewhere {
 		return
 	}
 	c.checkInterface("interface", c.Interface)
-	c.checkInterface("services_interface", c.ServicesInterface)
+	if c.ServicesInterface != "auto" {
+		c.checkInterface("services_interface", c.ServicesInterface)
+	}
 	if c.BGPEnabled {
 		c.checkInterface("bgp_sourceif", c.BGPSourceif)
 		c.checkInterface("bgp_routerinterface", c.BGPRouterinterface)
@@ -38,6 +44,8 @@ func (c *checker) checkInterface(option, name string) {
 		c.refuse("%s is not an interface of this node. Use one of %s.", c.show(option), c.host.interfaceNames())
 	case link.Down:
 		c.warn("%s is down, and kube-vip cannot use it until it is up. Bring it up.", c.show(option))
+	case link.NoCarrier:
+		c.warn("%s has no carrier, and kube-vip does not start on it until it has. Check its cable or its peer.", c.show(option))
 	}
 }
 

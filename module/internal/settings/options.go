@@ -21,7 +21,7 @@ type Options struct {
 	TableEnabled        bool   `option:"table_enabled" default:"false" env:"vip_routingtable" doc:"Put addresses into a routing table, for a routing daemon to announce."`
 
 	ServicesEnabled        bool   `option:"services_enabled" default:"false" env:"svc_enable" doc:"Hold the addresses of LoadBalancer Services."`
-	ServicesInterface      string `option:"services_interface" env:"vip_servicesinterface" doc:"The interface for Services, if it differs from the VIP's."`
+	ServicesInterface      string `option:"services_interface" env:"vip_servicesinterface" doc:"The interface for Services, if it differs from the VIP's. With auto, from v0.8.3, each gets that of its subnet."`
 	EnableServicesElection bool   `option:"enable_services_election" var:"kube_vip_enableServicesElection" default:"false" env:"svc_election" for:"services" doc:"Elect a holder for each Service, not one for all."`
 	SvcLeasename           string `option:"svc_leasename" default:"plndr-svcs-lock" env:"svc_leasename" for:"services" doc:"The name of the Services' lease."`
 
@@ -46,10 +46,10 @@ type Options struct {
 	BGPSourceif        string `option:"bgp_sourceif" env:"bgp_sourceif" for:"bgp" doc:"The source interface of BGP sessions. Excludes a source address."`
 
 	APICheckAddress   string `option:"control_plane_health_check_address" env:"control_plane_health_check_address" doc:"A URL such as https://kubernetes:6443/readyz. While it fails the node withdraws its route, and keeps any lease."`
-	APICheckCAPath    string `option:"control_plane_health_check_ca_path" env:"control_plane_health_check_ca_path" doc:"The file on the node with that URL's CA. Unset means the cluster's."`
-	APICheckPeriod    int64  `option:"control_plane_health_check_period_seconds" default:"5" range:"1,86400" env:"control_plane_health_check_period_seconds" doc:"Seconds between those checks."`
-	APICheckTimeout   int64  `option:"control_plane_health_check_timeout_seconds" default:"3" range:"1,86400" env:"control_plane_health_check_timeout_seconds" doc:"Seconds that one check may take."`
-	APICheckThreshold int64  `option:"control_plane_health_check_failure_threshold" default:"3" range:"1,1000" env:"control_plane_health_check_failure_threshold" doc:"Failures in a row before the route is withdrawn."`
+	APICheckCAPath    string `option:"control_plane_health_check_ca_path" env:"control_plane_health_check_ca_path" for:"check" doc:"The file on the node with that URL's CA. Unset means the cluster's."`
+	APICheckPeriod    int64  `option:"control_plane_health_check_period_seconds" default:"5" range:"1,86400" env:"control_plane_health_check_period_seconds" for:"check" doc:"Seconds between those checks."`
+	APICheckTimeout   int64  `option:"control_plane_health_check_timeout_seconds" default:"3" range:"1,86400" env:"control_plane_health_check_timeout_seconds" for:"check" doc:"Seconds that one check may take."`
+	APICheckThreshold int64  `option:"control_plane_health_check_failure_threshold" default:"3" range:"1,1000" env:"control_plane_health_check_failure_threshold" for:"check" doc:"Failures in a row before the route is withdrawn."`
 
 	MetricsEnabled   bool  `option:"metrics_enabled" default:"false" doc:"Declare the metrics port. kube-vip listens on 2112 even without this."`
 	MetricsPort      int64 `option:"metrics_port" default:"2112" range:"1,65535" env:"prometheus_server" for:"metrics" doc:"The metrics port."`
@@ -71,14 +71,14 @@ type Options struct {
 	CertificateDays int64  `option:"certificate_days" range:"1,36500" doc:"The lifetime of the scoped certificate. Unset means as long as the CA."`
 
 	State                string `option:"state" once:"true" default:"present" choices:"present,absent" doc:"With absent, kube-vip and all that this module created are taken away."`
-	Force                bool   `option:"force" once:"true" default:"false" doc:"Remove kube-vip, or change the VIP or the lease's name, although the API goes down."`
+	Force                bool   `option:"force" once:"true" default:"false" doc:"Remove kube-vip, or change the VIP or the lease's name, although the API goes down. Also overrules the network and release checks."`
 	RolloutTimeout       int64  `option:"rollout_timeout" once:"true" default:"120" range:"0,3600" doc:"Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified."`
 	RolloutStableSeconds int64  `option:"rollout_stable_seconds" once:"true" default:"5" range:"1,600" doc:"Seconds that a new pod must run without a restart."`
 	BestEffort           bool   `option:"best_effort" once:"true" default:"false" doc:"Warn and go on where the cluster's state allows no safe rollout or handover. The wiring sets this where kubespray's work may be the repair."`
 	HandoverFrom         string `option:"handover_from" once:"true" doc:"The node that a handover moves the VIP away from. Unset means the present holder."`
 	HandoverTo           string `option:"handover_to" once:"true" doc:"The node that a handover gives the VIP to. Unset means the best one that is able."`
 
-	Dest        string `option:"dest" var:"-" doc:"The manifest's path. Unset means kube-vip.yml in the manifest directory."`
+	Dest        string `option:"dest" var:"-" doc:"The manifest's path. Unset means kube-vip.yml in the manifest directory. A kube-vip that runs from another file there keeps that file."`
 	Mode        string `option:"mode" var:"-" default:"0640" doc:"The manifest's mode, in octal."`
 	ManifestDir string `option:"manifest_dir" var:"kube_manifest_dir" default:"/etc/kubernetes/manifests" doc:"The kubelet's directory of static pods."`
 	CertDir     string `option:"cert_dir" var:"kube_cert_dir" default:"/etc/kubernetes/pki" doc:"The directory of the cluster's CA."`
@@ -87,7 +87,8 @@ type Options struct {
 	InventoryHostname     string         `option:"inventory_hostname" var:"inventory_hostname" doc:"This host's name in the inventory."`
 	NodeName              string         `option:"node_name" var:"kube_override_hostname" doc:"The Node's name. Unset means the inventory name."`
 	NodeIP                string         `option:"node_ip" var:"ip" for:"advice" doc:"The node's own address, the default BGP router id."`
-	ControlPlaneHosts     []string       `option:"control_plane_hosts" var:"-" doc:"The control planes in inventory order. The role passes the group kube_control_plane."`
+	Group                 string         `option:"group" once:"true" default:"kube_control_plane" doc:"The inventory's group of control planes."`
+	ControlPlaneHosts     []string       `option:"control_plane_hosts" var:"-" doc:"The control planes in inventory order. The role passes the hosts of the group."`
 	ControlPlaneAddresses map[string]any `option:"control_plane_addresses" var:"-" once:"true" doc:"For each control plane, its ip, access_ip and ansible_host. The role passes them."`
 	FirstControlPlane     string         `option:"first_control_plane" var:"first_kube_control_plane" doc:"The host that runs kubeadm init. Unset means the first control plane."`
 	InitNode              bool           `option:"init_node" var:"-" doc:"Whether this node runs kubeadm init, where there is no inventory to tell."`
@@ -105,8 +106,17 @@ type Options struct {
 	ProxyExcludeCIDRs     []string       `option:"proxy_exclude_cidrs" var:"kube_proxy_exclude_cidrs" for:"advice" doc:"The ranges whose IPVS rules kube-proxy leaves alone."`
 	InitPhasesSkip        []string       `option:"init_phases_skip" var:"kubeadm_init_phases_skip" for:"advice" doc:"The phases that kubeadm init skips. With addon/kube-proxy there is no kube-proxy."`
 
-	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,turn,finish,change,restore,status,claim,handover,survey,forget" doc:"With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. forget deletes the RBAC of nodes that leave the cluster. With status, claim and survey nothing changes."`
+	ServiceAddresses     []string       `option:"service_addresses" var:"kube_service_addresses" for:"advice" doc:"The range of the Services' cluster IPs, which must not hold the VIP."`
+	ServiceAddressesIPv6 []string       `option:"service_addresses_ipv6" var:"kube_service_addresses_ipv6" for:"advice" doc:"The same for IPv6."`
+	PodsSubnet           []string       `option:"pods_subnet" var:"kube_pods_subnet" for:"advice" doc:"The range of the pods' addresses, which must not hold the VIP."`
+	PodsSubnetIPv6       []string       `option:"pods_subnet_ipv6" var:"kube_pods_subnet_ipv6" for:"advice" doc:"The same for IPv6."`
+	MetalLBEnabled       bool           `option:"metallb_enabled" var:"metallb_enabled" default:"false" for:"advice" doc:"Whether the cluster has MetalLB."`
+	MetalLBConfig        map[string]any `option:"metallb_config" var:"metallb_config" for:"advice" secret:"true" once:"true" doc:"MetalLB's settings. Only the ranges of address_pools are read."`
+	MetalLBIPRange       []string       `option:"metallb_ip_range" var:"metallb_ip_range" for:"advice" doc:"MetalLB's ranges, as older inventories give them."`
+
+	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,turn,finish,change,restore,status,claim,handover,survey,forget,import,merge" doc:"With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. forget deletes the RBAC of nodes that leave the cluster. import reads the variables off the running Pod, passwords included, and merge joins those of several nodes. With these two, status, claim and survey nothing changes."`
 	ReuseSettings bool           `option:"reuse_settings" once:"true" default:"false" doc:"Take what is not given from the settings last applied on the node. The playbooks turn this on."`
+	KeepDefaults  bool           `option:"keep_defaults" once:"true" default:"false" doc:"Limits reuse_settings to what neither the inventory nor -e supplied, such as kubespray's defaults. The playbook apply turns this on."`
 	Peers         map[string]any `option:"peers" var:"-" once:"true" doc:"For each other control plane, whether it is joined, fresh or unreachable. The role asks when it matters."`
 	Relay         map[string]any `option:"relay" var:"-" once:"true" doc:"What the role carries from one call to the next. Its content may change with any release."`
 	Backup        string         `option:"backup" var:"-" once:"true" doc:"The backup that the restore step brings back, as the change step returned it."`

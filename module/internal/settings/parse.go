@@ -3,12 +3,9 @@ package settings
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Input is what a user wrote.
@@ -29,6 +26,8 @@ type Origin struct {
 	// Inventory lists the options whose variables the inventory sets, and Extra those that -e sets.
 	Inventory []string `json:"inventory"`
 	Extra     []string `json:"extra"`
+	// Defaults lists the options whose variables have the value that a role gives them, such as kubespray's.
+	Defaults []string `json:"defaults"`
 }
 
 // Parsed is Input in Go's types, with defaults filled in and the faults of spelling noted.
@@ -37,9 +36,6 @@ type Parsed struct {
 	input  Input
 	faults map[string]string
 }
-
-// kubespray reads these itself.
-var kubespraysVariables = []string{"kube_vip_enabled", "kube_vip_digest_checksum"}
 
 // Parse never fails: an option that cannot be read keeps its default, and Check reports it.
 func Parse(input Input) Parsed {
@@ -98,6 +94,17 @@ func splitArguments(text string) []any {
 // Given reports whether the user set the option.
 func (p Parsed) Given(option string) bool { return !isUnset(p.input.Values[option]) }
 
+// Stated reports whether the operator has decided the option, if only to leave it empty.
+func (p Parsed) Stated(option string) bool {
+	_, present := p.input.Values[option]
+	return present && !slices.Contains(p.input.Defaults, option)
+}
+
+func (p Parsed) isLike(other Parsed, field Field) bool {
+	own, theirs := reflect.ValueOf(p.Options).Field(field.index), reflect.ValueOf(other.Options).Field(field.index)
+	return reflect.DeepEqual(own.Interface(), theirs.Interface()) || (own.Kind() == reflect.Slice && own.Len()+theirs.Len() == 0)
+}
+
 // Name is the option's name as the user wrote it.
 func (p Parsed) Name(option string) string {
 	if field := fieldOf(option); p.input.FromVariables && field.Variable != "" {
@@ -138,37 +145,16 @@ func (p Parsed) CheckControls() error {
 	c := checker{Settings: Settings{Parsed: p}}
 	c.checkNames()
 	for _, field := range Fields() {
-		if fault, found := p.faults[field.Option]; found && field.once {
+		if fault, found := p.faults[field.Option]; found && field.once && field.feature == "" {
 			c.refuse("%s", fault)
 		}
 	}
 	return c.refusal()
 }
 
-func (c *checker) checkNames() {
-	const mostNamed = 20
-	var options, variables []string
-	for _, field := range Fields() {
-		options = append(options, field.Option)
-		if strings.HasPrefix(field.Variable, VariablePrefix) {
-			variables = append(variables, field.Variable)
-		}
-	}
-	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(c.input.Values)), func(name string) bool { return slices.Contains(options, name) })
-	for _, name := range unknown[:min(len(unknown), mostNamed)] {
-		c.refuse("%s is not an option. The nearest is %s.", shorten(name), nearest(name, options))
-	}
-	for _, name := range c.input.Unread[:min(len(c.input.Unread), mostNamed)] {
-		if !slices.Contains(kubespraysVariables, name) {
-			c.warn("Nothing reads %s. The nearest real name is %s.", shorten(name), nearest(name, slices.Concat(variables, kubespraysVariables)))
-		}
-	}
-}
-
-// checkSpelling refuses a fault only where the option is used, as kubespray never looks at the others.
-func (c *checker) checkSpelling() {
-	// A switch that is itself misspelt may be meant to be on.
-	used := map[string]bool{
+// features says which are on. A switch that is itself misspelt may be meant to be.
+func (c *checker) features() map[string]bool {
+	return map[string]bool{
 		"":             true,
 		"controlplane": c.ControlplaneEnabled || c.misspelt("controlplane_enabled"),
 		"services":     c.ServicesEnabled || c.misspelt("services_enabled"),
@@ -176,7 +162,13 @@ func (c *checker) checkSpelling() {
 		"metrics":      c.MetricsEnabled || c.misspelt("metrics_enabled"),
 		"balancer":     c.LBEnable || c.misspelt("lb_enable"),
 		"election":     c.Elects() || c.misspelt("arp_enabled", "leader_election_enabled"),
+		"check":        c.APICheckAddress != "" || c.misspelt("control_plane_health_check_address"),
 	}
+}
+
+// checkSpelling refuses a fault only where the option is used, as kubespray never looks at the others.
+func (c *checker) checkSpelling() {
+	used := c.features()
 	for _, field := range Fields() {
 		fault, found := c.faults[field.Option]
 		_, unresolved := c.input.Unresolved[field.Option]
@@ -187,10 +179,4 @@ func (c *checker) checkSpelling() {
 			c.warn("%s It is ignored for now.", fault)
 		}
 	}
-}
-
-func nearest(name string, candidates []string) string {
-	name = strings.ToLower(shorten(name))
-	distance := func(candidate string) int { return levenshtein.ComputeDistance(name, strings.ToLower(candidate)) }
-	return slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
 }

@@ -12,9 +12,12 @@ import (
 	"vipboot.kubevip/module/internal/release"
 )
 
+// ManifestName is the file that kubespray writes too.
+const ManifestName = "kube-vip.yml"
+
 // ManifestPath is where the manifest goes.
 func (o Options) ManifestPath() string {
-	return path.Clean(cmp.Or(o.Dest, path.Join(o.ManifestDir, "kube-vip.yml")))
+	return path.Clean(cmp.Or(o.Dest, path.Join(o.ManifestDir, ManifestName)))
 }
 
 // OtherControlPlanes lists the inventory's control planes without this one.

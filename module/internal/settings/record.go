@@ -16,6 +16,8 @@ type Record struct {
 	// Inventory lists the options that came from the inventory rather than from a role's defaults, and Extra those from -e.
 	Inventory []string `json:"inventory,omitempty"`
 	Extra     []string `json:"extra,omitempty"`
+	// Manifest is the file that was taken over, where that is not the one that the options name.
+	Manifest string `json:"manifest,omitempty"`
 }
 
 // Record leaves out what merely follows from another option, so that it keeps following it.
@@ -34,6 +36,17 @@ func (p Parsed) Record() Record {
 		}
 	}
 	return record
+}
+
+// Defaults leaves out what the inventory and -e supplied, so that a variable can be unset.
+func (r Record) Defaults() Record {
+	kept := Record{Format: r.Format, Options: maps.Clone(r.Options)}
+	for _, option := range slices.Concat(r.Inventory, r.Extra) {
+		if delete(kept.Options, option); option == "template" {
+			delete(kept.Options, "template_text")
+		}
+	}
+	return kept
 }
 
 // Frozen gives input that parses to the same settings with no record and no variables at hand.

@@ -41,14 +41,18 @@ type Host struct {
 	Elsewhere        bool
 	Interfaces       []Interface
 	DefaultInterface string
-	LacksIPVS        bool
+	// Gateways are those of all default routes. Multipath means that the first of them has several.
+	Gateways             []netip.Addr
+	Multipath, LacksIPVS bool
 }
 
 // Interface is one network interface of the node.
 type Interface struct {
-	Name      string
-	Down      bool
-	Addresses []netip.Prefix
+	Name string
+	// NoCarrier means that it is up, and that its link is not.
+	Down, NoCarrier bool
+	MACBytes        int
+	Addresses       []netip.Prefix
 }
 
 // Refusal lists every reason why nothing was written.
@@ -69,7 +73,7 @@ func (r Refusal) Error() string {
 func Check(parsed Parsed, host Host) (checked Settings, warnings []string, problems Refusal) {
 	c := checker{Settings: Settings{Parsed: parsed}, host: host}
 	for _, check := range []func(){
-		c.checkNames, c.checkSpelling, c.checkPosition, c.checkPaths, c.checkImage,
+		c.checkNames, c.checkSpelling, c.checkEffect, c.checkPosition, c.checkPaths, c.checkImage,
 		c.checkModes, c.checkLeases, c.checkAddress, c.checkMask, c.checkInterfaces,
 		c.checkAPIServer, c.checkEndpoint, c.checkPorts, c.checkKubeProxy, c.checkBalancer,
 		c.checkBGP, c.checkAPICheck, c.checkExtraEnv, c.checkExtraArgs, c.checkResources,

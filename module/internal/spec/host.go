@@ -2,14 +2,18 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"vipboot.kubevip/module/internal/cluster"
+	"vipboot.kubevip/module/internal/kubevip"
+	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/network"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/settings"
@@ -38,8 +42,11 @@ type Host struct {
 	KubeadmRan bool
 	API        *cluster.Session
 	Changes    *node.Changes
+	// Addresses are those of the inventory's hosts, if the role has sent them.
+	Addresses map[string][]string
 
 	renderOnly bool
+	machine    settings.Host
 }
 
 // Open reads the settings and the node. The host is usable as far as it got, and must be closed, also after an error.
@@ -53,12 +60,13 @@ func Open(source Source) (*Host, error) {
 	}
 	parsed = settings.Parse(input)
 	h.Dest.Path = parsed.ManifestPath()
-	h.Changes.Check = source.Check || source.RenderOnly || slices.Contains([]string{"status", "claim", "survey"}, parsed.Step)
+	h.Changes.Check = source.Check || source.RenderOnly || slices.Contains([]string{"status", "claim", "survey", "import", "merge"}, parsed.Step)
 	interfaces, err := network.Host()
 	if err != nil {
 		return h, err
 	}
 	interfaces.Elsewhere = source.RenderOnly
+	h.machine = interfaces
 	if h.Settings, h.Warnings, h.Problems = settings.Check(parsed, interfaces); parsed.CheckControls() != nil {
 		return h, h.Problems
 	}
@@ -70,7 +78,7 @@ func Open(source Source) (*Host, error) {
 	case !parsed.ReuseSettings || recalled:
 	case !parsed.Given("controlplane_enabled") && !parsed.Given("services_enabled") && len(input.Unresolved) == 0:
 		h.Problems = settings.Refusal{"No settings are given, and none were applied on this node before. " +
-			"Run the role first, or without Ansible, apply."}
+			"Run the role first, or without Ansible, apply. For a kube-vip that runs already, import gives the variables."}
 	case running.Image != "":
 		// kubespray wrote this manifest, and its defaults are out of reach.
 		repo, tag := settings.SplitImage(running.Image)
@@ -102,7 +110,9 @@ func (h *Host) recall(source Source, parsed settings.Parsed) (input settings.Inp
 		}
 	}
 	input = source.Input
-	if recalled && input.Values["first_control_plane"] != nil {
+	if parsed.KeepDefaults {
+		record = record.Defaults()
+	} else if recalled && input.Values["first_control_plane"] != nil {
 		// Up to v2.29 kubespray sets this between the two steps, to the first Node by name.
 		input.Values = maps.Clone(input.Values)
 		delete(input.Values, "first_control_plane")
@@ -130,17 +140,39 @@ func (h *Host) readFiles() error {
 	if h.renderOnly {
 		return nil
 	}
-	return h.Dest.Read()
+	return h.Dest.Read(h.job(), s.State == "absent")
+}
+
+// job is what the settings want kube-vip for, as far as that shows before there is a Pod.
+func (h *Host) job() manifest.Claim {
+	s := h.Settings
+	lease := func(name string) string {
+		if name == "" {
+			return ""
+		}
+		return kubevip.JoinLease(cmp.Or(s.Env["cp_namespace"], kubevip.Namespace), name)
+	}
+	return manifest.Claim{
+		Addresses: s.Addresses(), Lease: lease(s.ControlPlaneLease()), Services: s.ServicesEnabled, ServicesLease: lease(s.ServicesLease()),
+		Class: cmp.Or(s.Env["lb_class_name"], kubevip.DefaultClass), ServicesNamespace: s.Env["svc_namespace"],
+	}
 }
 
 func (h *Host) connect() {
 	// The host name names the Node where the inventory does not.
 	hostname, _ := os.Hostname()
-	h.API = &cluster.Session{
-		Host: h.Settings.APIHost, Port: fmt.Sprint(h.Settings.APIServerPort), VIPs: h.Dest.Found.Claim().Addresses,
-		Names: []string{h.Settings.Node, strings.ToLower(hostname)}, Kubeconfig: h.Node.Kubeconfig,
+	s, running := &h.Settings, h.Dest.Manifest().Summary
+	if !s.Given("apiserver_port") && s.ReuseSettings && !s.ControlplaneEnabled && len(running.Claim.Addresses) > 0 {
+		// There are no settings, so only the Pod knows it.
+		s.APIServerPort, _ = strconv.ParseInt(running.Claim.Port, 10, 64)
 	}
-	if !h.Dest.Found.IsKubeVIP() && h.Settings.ControlplaneEnabled {
-		h.API.VIPs = h.Settings.Addresses()
+	h.API = &cluster.Session{
+		Host: s.APIHost, Port: fmt.Sprint(s.APIServerPort), VIPs: running.Claim.Addresses, Running: running,
+		Names: []string{s.Node, strings.ToLower(hostname)}, Kubeconfig: h.Node.Kubeconfig,
+	}
+	if !h.Dest.Found.IsKubeVIP() {
+		if h.API.Running = (manifest.Summary{Claim: h.job()}); s.ControlplaneEnabled {
+			h.API.VIPs = s.Addresses()
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 // chooseKubeconfig gathers no more proof than the decision needs.
 func (b *builder) chooseKubeconfig() credentials.Decision {
 	s, h := b.Settings, b.host
-	rights := credentials.Rights(s)
+	rights := b.Identity.Rights
 	situation := credentials.Situation{
 		Policy: s.Credentials, Own: credentials.OwnPath(s.AdminConf), Kubernetes: s.Kubernetes, OnlyLeases: credentials.OnlyLeases(rights),
 		First: s.First, KubeadmRan: h.KubeadmRan, SuperAdminExists: b.exists(credentials.SuperAdminConf),
@@ -85,7 +85,7 @@ func (b *builder) checkCertificate() {
 		return
 	}
 	end := config.Certificate.NotAfter.Format(time.DateOnly)
-	needed := len(credentials.Rights(b.Settings)) > 0
+	needed := len(b.Identity.Rights) > 0
 	if config.Expired(time.Now()) && needed && b.Differs && b.host.Dest.Found.IsKubeVIP() && b.host.KubeadmRan && !b.Settings.Force {
 		b.refuse("The certificate in %s has expired, on %s, so kube-vip could not work with it. %s", name, end, credentials.RenewalAdvice)
 	} else {

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/sandbox"
 	"vipboot.kubevip/module/internal/settings"
+	"vipboot.kubevip/module/internal/world"
 	"vipboot.kubevip/templates"
 )
 
@@ -24,6 +26,8 @@ type Spec struct {
 	// Differs means that the node's manifest is not that Pod, and Reloads that it only has to load its kubeconfig anew.
 	Differs, Reloads bool
 	Warnings         []string
+	// Faults are what would keep the Pod from working in this network or with its release. Other nodes may show them wrong.
+	Faults settings.Refusal
 }
 
 // Founds reports whether kubeadm init is yet to run here.
@@ -37,7 +41,9 @@ func (h *Host) Fresh() bool {
 
 // CheckDest keeps another pod's manifest from being replaced.
 func (h *Host) CheckDest() settings.Refusal {
-	if !h.Dest.Found.IsAnotherPod() {
+	if h.HasAnotherJob() {
+		return settings.Refusal{fmt.Sprintf("%q is a kube-vip for other addresses and leases. Move it to another file, or correct the settings.", h.Dest.Path)}
+	} else if !h.Dest.Found.IsAnotherPod() {
 		return nil
 	}
 	return settings.Refusal{fmt.Sprintf("%q is the manifest of another pod, %.100s. Move it, or correct dest.",
@@ -60,17 +66,24 @@ func (h *Host) Spec() (Spec, error) {
 	b := builder{Spec: Spec{Settings: h.Settings, Identity: h.Identity()}, host: h, problems: slices.Concat(h.Problems, h.CheckDest())}
 	b.keepDefaultLease()
 	b.Identity.Settings = b.Settings
-	b.Decision = b.chooseKubeconfig()
-	b.checkKubeconfig()
 	b.checkFounder()
 	b.readTemplate()
-	if len(b.problems) == 0 {
-		b.render()
+	// The rights follow from the Pod, and the kubeconfig from the rights. Most runs keep the one that is mounted.
+	mounted := cmp.Or(h.Dest.Found.Kubeconfig(), credentials.AdminConf)
+	if b.render(mounted); b.Pod.Pod != nil {
+		b.Identity.Rights = credentials.Rights(b.Pod.ConfigFor(b.Settings.Release), b.Settings.Node)
+	}
+	b.Decision = b.chooseKubeconfig()
+	if b.checkKubeconfig(); b.Decision.Kubeconfig != mounted {
+		b.render(b.Decision.Kubeconfig)
 	}
 	if len(b.problems) == 0 {
+		b.markReload()
 		b.Differs = !h.Dest.Found.Equal(b.Pod)
 		b.checkCertificate()
+		b.checkTakeover()
 		b.checkLeftovers()
+		b.checkWorld()
 	}
 	if len(b.problems) > 0 {
 		return b.Spec, b.problems
@@ -89,7 +102,7 @@ func (b *builder) refuse(format string, values ...any) {
 // keepDefaultLease is for a cluster from kubespray, which passes the lease's name only with election on.
 func (b *builder) keepDefaultLease() {
 	s, running := &b.Settings, b.host.Dest.Found
-	unnamed := running.Claim().Lease != "" && running.Env()["vip_leasename"] == ""
+	unnamed := running.Claim().Lease != "" && !slices.Contains(running.Config().Given(), "vip_leasename")
 	if unnamed && !s.LeaderElectionEnabled && !s.Force && s.Leasename != kubevip.DefaultLease {
 		b.warn("%s (%q) never reached kube-vip, which keeps the lease %s. Unset it.", s.Name("leasename"), s.Leasename, kubevip.DefaultLease)
 		s.Leasename = ""
@@ -110,7 +123,7 @@ func (b *builder) checkFounder() {
 	if !b.host.Founds() {
 		return
 	}
-	if refusal, warning := credentials.JudgePeers(s.InventoryHostname, s.Peers); refusal != "" {
+	if refusal, warning := credentials.JudgePeers(s.InventoryHostname, s.Group, s.Peers); refusal != "" {
 		b.refuse("%s", refusal)
 	} else if warning != "" {
 		b.warn("%s", warning)
@@ -119,11 +132,21 @@ func (b *builder) checkFounder() {
 
 func (b *builder) checkLeftovers() {
 	for _, name := range b.host.Dest.Duplicates() {
-		b.warn("%s is a second manifest for the kube-vip pod, and the kubelet runs only one of them. Move it out of that directory.", name)
+		b.warn("%s is a second manifest for kube-vip. %s", name, manifest.DuplicateAdvice)
 	}
 	for _, name := range b.host.Node.StrayDirectories(node.Directory) {
 		b.warn("%s is %s, which breaks kubeadm init and upgrade. Move it away.", name, node.Directory)
 	}
+}
+
+func (b *builder) checkWorld() {
+	h := b.host
+	around := world.World{Settings: b.Settings, Host: h.machine, Inventory: h.Addresses}
+	if h.machine.Elsewhere {
+		around.Host = settings.Host{Elsewhere: true}
+	}
+	faults, warnings := around.Check(b.Pod, h.Dest.Found)
+	b.Faults, b.Warnings = faults, append(b.Warnings, warnings...)
 }
 
 func (b *builder) readTemplate() {
@@ -138,8 +161,11 @@ func (b *builder) readTemplate() {
 	}
 }
 
-func (b *builder) render() {
-	data := manifest.NewData(b.Settings, b.Decision.Kubeconfig)
+func (b *builder) render(kubeconfig string) {
+	if len(b.problems) > 0 {
+		return
+	}
+	data := manifest.NewData(b.Settings, kubeconfig)
 	var text []byte
 	var err error
 	source := "The built-in template"
@@ -152,16 +178,20 @@ func (b *builder) render() {
 	if err == nil {
 		b.Pod, err = manifest.Checked(text, data)
 	}
-	if err == nil {
-		found, mark := b.host.Dest.Found, b.reloadMark()
-		if mark != found.ReloadMark() {
-			unmoved, _ := b.Pod.WithReloadMark(found.ReloadMark())
-			b.Reloads = b.comesFromDisk() && found.Equal(unmoved)
-		}
-		b.Pod, err = b.Pod.WithReloadMark(mark)
-	}
 	b.host.Dest.Secrets = append(b.host.Dest.Secrets, b.Pod.Secrets()...)
 	if err != nil {
 		b.refuse("%s gives no usable manifest: %.400s. Correct the template or the settings.", source, b.host.Dest.Scrub(err.Error()))
+	}
+}
+
+func (b *builder) markReload() {
+	found, mark := b.host.Dest.Found, b.reloadMark()
+	if mark != found.ReloadMark() {
+		unmoved, _ := b.Pod.WithReloadMark(found.ReloadMark())
+		b.Reloads = b.comesFromDisk() && found.Equal(unmoved)
+	}
+	var err error
+	if b.Pod, err = b.Pod.WithReloadMark(mark); err != nil {
+		b.refuse("The Pod cannot be marked for a restart: %.400s. Correct the template.", b.host.Dest.Scrub(err.Error()))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"vipboot.kubevip/module/internal/agent"
+	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/network"
@@ -17,13 +18,18 @@ import (
 // converge is the steps plan, apply and change. It refuses before its first write.
 func (c *call) converge() error {
 	wanted, err := c.spec()
-	if err != nil || c.RenderOnly {
+	if err != nil {
 		return err
+	} else if c.RenderOnly {
+		return c.checkWorld(wanted)
 	}
 	s := c.Settings
 	if c.out.Next = c.questionForPeers(wanted); c.out.Next != "" {
 		c.out.Decision.Kubeconfig = ""
 		return nil
+	}
+	if err := c.checkWorld(wanted); err != nil {
+		return err
 	}
 	if err := c.checkOthers(wanted); err != nil {
 		return err
@@ -96,11 +102,17 @@ func (c *call) spec() (spec.Spec, error) {
 	return wanted, err
 }
 
-// questionForPeers names what a fresh node, which has no kubeconfig, must have the role ask the other control planes.
+// questionForPeers names what the node must have the role find out. A fresh one has no kubeconfig to ask with.
 func (c *call) questionForPeers(wanted spec.Spec) string {
 	s, claim := c.Settings, wanted.Pod.Claim()
+	isNew := func(vip string) bool { return !c.Dest.Found.Claim().Has(vip) }
 	switch {
+	// Reading every host's variables takes seconds in a large inventory.
+	case s.Step == "plan" && c.relay.Others > 0 && c.relay.Inventory == nil && slices.ContainsFunc(claim.Addresses, isNew):
+		return NextInventory
 	case s.Step != "plan" || !c.Fresh() || len(s.OtherControlPlanes()) == 0:
+		return ""
+	case c.Founds() && len(wanted.Faults) > 0 && !s.Force:
 		return ""
 	case c.Founds() && s.Peers == nil:
 		return NextPeers
@@ -153,6 +165,7 @@ func (c *call) restore() error {
 		return settings.Refusal{err.Error() + ". Give the backup that the change step returned."}
 	}
 	wanted := spec.Spec{Settings: c.Settings, Identity: c.Identity(), Pod: manifest.Found(backup.Text)}
+	wanted.Identity.Rights = credentials.Rights(wanted.Pod.ConfigFor(c.Settings.Release), c.Settings.Node)
 	if wanted.Differs = !c.Dest.Found.Equal(wanted.Pod); wanted.Pod.Pod == nil {
 		return settings.Refusal{c.Settings.Backup + " is not a Pod. Give another backup."}
 	}

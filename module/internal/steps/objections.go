@@ -38,7 +38,7 @@ func (c *call) objections(wanted spec.Spec) []string {
 		return all
 	}
 	if kubeconfig := wanted.Pod.Kubeconfig(); !wanted.Identity.Planned {
-		if proof, denial := c.API.Prove(kubeconfig, credentials.Rights(wanted.Settings)); proof == credentials.Denied {
+		if proof, denial := c.API.Prove(kubeconfig, wanted.Identity.Rights); proof == credentials.Denied {
 			all = append(all, fmt.Sprintf("kube-vip could not work with %s, as %v. Grant it that right first.", kubeconfig, denial))
 		}
 	}
@@ -58,16 +58,18 @@ func (c *call) checkOthers(wanted spec.Spec) error {
 	if !wanted.Differs || c.Settings.Force || (c.KubeadmRan && c.Dest.Found.IsKubeVIP()) {
 		return nil
 	}
-	claims := c.relay.Claims
+	claims := map[string]manifest.Claim{}
+	for name, peer := range c.relay.Claims {
+		claims[name] = peer.Claim
+	}
 	if !c.Fresh() {
-		claims = map[string]manifest.Claim{}
 		cluster := c.API.Cluster(manifest.Summary{})
 		for _, other := range cluster.ControlPlanes.Value() {
 			if pod := other.Pod.Value(); pod.Runs() && other.Name != cluster.Node.Value() {
 				claims[other.Name] = pod.Claim
 			}
 		}
-	} else if claims != nil && len(claims) == 0 {
+	} else if c.relay.Claims != nil && len(claims) == 0 {
 		c.warn("The VIP is in use, and no other control plane could be asked for its settings. Make sure that this node has the same.")
 	}
 	for _, name := range slices.Sorted(maps.Keys(claims)) {

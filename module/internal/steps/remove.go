@@ -20,10 +20,13 @@ import (
 func (c *call) remove() error {
 	c.Warnings = nil
 	found, force := c.Dest.Found, c.Settings.Force
-	if found.Pod != nil && !found.IsKubeVIP() {
-		return settings.Refusal{fmt.Sprintf("%q is the manifest of another pod. Correct dest.", c.Dest.Path)}
+	if refusal := c.CheckDest(); refusal != nil {
+		return refusal
 	}
-	if !force {
+	if why := found.Claim().Unseen; why != "" && !force && c.KubeadmRan && c.Foreign() {
+		return settings.Refusal{fmt.Sprintf("What the kube-vip in %q holds cannot be seen, as %s. If the API does not depend on it, set %s=true.",
+			c.Dest.Path, why, c.Settings.Name("force"))}
+	} else if !force {
 		if objections := c.endpointObjection("Removing kube-vip would take the API away"); objections != nil {
 			return settings.Refusal(objections)
 		}

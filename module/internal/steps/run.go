@@ -2,11 +2,13 @@
 package steps
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
+	"vipboot.kubevip/module/internal/adopt"
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/health"
 	"vipboot.kubevip/module/internal/manifest"
@@ -46,17 +48,29 @@ type Outcome struct {
 	Ticket *plan.Ticket
 	Ledger *plan.Ledger
 	Route  []string
-	Claim  *manifest.Claim
+	Claim  *Peer
+	// Imported is one node's variables, and Documents those of all. Both hold passwords.
+	Imported  *adopt.Imported
+	Documents *adopt.Documents
 	// Report tells the story of a handover or a drill that has ended.
 	Report []string
 }
 
+// Peer is what a control plane tells one that joins it.
+type Peer struct {
+	manifest.Claim
+	// Fresh means that kubeadm has not run there.
+	Fresh bool `json:"fresh,omitempty"`
+}
+
 // The values of Outcome.Next.
 const (
-	NextPeers   = "peers"
-	NextJoin    = "join"
-	NextRollout = "rollout"
-	NextWitness = "witness"
+	// NextInventory is answered by the action plugin, with the same call and the addresses of all hosts.
+	NextInventory = "inventory"
+	NextPeers     = "peers"
+	NextJoin      = "join"
+	NextRollout   = "rollout"
+	NextWitness   = "witness"
 )
 
 // relay is the option of that name.
@@ -69,10 +83,14 @@ type relay struct {
 	// Lost says, by host, why a call for this turn has failed.
 	Lost map[string]string `json:"lost"`
 	// Ticket is the host's own, and Ledgers those of the runs that may have had it.
-	Ticket  plan.Ticket               `json:"ticket"`
-	Ledgers []plan.Ledger             `json:"ledgers"`
-	Claims  map[string]manifest.Claim `json:"claims"`
-	Reports []health.Report           `json:"reports"`
+	Ticket  plan.Ticket     `json:"ticket"`
+	Ledgers []plan.Ledger   `json:"ledgers"`
+	Claims  map[string]Peer `json:"claims"`
+	Reports []health.Report `json:"reports"`
+	// Inventory has the addresses of every host, and Others counts those that are no control planes.
+	Inventory map[string][]string       `json:"inventory"`
+	Others    int                       `json:"others"`
+	Imports   map[string]adopt.Imported `json:"imports"`
 	// Leaving names the nodes whose RBAC is to be deleted.
 	Leaving []string `json:"leaving"`
 	// Opening starts a handover or a drill from the hosts' surveys. Unreached says, by host, why there is none.
@@ -113,7 +131,9 @@ func Run(request Request) (Outcome, error) {
 
 func (c *call) run(waiting *plan.Ledger) (err error) {
 	given := settings.Parse(c.Input).Options
-	if encoded, _ := json.Marshal(given.Relay); json.Unmarshal(encoded, &c.relay) != nil {
+	encoded, _ := json.Marshal(given.Relay)
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	if decoder.UseNumber(); decoder.Decode(&c.relay) != nil {
 		return settings.Refusal{"relay is for the role alone. Unset it."}
 	}
 	if waiting != nil {
@@ -125,6 +145,7 @@ func (c *call) run(waiting *plan.Ledger) (err error) {
 		}
 	}
 	c.Host, err = spec.Open(c.Source)
+	c.Addresses = c.relay.Inventory
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("internal error, please report it: %s", c.Dest.Scrub(fmt.Sprint(fault)))
@@ -141,7 +162,12 @@ func (c *call) run(waiting *plan.Ledger) (err error) {
 	case given.Step == "status":
 		c.status()
 	case given.Step == "claim":
-		c.Warnings, c.out.Claim = nil, new(c.Dest.Found.Claim())
+		c.Warnings, c.out.Claim = nil, &Peer{Claim: c.Dest.Found.Claim(), Fresh: !c.KubeadmRan}
+	case given.Step == "import":
+		return c.importRunning()
+	case given.Step == "merge":
+		documents, summary := adopt.Merge(c.relay.Imports, len(c.relay.Imports) >= len(c.relay.Hosts))
+		c.Warnings, c.out.Documents, c.out.Report = nil, &documents, summary
 	case given.Step == "survey":
 		c.surveyForGoal()
 	case given.Step == "forget":

@@ -17,6 +17,12 @@ func (c *call) status() {
 		evidence.Expires = config.Certificate.NotAfter
 	}
 	wanted, err := c.Spec()
+	if err == nil && len(wanted.Faults) > 0 {
+		err = wanted.Faults
+	}
+	if c.Foreign() {
+		evidence.Foreign = c.Dest.Source
+	}
 	if evidence.Refusal = err; err == nil {
 		evidence.Drift = wanted.Differs || wanted.Identity.Drifts()
 		evidence.Renewed = wanted.Reloads

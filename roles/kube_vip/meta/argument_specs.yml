@@ -13,6 +13,11 @@ argument_specs:
     description:
       - Move the VIP off a node. It takes the variables of main.yml, and what is not set from the settings last applied.
     short_description: Move the VIP off a node
+  import.yml:
+    author: The vipboot.kubevip contributors
+    description:
+      - Write the variables of a running kube-vip to files. It takes the variables of main.yml, and what is not set from the settings last applied.
+    short_description: Write the variables of a running kube-vip to files
   leave.yml:
     author: The vipboot.kubevip contributors
     description:
@@ -21,7 +26,7 @@ argument_specs:
   main.yml:
     author: The vipboot.kubevip contributors
     description:
-      - Runs on the group kube_control_plane, before kubeadm. Where kubespray defines a default, that default wins.
+      - Runs on the group that kube_vip_group names, before kubeadm. Where kubespray defines a default, that default wins.
     options:
       first_kube_control_plane:
         description: The host that runs kubeadm init. Unset means the first control plane.
@@ -59,6 +64,14 @@ argument_specs:
       kube_override_hostname:
         description: The Node's name. Unset means the inventory name.
         type: str
+      kube_pods_subnet:
+        description: The range of the pods' addresses, which must not hold the VIP.
+        elements: str
+        type: list
+      kube_pods_subnet_ipv6:
+        description: The same for IPv6.
+        elements: str
+        type: list
       kube_proxy_exclude_cidrs:
         description: The ranges whose IPVS rules kube-proxy leaves alone.
         elements: str
@@ -73,6 +86,14 @@ argument_specs:
       kube_proxy_strict_arp:
         description: Whether kube-proxy uses strict ARP, which ARP mode needs beside IPVS.
         type: bool
+      kube_service_addresses:
+        description: The range of the Services' cluster IPs, which must not hold the VIP.
+        elements: str
+        type: list
+      kube_service_addresses_ipv6:
+        description: The same for IPv6.
+        elements: str
+        type: list
       kube_version:
         description: The Kubernetes version. Unset counts as recent.
         type: str
@@ -198,8 +219,12 @@ argument_specs:
         type: dict
       kube_vip_force:
         default: false
-        description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down.
+        description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down. Also overrules the network and release checks.
         type: bool
+      kube_vip_group:
+        default: kube_control_plane
+        description: The inventory's group of control planes.
+        type: str
       kube_vip_handover_from:
         description: The node that a handover moves the VIP away from. Unset means the present holder.
         type: str
@@ -218,6 +243,10 @@ argument_specs:
       kube_vip_interface:
         description: The interface that carries the VIP. Unset means that of the default route.
         type: str
+      kube_vip_keep_defaults:
+        default: false
+        description: Limits reuse_settings to what neither the inventory nor -e supplied, such as kubespray's defaults. The playbook apply turns this on.
+        type: bool
       kube_vip_lb_enable:
         default: false
         description: Spread API traffic over all control planes with IPVS.
@@ -286,7 +315,7 @@ argument_specs:
         description: Hold the addresses of LoadBalancer Services.
         type: bool
       kube_vip_services_interface:
-        description: The interface for Services, if it differs from the VIP's.
+        description: The interface for Services, if it differs from the VIP's. With auto, from v0.8.3, each gets that of its subnet.
         type: str
       kube_vip_state:
         choices:
@@ -317,6 +346,17 @@ argument_specs:
       loadbalancer_apiserver:
         description: The cluster's endpoint, as address and port.
         type: dict
+      metallb_config:
+        description: MetalLB's settings. Only the ranges of address_pools are read.
+        type: dict
+      metallb_enabled:
+        default: false
+        description: Whether the cluster has MetalLB.
+        type: bool
+      metallb_ip_range:
+        description: MetalLB's ranges, as older inventories give them.
+        elements: str
+        type: list
     short_description: Write kube-vip's manifest, and roll out changes one node at a time
   remove.yml:
     author: The vipboot.kubevip contributors

@@ -6,9 +6,9 @@
     reuse_settings: true
     step: survey
   register: kubevip_survey
-  when: "'kube_control_plane' in group_names"
+  when: kube_vip_group in group_names
 
 - name: Move the VIP  # noqa: run-once[task]
   ansible.builtin.include_tasks: goal_turns.yml
   run_once: true
-  when: groups['kube_control_plane'] | default([]) | select('in', ansible_play_batch) | list | length > 0
+  when: groups[kube_vip_group] | default([]) | select('in', ansible_play_batch) | list | length > 0

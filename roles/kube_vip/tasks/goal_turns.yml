@@ -1,7 +1,7 @@
 ---
 - name: Take turns
   vars:
-    kubevip_hosts: "{{ groups['kube_control_plane'] | select('in', ansible_play_batch) | list }}"
+    kubevip_hosts: "{{ groups[kube_vip_group] | select('in', ansible_play_batch) | list }}"
     kubevip_looks: "{{ dict(kubevip_hosts | zip(kubevip_hosts | map('extract', hostvars, 'kubevip_survey'))) | dict2items }}"
     kubevip_seen: "{{ kubevip_looks | selectattr('value.ledger', 'defined') | list }}"
     kubevip_unseen: "{{ kubevip_looks | rejectattr('value.ledger', 'defined') | list }}"

@@ -1,9 +1,9 @@
 ---
 # For control planes that leave the cluster, alive or dead. Whoever gets here has confirmed that, so nothing refuses.
 - name: Leave the cluster
-  when: "'kube_control_plane' in group_names"
+  when: kube_vip_group in group_names
   vars:
-    kubevip_staying: "{{ groups['kube_control_plane'] | reject('in', ansible_play_hosts_all) | list }}"
+    kubevip_staying: "{{ groups[kube_vip_group] | reject('in', ansible_play_hosts_all) | list }}"
   block:
     - name: Move the VIP to a node that stays
       ansible.builtin.include_tasks: vacate.yml

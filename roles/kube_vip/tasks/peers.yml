@@ -3,7 +3,7 @@
   vipboot.kubevip.kubevip_membership:
     node_root: "{{ hostvars[kubevip_peer].kube_vip_node_root | default('') }}"
   delegate_to: "{{ kubevip_peer }}"
-  loop: "{{ groups['kube_control_plane'] | reject('eq', inventory_hostname) | list }}"
+  loop: "{{ groups[kube_vip_group] | reject('eq', inventory_hostname) | list }}"
   loop_control:
     loop_var: kubevip_peer
   register: kubevip_peers

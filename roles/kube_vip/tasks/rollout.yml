@@ -16,7 +16,7 @@
     relay:
       ticket: "{{ kubevip_result.ticket }}"
       ledgers: >-
-        {{ (groups['kube_control_plane'] + [inventory_hostname]) | map('extract', hostvars)
+        {{ (groups[kube_vip_group] + [inventory_hostname]) | map('extract', hostvars)
            | selectattr('kubevip_turn.ledger', 'defined') | map(attribute='kubevip_turn.ledger') | list }}
   register: kubevip_result
 

@@ -5,4 +5,4 @@
   ansible.builtin.include_tasks: settle_passes.yml
   when:
     - kubevip_result.final is not defined or upgrade_cluster_setup | default(false) | bool
-    - "'kube_control_plane' in group_names"
+    - kube_vip_group in group_names

@@ -10,10 +10,10 @@
       ledger: "{{ kubevip_turn.ledger | default(None) }}"
       lost: "{{ kubevip_turn.lost | default({}) }}"
       opening: "{{ kubevip_opening | default({}) }}"
-      hosts: "{{ groups['kube_control_plane'] | select('in', ansible_play_hosts) | list }}"
-      batch: "{{ groups['kube_control_plane'] | select('in', ansible_play_batch) | list }}"
+      hosts: "{{ groups[kube_vip_group] | select('in', ansible_play_hosts) | list }}"
+      batch: "{{ groups[kube_vip_group] | select('in', ansible_play_batch) | list }}"
       tickets: >-
-        {{ groups['kube_control_plane'] | map('extract', hostvars)
+        {{ groups[kube_vip_group] | map('extract', hostvars)
            | selectattr('kubevip_result.ticket', 'defined') | map(attribute='kubevip_result.ticket') | list }}
   delegate_to: "{{ kubevip_turn.route[0] }}"
   register: kubevip_turn

@@ -37,6 +37,7 @@ kubevip_variable_of:
   extra_env: kube_vip_extra_env
   first_control_plane: first_kube_control_plane
   force: kube_vip_force
+  group: kube_vip_group
   handover_from: kube_vip_handover_from
   handover_to: kube_vip_handover_to
   health_check_port: kube_vip_health_check_port
@@ -46,6 +47,7 @@ kubevip_variable_of:
   init_phases_skip: kubeadm_init_phases_skip
   interface: kube_vip_interface
   inventory_hostname: inventory_hostname
+  keep_defaults: kube_vip_keep_defaults
   kube_version: kube_version
   lb_enable: kube_vip_lb_enable
   lb_fwdmethod: kube_vip_lb_fwdmethod
@@ -55,11 +57,16 @@ kubevip_variable_of:
   loadbalancer_apiserver: loadbalancer_apiserver
   local_as: kube_vip_local_as
   manifest_dir: kube_manifest_dir
+  metallb_config: metallb_config
+  metallb_enabled: metallb_enabled
+  metallb_ip_range: metallb_ip_range
   metrics_enabled: kube_vip_metrics_enabled
   metrics_port: kube_vip_metrics_port
   node_ip: ip
   node_name: kube_override_hostname
   node_root: kube_vip_node_root
+  pods_subnet: kube_pods_subnet
+  pods_subnet_ipv6: kube_pods_subnet_ipv6
   proxy_exclude_cidrs: kube_proxy_exclude_cidrs
   proxy_mode: kube_proxy_mode
   proxy_remove: kube_proxy_remove
@@ -70,6 +77,8 @@ kubevip_variable_of:
   reuse_settings: kube_vip_reuse_settings
   rollout_stable_seconds: kube_vip_rollout_stable_seconds
   rollout_timeout: kube_vip_rollout_timeout
+  service_addresses: kube_service_addresses
+  service_addresses_ipv6: kube_service_addresses_ipv6
   services_enabled: kube_vip_services_enabled
   services_interface: kube_vip_services_interface
   state: kube_vip_state

@@ -1,0 +1,95 @@
+// Package world checks a Pod against the node's network, the inventory and its own release. It does no I/O.
+package world
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"vipboot.kubevip/module/internal/kubevip"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/settings"
+)
+
+// World is what a Pod is checked against.
+type World struct {
+	Settings settings.Settings
+	Host     settings.Host
+	// Inventory has the addresses of each of its hosts. It is only read out when the VIP is new.
+	Inventory map[string][]string
+}
+
+type finding struct {
+	// kind is the same wherever the same setting is at fault in the same way.
+	kind, text string
+	fatal      bool
+}
+
+type checker struct {
+	World
+	config   kubevip.Config
+	image    string
+	findings []finding
+}
+
+// Check gives what cannot work and what is doubtful. What the node's manifest has already counts as doubtful.
+func (w World) Check(wanted, running manifest.Manifest) (faults, warnings []string) {
+	findings := w.examine(wanted)
+	var known []finding
+	if slices.ContainsFunc(findings, func(f finding) bool { return f.fatal }) && running.Pod != nil {
+		known = w.examine(running)
+	}
+	for _, found := range findings {
+		if found.fatal && !slices.ContainsFunc(known, func(f finding) bool { return f.kind == found.kind }) {
+			faults = append(faults, found.text)
+		} else {
+			warnings = append(warnings, found.text)
+		}
+	}
+	return faults, warnings
+}
+
+func (w World) examine(pod manifest.Manifest) []finding {
+	c := checker{World: w, config: pod.ConfigFor(w.Settings.Release), image: pod.Container().Image}
+	for _, check := range []func(){
+		c.checkRelease, c.checkAddresses, c.checkMetalLB, c.checkLinks,
+		c.checkFlags, c.checkIptables, c.checkProxy, c.checkLogLevel, c.checkPeers,
+	} {
+		check()
+	}
+	return c.findings
+}
+
+func (c *checker) refuse(kind, format string, values ...any) {
+	c.findings = append(c.findings, finding{kind, fmt.Sprintf(format, values...), true})
+}
+
+func (c *checker) warn(format string, values ...any) {
+	c.findings = append(c.findings, finding{text: fmt.Sprintf(format, values...)})
+}
+
+// name is what the user knows one of kube-vip's settings as.
+func (c *checker) name(setting string) string {
+	if owner := settings.OwnerOf(setting); owner != "" {
+		return c.Settings.Name(owner)
+	}
+	return setting
+}
+
+func (c *checker) checkRelease() {
+	for _, defect := range kubevip.Defects {
+		if !defect.Hits(c.config) {
+			continue
+		}
+		var names []string
+		for _, setting := range defect.Settings {
+			names = append(names, c.name(setting))
+		}
+		remedy := "No release has a fix yet, so unset it."
+		if !defect.In.Until.IsZero() {
+			remedy = fmt.Sprintf("Use %s or later, which has the fix.", defect.In.Until)
+		}
+		c.findings = append(c.findings, finding{defect.Source, fmt.Sprintf("kube-vip %s is broken for this value of %s: %s. %s",
+			c.config.Release, strings.Join(names, " and "), defect.Effect, remedy), defect.Fatal})
+	}
+}
