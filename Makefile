@@ -6,8 +6,10 @@ GO_BUILD := CGO_ENABLED=0 GOOS=linux go build -buildvcs=false -trimpath -ldflags
 # RUN narrows a test target to the tests whose names match, and FLAGS goes to the cluster tests.
 RUN ?= .
 FUZZ_TIME ?= 5m
+# Galaxy takes a tarball only if it names the URL of its repository.
+export REPOSITORY ?=
 
-.PHONY: build dist demo test test-cluster test-kubespray bench fuzz lint generate ansible clean
+.PHONY: build dist install demo test test-cluster test-kubespray bench fuzz lint sanity generate ansible clean
 
 build:
 	$(GO_BUILD) -o bin/kubevip_manifest ./module
@@ -16,11 +18,14 @@ dist: ansible
 	GOARCH=amd64 $(GO_BUILD) -o bin/kubevip_manifest-linux-amd64 ./module
 	GOARCH=arm64 $(GO_BUILD) -o bin/kubevip_manifest-linux-arm64 ./module
 	rm -rf dist
-	ansible-galaxy collection build --output-path dist </dev/null 2>&1 | cat
+	scripts/pack dist
 	test -f $(TARBALL)
 
-demo: dist
-	@scripts/demo $(TARBALL)
+install: dist
+	bash -o pipefail -c 'ansible-galaxy collection install --force $(TARBALL) </dev/null 2>&1 | cat'
+
+demo: ansible
+	@scripts/demo
 
 # One package at a time, because some tests measure time, and with -v where tests may be skipped.
 test: build dist
@@ -50,6 +55,9 @@ lint:
 	ruff format --check --quiet .
 	mypy
 	scripts/lint-ansible
+
+sanity: dist
+	scripts/sanity
 
 generate:
 	go run ./module/generate

@@ -1,7 +1,7 @@
 ---
 namespace: vipboot
 name: kubevip
-version: 1.0.0
+version: 1.1.0
 readme: README.md
 description: Writes kube-vip's static pod with the right kubeconfig, and changes it without taking the API down.
 authors:
@@ -19,3 +19,4 @@ build_ignore:
   - tests
   - "*/testdata"
   - "*_test.go"
+  - "*/__pycache__"

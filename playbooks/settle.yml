@@ -16,3 +16,8 @@
       ansible.builtin.fail:
         msg: kube_vip_enabled is false, so nothing would be settled. Set it in the inventory, or add -e kube_vip_enabled=true.
       when: kubevip_result is skipped
+
+    - name: Say why a node is not on its final credentials
+      ansible.builtin.debug:
+        msg: "{{ kubevip_reason | default(kubevip_result.msg) }}"
+      when: kubevip_result.final is not defined

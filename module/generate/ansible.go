@@ -63,6 +63,9 @@ func returnSpec(result reflect.Type) mapping {
 		name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
 		if doc := member.Tag.Get("doc"); doc != "" {
 			spec := mapping{"description": doc, "type": ansibleType(member.Type), "returned": "where it applies"}
+			if choices := member.Tag.Get("choices"); choices != "" {
+				spec["choices"] = strings.Split(choices, ",")
+			}
 			if member.Type == reflect.TypeFor[*ansible.Facts]() {
 				spec["contains"] = returnSpec(member.Type.Elem())
 			}

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils.peers import be_impatient
+from ..plugin_utils.results import checked
 from ..plugin_utils.transport import Transport
-from ..plugin_utils.variables import addresses_of, is_switched_off, options_from, plain
+from ..plugin_utils.variables import addresses_of, control_planes_of_play, is_switched_off, options_from, plain
+from ..plugin_utils.warmth import warm_up
 
 # One byte over the module's limit, so that the module refuses a larger template in its own words.
 TEMPLATE_BYTES = (128 << 10) + 1
-ONLY_VISIT = ("status", "claim", "forget", "import", "merge")
+ONLY_VISIT = ("status", "claim", "forget", "import", "merge", "forecast")
+
+warm_up()
 
 
 class ActionModule(ActionBase):
     _supports_check_mode = True
+    _may_take_turns: Collection[str] = ()
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         task_vars = task_vars or {}
@@ -30,13 +36,23 @@ class ActionModule(ActionBase):
             if not isinstance(table, str) or not isinstance(task_vars.get(table), dict):
                 raise AnsibleActionFail("from_variables must name a variable that maps options to variables.")
             if given.get("step") == "plan" and is_switched_off(self, task_vars):
-                return {"changed": False, "skipped": True, "msg": "kube_vip_enabled is false."}
+                return {"changed": False, "next": "skip", "msg": "kube_vip_enabled is false."}
             arguments.update(options_from(self, task_vars, plain(task_vars[table])))
             if given.get("step") == "plan" and not arguments["control_plane_hosts"]:
                 return _without_group(task_vars, arguments.get("group"))
         arguments.update(given, _ansible_check_mode=bool(self._task.check_mode), _ansible_diff=bool(self._task.diff))
         self._attach_template(arguments)
 
+        relay = arguments.get("relay") or {}
+        if arguments.get("step") == "turn" and relay.get("route") == []:
+            # The role's loop has more items than the run needs.
+            carried = {key: relay[key] for key in ("ledger", "lost", "report") if relay.get(key)}
+            return {"changed": False, "msg": "no turn is left", "route": [], **carried}
+        if arguments.get("step") == "finish" and relay.get("route"):
+            # It has fewer. No host is called, since one that is lost could end the play in the middle of the run.
+            return {"changed": False, "next": "rollout", "ticket": relay["ticket"]}
+        if arguments.get("step") == "turn":
+            self._may_take_turns = control_planes_of_play(self, task_vars)
         if arguments.get("step") in ("turn", "claim", "survey"):
             return self._call_peer(arguments)
         if self._task.ignore_unreachable:
@@ -67,18 +83,26 @@ class ActionModule(ActionBase):
             result = self._call(arguments)
         except AnsibleError as error:
             result = {"failed": True, "msg": str(error).strip()[:300]}
+        # The loop's next item would reuse it for a host that differs only by its port.
+        if self._connection.connected:
+            self._connection.close()
         if not result.get("failed"):
             return result
         lost = {**relay.get("lost", {}), arguments["inventory_hostname"]: result["msg"]}
         carried = {"ledger": relay["ledger"]} if relay["ledger"] else {}
-        return {"changed": False, "msg": result["msg"], "route": relay.get("route", [])[1:], "lost": lost, **carried}
+        route = relay.get("route", [])[1:]
+        # The next host tells the cause, if there is one.
+        told = f"{arguments['inventory_hostname']} could not be called" + ("" if route else f": {result['msg']}")
+        message = told if "route" in relay else result["msg"]
+        return {"changed": False, "msg": message, "route": route, "lost": lost, **carried}
 
     def _call(self, arguments: dict[str, Any]) -> dict[str, Any]:
         leaves_nothing = arguments.get("step") in ONLY_VISIT or arguments.get("state") == "absent"
         try:
-            return Transport(self, arguments).run(may_install=not (self._task.check_mode or leaves_nothing))
+            result = Transport(self, arguments).run(may_install=not (self._task.check_mode or leaves_nothing))
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
+        return checked(result, self._may_take_turns)
 
     def _attach_template(self, arguments: dict[str, Any]) -> None:
         name = arguments.get("template")
@@ -101,7 +125,7 @@ def _without_group(task_vars: dict[str, Any], group: Any) -> dict[str, Any]:
     """A worker does not see a kube_vip_group that is set for the control planes alone."""
     hostvars = task_vars["hostvars"]
     if any(hosts and hostvars[hosts[0]].get("kube_vip_group") == name for name, hosts in task_vars["groups"].items()):
-        return {"changed": False, "skipped": True, "msg": "This host is no control plane."}
+        return {"changed": False, "next": "skip", "msg": "This host is no control plane."}
     raise AnsibleActionFail(
         f"The inventory has no host in the group {group}, so kube-vip would go nowhere. "
         "Name the control planes' group in kube_vip_group, or set kube_vip_enabled to false."

@@ -35,7 +35,7 @@ class Binary:
 
 def at_hand() -> list[Binary]:
     """Lists the binaries that need no build."""
-    return [_identify(path) for path in _locations().values() if path.exists()]
+    return [_identify(path) for path in _locations().values() if _is_whole(path)]
 
 
 def for_machine(machine: str) -> Binary:
@@ -44,9 +44,22 @@ def for_machine(machine: str) -> Binary:
         raise AnsibleActionFail(f"{NAME} runs on x86_64 and aarch64 nodes, and this one is {machine!r}.")
     architecture = ARCHITECTURES[machine]
     path = _locations()[architecture]
-    if not path.exists():
+    if not _is_whole(path):
         _build(architecture, path)
     return _identify(path)
+
+
+def _is_whole(path: Path) -> bool:
+    """A build of ours must still have the sum that it had when it was made."""
+    if path.parent == COLLECTION / "bin":
+        return path.exists()
+    with suppress(OSError):
+        return _seal(path).read_text() == _identify(path).sha256
+    return False
+
+
+def _seal(path: Path) -> Path:
+    return path.with_name(f"sealed-{path.name}")
 
 
 def _locations() -> dict[str, Path]:
@@ -107,10 +120,12 @@ def _build(architecture: str, path: Path) -> None:
     # Every fork gets here at once. One builds, and the others then find its work.
     with (path.parent / ".build.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if path.exists():
+        if _is_whole(path):
             return
         Display().display(f"Building {NAME} for linux/{architecture}; this happens once.")
         pending = path.with_name(f".{path.name}")
+        # go build keeps a file whose header says that it is up to date.
+        pending.unlink(missing_ok=True)
         build = subprocess.run(
             [go, "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", str(pending), "./module"],
             cwd=COLLECTION,
@@ -126,5 +141,7 @@ def _build(architecture: str, path: Path) -> None:
                 f"the tarball from `make dist` needs neither. Go said: {build.stderr[-1000:]}"
             )
         pending.replace(path)
+        _write_atomically(_seal(path), _identify(path).sha256)
         with suppress(OSError):
             _prune(f"{NAME}-linux-*")
+            _prune("sealed-*")

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from shlex import quote
 from typing import Any, Optional
 
 from ansible.errors import AnsibleActionFail
+from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
 
 from . import binaries
@@ -29,8 +31,7 @@ class Transport:
         self._complaint = ""
 
     def run(self, may_install: bool) -> dict[str, Any]:
-        # Where sudo needs a terminal, standard input cannot be used; pipelining is the user's word that it can.
-        if self._action._connection.become and not self._action._is_pipelining_enabled("new"):
+        if not self._carries_input():
             self._upload_arguments()
         result = self._run_resident(binaries.at_hand()) or self._run_otherwise(may_install)
         if result is None:
@@ -40,16 +41,33 @@ class Transport:
             )
         return result
 
+    def _carries_input(self) -> bool:
+        """Where sudo needs a terminal, standard input cannot be used. Pipelining is the user's word that it can."""
+        connection = self._action._connection
+        if not connection.has_pipelining or not connection.become:
+            return bool(connection.has_pipelining)
+        # Ansible's own answer is private, and fails an assertion under Mitogen.
+        with suppress(KeyError):
+            return bool(connection.get_option("pipelining")) and connection.become.name != "su"
+        return False
+
+    def _answer(self, script: Callable[[], str]) -> Result:
+        result = _result_in(self._exchange(script()))
+        if result and result.get("no_input") and self._source == STDIN:
+            # The connection has dropped the arguments without a word.
+            self._upload_arguments()
+            return self._answer(script)
+        return result
+
     def _run_resident(self, candidates: list[Binary]) -> Result:
         """Runs no file that another user could have written."""
-        directory = quote(self._directory + "/.")
-        attempts = []
-        for binary in candidates:
-            path = self._resident(binary)
-            open_to_others = f"find {directory} {path} -prune '(' -type l -o -perm -020 -o -perm -002 ')'"
-            trusted = f'[ -O {path} ] && [ -O {directory} ] && [ -z "$({open_to_others})" ]'
-            attempts.append(f"if {trusted}; then {self._call(binary, path)}; fi; ")
-        return _result_in(self._exchange("".join(attempts)))
+        return self._answer(lambda: "".join(map(self._attempt, candidates)))
+
+    def _attempt(self, binary: Binary) -> str:
+        directory, path = quote(self._directory + "/."), self._resident(binary)
+        open_to_others = f"find {directory} {path} -prune '(' -type l -o -perm -020 -o -perm -002 ')'"
+        trusted = f'[ -O {path} ] && [ -O {directory} ] && [ -z "$({open_to_others})" ]'
+        return f"if {trusted}; then {self._call(binary, path)}; fi; "
 
     def _run_otherwise(self, may_install: bool) -> Result:
         if machine := re.search(r"^machine (\S+)", self._exchange('echo machine "$(uname -m)"; '), re.MULTILINE):
@@ -70,7 +88,7 @@ class Transport:
             # A refusal leaves the node as it was, and a copy that cannot run is of no use.
             if result is None or result.get("refused"):
                 self._shell(f"rm -f {self._resident(binary)}; rmdir {quote(self._directory)}")
-        return result or _result_in(self._exchange(self._call(binary, quote(upload)) + "; "))
+        return result or self._answer(lambda: self._call(binary, quote(upload)) + "; ")
 
     def _install(self, binary: Binary, upload: str) -> bool:
         directory = quote(self._directory)
@@ -99,7 +117,8 @@ class Transport:
             ran = self._shell(script + "while read -r _; do :; done", self._arguments.encode())
         else:
             ran = self._shell(script + ":")
-        self._complaint = (ran["stderr"] + ran["stdout"]).strip().split("\n")[0].strip()[:300]
+        # Mitogen gives bytes.
+        self._complaint = (to_text(ran["stderr"]) + ran["stdout"]).strip().split("\n")[0].strip()[:300]
         return str(ran["stdout"])
 
     def _shell(self, script: str, data: bytes | None = None) -> dict[str, Any]:

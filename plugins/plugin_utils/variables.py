@@ -39,8 +39,17 @@ def is_switched_off(action: ActionBase, task_vars: dict[str, Any]) -> bool:
     return value not in ("", "None") and not boolean(value, strict=False)
 
 
+def control_planes_of_play(action: ActionBase, task_vars: dict[str, Any]) -> set[str]:
+    """Includes those that have failed, as a run that began earlier may still call them."""
+    group = str(_evaluate(action, task_vars.get("kube_vip_group", GROUP)))
+    return set(task_vars["groups"].get(group, [])) & set(task_vars["ansible_play_hosts_all"])
+
+
 def options_from(action: ActionBase, task_vars: dict[str, Any], variable_of: Mapping[str, str]) -> dict[str, Any]:
     """Reads only the variables that are defined, so that no default of kubespray's is ever shadowed."""
+    # Folding constants costs more than it saves in a template that runs once. Since 2.19 Ansible does none.
+    if environment := vars(action._templar).get("environment"):
+        environment.optimized = False
     defined = {option: variable for option, variable in variable_of.items() if variable in task_vars}
     options: dict[str, Any] = {}
     unresolved: dict[str, str] = {}

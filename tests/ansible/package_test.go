@@ -39,6 +39,7 @@ func TestTarball(t *testing.T) {
 		"ansible-doc vipboot.kubevip.kubevip_manifest":       "kubevip_first_control_plane",
 		"ansible-doc -t role vipboot.kubevip.kube_vip":       "kube_vip_enableServicesElection",
 		"ansible-doc -t filter vipboot.kubevip.status_table": "remedy",
+		"ansible-doc -t filter vipboot.kubevip.all_done":     "kubevip_result",
 		"ansible-doc -l vipboot.kubevip":                     "kubespray_wiring",
 	} {
 		// From 2.19 on, ansible-doc -t role may warn about a collection inside Ansible itself.
@@ -48,8 +49,17 @@ func TestTarball(t *testing.T) {
 	}
 }
 
+// These are the rules by which Galaxy's importer rejects a collection.
+func TestTarballForGalaxy(t *testing.T) {
+	home := t.TempDir()
+	wantShell(t, home, `REPOSITORY='https://git.example.com/a&b' scripts/pack "$ANSIBLE_HOME"; cd "$ANSIBLE_HOME"; tar -xf vipboot-*.tar.gz
+		for role in roles/*; do test -s "$role/README.md"; done; test -s CHANGELOG.md; cat MANIFEST.json meta/runtime.yml`,
+		`"repository": "https://git.example.com/a&b"`, "requires_ansible")
+}
+
 func TestDemo(t *testing.T) {
-	wantShell(t, t.TempDir(), `scripts/demo "$0"`, "cp1 changed super-admin.conf", "cp2 changed admin.conf", "cp2 unchanged admin.conf")
+	wantShell(t, t.TempDir(), `scripts/demo`, "cp1 changed super-admin.conf", "cp2 changed admin.conf", "cp2 unchanged admin.conf",
+		"kube_vip_leaseduration (15, would be 5)", "kube_vip_leaseduration: 15", "cp3 changed admin.conf")
 }
 
 func TestInstallFromGit(t *testing.T) {
@@ -75,4 +85,5 @@ func TestInstallFromGit(t *testing.T) {
 	if out := wantShell(t, home, play+"; "+play, "changed=1"); strings.Count(out, "Building kubevip_manifest") != 1 {
 		t.Errorf("want one build for three forks and two runs:\n%s", out)
 	}
+	wantShell(t, home, `truncate -s 1M "$ANSIBLE_HOME"/cache/vipboot.kubevip/kubevip_manifest-linux-*; rm -r "$ANSIBLE_HOME/a"; `+play, "Building", "changed=1")
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -94,6 +95,14 @@ func TestRole(t *testing.T) {
 `}, hosts, 1)
 	})
 
+	t.Run("a change on the last host alone is made", func(t *testing.T) {
+		l.Ansible(t, play).MustSucceed(t)
+		l.Ansible(t, lab.Play{ControlPlanes: hosts, HostVars: map[string]lab.Vars{"host3": {"kube_vip_extra_env": lab.Vars{"vip_arpRate": "1234"}}}}).MustSucceed(t)
+		if !strings.Contains(hosts[2].ReadFile(t, lab.Manifest), "1234") {
+			t.Error("host1 had nothing to do, and skipped the rollout for host3 as well")
+		}
+	})
+
 	t.Run("a value is evaluated once, under any strategy", func(t *testing.T) {
 		for _, strategy := range []string{"linear", "free"} {
 			l.Ansible(t, lab.Play{
@@ -111,9 +120,18 @@ func TestRole(t *testing.T) {
 	t.Run("a refusal on one host stops the others before any write", func(t *testing.T) {
 		before := hosts[0].ReadFile(t, lab.Manifest)
 		refused := lab.Play{ControlPlanes: hosts, HostVars: map[string]lab.Vars{"host2": {"kube_vip_interface": "absent0"}}}
-		if l.Ansible(t, refused).MustFail(t).MustSay(t, "The run was refused on host2"); hosts[0].ReadFile(t, lab.Manifest) != before {
-			t.Error("host1 was written")
+		output := l.Ansible(t, refused).MustFail(t).MustSay(t, "The run was refused on host2", "The result of host1 says why").Output
+		if told := len(regexp.MustCompile(`(?m)^fatal.*was refused on host2`).FindAllString(output, -1)); told != 1 || hosts[0].ReadFile(t, lab.Manifest) != before {
+			t.Errorf("host1 was written, or the cause is not told once:\n%s", output)
 		}
+		l.Ansible(t, lab.Play{ControlPlanes: hosts, Args: []string{"--check"}}).MustSucceed(t).MustSay(t, "host1, host2 and host3 would be written at once")
+	})
+
+	t.Run("under the free strategy each host keeps the ledger of its own run", func(t *testing.T) {
+		l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 7}, Playbook: `
+- {hosts: all, gather_facts: false, strategy: free, roles: [vipboot.kubevip.kube_vip]}
+- {hosts: all, gather_facts: false, tasks: [assert: {that: "kubevip_turn.results[-1].ledger.story.leader == inventory_hostname"}]}
+`}).MustSay(t, "All assertions passed")
 	})
 
 	t.Run("a host that is lost in the rollout is named", func(t *testing.T) {
@@ -164,7 +182,7 @@ func TestPlaybooksFindTheInventory(t *testing.T) {
 	writeFile(t, folder+"/group_vars/k8s_cluster/addons.yml", "kube_vip_leaseduration: 15\n")
 	args := []string{"--inventory", writeFile(t, folder+"/inventory.ini", "[kube_node]\n")}
 	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.status", Args: args}).MustSay(t, "There is drift")
-	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Args: args}).MustSucceed(t)
+	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Args: args}).MustSucceed(t).MustSay(t, "This node will run kubeadm init")
 	if text := l.Hosts[0].ReadFile(t, lab.Manifest); !strings.Contains(text, `"vip_leaseduration", value: "15"`) {
 		t.Errorf("group_vars/k8s_cluster was not read:\n%s", text)
 	}
@@ -173,7 +191,9 @@ func TestPlaybooksFindTheInventory(t *testing.T) {
 	for range 2 {
 		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Args: args}).MustChangeNothing(t)
 	}
-	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Vars: lab.Vars{"kube_vip_enabled": false}}).MustFail(t).MustSay(t, "kube_vip_enabled is false")
+	for _, playbook := range []string{"vipboot.kubevip.settle", "vipboot.kubevip.apply"} {
+		l.Ansible(t, lab.Play{Playbook: playbook, Vars: lab.Vars{"kube_vip_enabled": false}}).MustFail(t).MustSay(t, "kube_vip_enabled is false")
+	}
 
 	for _, playbook := range []string{"status", "settle", "remove", "handover", "drill"} {
 		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip." + playbook, ControlPlanes: []*lab.Node{}, Workers: l.Hosts, Args: []string{"--tags=kube-vip"}}).
@@ -211,5 +231,7 @@ func TestVariables(t *testing.T) {
 	}
 	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_address": "{{ nowhere }}", "kube_vip_template": "absent.tmpl"}}).
 		MustFail(t).MustSay(t, "kube_vip_address has no value", "'nowhere' is undefined", "absent.tmpl")
-	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_enabled": "false"}}).MustChangeNothing(t)
+	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_enabled": "false"}, Playbook: `
+- {hosts: all, gather_facts: false, roles: [vipboot.kubevip.kube_vip], tasks: [assert: {that: kubevip_result is skipped and not kubevip_result.failed}]}
+`}).MustChangeNothing(t)
 }

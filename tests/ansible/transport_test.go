@@ -119,13 +119,13 @@ exec unshare --map-root-user --mount sh -ec 'cd /proc/sys/fs; mount -t binfmt_mi
 	l.Ansible(t, lab.Play{}).MustFail(t).MustSay(t, "this one is 'riscv64'")
 }
 
-// The task is the README's own.
+// The task is the manual's own.
 func bareTask(t *testing.T) string {
-	readme, err := os.ReadFile("../../README.md")
+	page, err := os.ReadFile("../../docs/install.md")
 	check(t, err)
-	_, task, found := strings.Cut(string(readme), "```yaml\n- kubevip_manifest:")
+	_, task, found := strings.Cut(string(page), "```yaml\n- kubevip_manifest:")
 	if task, _, _ = strings.Cut(task, "```"); !found {
-		t.Fatal("the README shows no bare task")
+		t.Fatal("the manual shows no bare task")
 	}
 	return "- kubevip_manifest:" + task
 }

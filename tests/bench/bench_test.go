@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"vipboot.kubevip/tests/apiserver"
 	"vipboot.kubevip/tests/lab"
@@ -24,6 +27,8 @@ const (
 	theirs    = "kubespray's tasks"
 	wired     = "role in kubespray"
 	theirBase = "floor in kubespray"
+	// bareRole has the role's two tasks without its work, and so is what Ansible itself costs.
+	bareRole = "floor and an include"
 )
 
 func variants(t *testing.T, l *lab.Lab) ([]variant, []string) {
@@ -40,6 +45,8 @@ func variants(t *testing.T, l *lab.Lab) ([]variant, []string) {
   tasks: [{import_role: {name: %s/roles/kubernetes/node, tasks_from: loadbalancer/kube-vip.yml}}]`
 	return append(all,
 		variant{theirBase, "roles: [kubespray_defaults], " + bareCommand},
+		variant{bareRole, "roles: [kubespray_defaults], " +
+			`tasks: [{raw: 'true', changed_when: false}, {include_tasks: none.yml, when: "'next' in groups", run_once: true}]`},
 		variant{theirs, fmt.Sprintf(inKubespray, "/root", plain)},
 		variant{wired, fmt.Sprintf(inKubespray, "/etc/kubernetes/manifests", edited)},
 	), lab.KubesprayEnv(plain)
@@ -81,7 +88,19 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// Every host has a real API server on its loopback, so the role does all that it does on a running cluster.
+func createMirrorPod(t *testing.T, server *apiserver.Server, host *lab.Node) {
+	pod := host.Pod(t)
+	pod.Name, pod.Spec.NodeName = pod.Name+"-"+host.Name, host.Name
+	pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "hash"}
+	text, err := json.Marshal(pod)
+	check(t, err)
+	file := filepath.Join(t.TempDir(), "pod.json")
+	check(t, os.WriteFile(file, text, 0o644))
+	_, err = server.Kubectl(apiserver.AdminConf, "create", "--filename", file)
+	check(t, err)
+}
+
+// Every host has a real API server on its loopback, and a mirror pod there, so the role does all that it does on a running cluster.
 func TestUnchangedRun(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 30})
 	server := apiserver.Start(t)
@@ -100,6 +119,9 @@ func TestUnchangedRun(t *testing.T) {
 	env = append(env, "ANSIBLE_CALLBACK_PLUGINS="+callbacks)
 	// These hosts have no kubelet, so there is no pod to wait for.
 	l.Ansible(t, lab.Play{Playbook: playbook(all, 1), Env: env, Vars: lab.Vars{"kube_vip_rollout_timeout": 0}}).MustSucceed(t)
+	for _, host := range l.Hosts {
+		createMirrorPod(t, server, host)
+	}
 
 	before := l.Hosts[0].SSHCommands(t)
 	l.Ansible(t, lab.Play{Args: []string{"-v"}}).MustSay(t, "The API server confirms").MustChangeNothing(t)
@@ -109,20 +131,30 @@ func TestUnchangedRun(t *testing.T) {
 
 	workers := filepath.Join(t.TempDir(), "workers.ini")
 	check(t, os.WriteFile(workers, []byte("[kube_node]\nworker[1:1000]\n"), 0o644))
+	// Ansible's cost for each task and play weighs more on few hosts.
+	few, many := limits{floors: 2.5, gain: 7.5}, limits{floors: 2.3, gain: 9}
 	for _, size := range []struct {
 		name          string
 		hosts, rounds int
 		args          []string
-	}{{"3 hosts", 3, 9, nil}, {"3 hosts and 1000 workers", 3, 9, []string{"--inventory", workers}}, {"30 hosts", 30, 3, nil}} {
+		limits        limits
+	}{
+		{"3 hosts", 3, 15, nil, few},
+		{"3 hosts and 1000 workers", 3, 9, []string{"--inventory", workers}, few},
+		{"30 hosts", 30, 3, nil, many},
+	} {
 		t.Run(size.name, func(t *testing.T) {
 			result := l.Ansible(t, lab.Play{Playbook: playbook(all, size.rounds), Env: env, ControlPlanes: l.Hosts[:size.hosts], Args: size.args})
 			result.MustChangeNothing(t)
-			judge(t, all, medians(result.Output))
+			judge(t, all, medians(result.Output), size.limits)
 		})
 	}
 }
 
-func judge(t *testing.T, all []variant, took map[string]float64) {
+// limits are the most that the role may take in floors, and the least that it must gain on kubespray's tasks.
+type limits struct{ floors, gain float64 }
+
+func judge(t *testing.T, all []variant, took map[string]float64, want limits) {
 	for _, v := range all {
 		t.Logf("%-20s %.3f s", v.name, took[v.name])
 	}
@@ -130,14 +162,14 @@ func judge(t *testing.T, all []variant, took map[string]float64) {
 		if took[name] == 0 {
 			continue
 		}
-		if t.Logf("%s: %.1f times the %s", name, took[name]/took[base], base); took[name] > 3*took[base] {
-			t.Error("want at most 3 times")
+		if t.Logf("%s: %.2f times the %s", name, took[name]/took[base], base); took[name] > want.floors*took[base] {
+			t.Errorf("want at most %g times", want.floors)
 		}
 		if took[theirs] == 0 {
 			continue
 		}
-		if t.Logf("%s: %.1f times faster than %s", name, took[theirs]/took[name], theirs); took[theirs] < 6*took[name] {
-			t.Error("want at least 6 times")
+		if t.Logf("%s: %.1f times faster than %s", name, took[theirs]/took[name], theirs); took[theirs] < want.gain*took[name] {
+			t.Errorf("want at least %g times", want.gain)
 		}
 	}
 }

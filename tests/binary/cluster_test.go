@@ -39,6 +39,9 @@ type cluster struct {
 	deadKubelet bool
 	lock        *coordinationv1.Lease
 	locks       int
+	vip         net.Listener
+	// looks counts the reads of kube-vip's lease.
+	looks int
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -52,6 +55,7 @@ func newCluster(t *testing.T) *cluster {
 
 	vip, err := net.Listen("tcp", fmt.Sprint("127.0.0.100:", c.options["apiserver_port"]))
 	c.check(err)
+	c.vip = vip
 	t.Cleanup(func() { _ = vip.Close() })
 	go func() {
 		for client, err := vip.Accept(); err == nil; client, err = vip.Accept() {
@@ -78,6 +82,7 @@ func (c *cluster) answer(w http.ResponseWriter, r *http.Request) {
 	case name == "leases", name == "vipboot-kubevip-run":
 		object = c.answerForTheLock(r)
 	case name == "plndr-cp-lock":
+		c.looks++
 		object = renewed(c.holder)
 	case strings.HasSuffix(r.URL.Path, "/kube-node-lease/leases/cp1") && c.deadKubelet:
 		object = coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"}, Spec: coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(5))}}

@@ -63,3 +63,13 @@ func TestStatusNamesANodeThatHasGoneBackToKubespray(t *testing.T) {
 		t.Error(r.text)
 	}
 }
+
+func TestAWithdrawnChangeIsToldByItsOwnHost(t *testing.T) {
+	h := newHost(t)
+	h.mounts(options{"control_plane_hosts": "cp2,cp1"}, adminConf, true)
+	ticket := options{"host": "cp1", "stage": "gone", "dest": manifestPath}
+	ledger := options{"ended": true, "story": options{"leader": "cp2"}, "members": []any{options{"host": "cp2"}, ticket}}
+	if r := h.run(options{"step": "finish", "relay": options{"ticket": ticket, "ledgers": []any{ledger}}}); !strings.Contains(r.Msg, "has withdrawn") {
+		t.Error(r.text)
+	}
+}

@@ -118,6 +118,16 @@ func TestApplyKeepsWhatRolesSupplied(t *testing.T) {
 	}
 }
 
+func TestADefaultThatLowersTheReleaseIsNamed(t *testing.T) {
+	h := newHost(t, kubeadmRan, adminConf)
+	h.options["rollout_timeout"] = 0
+	for _, changes := range []options{{"version": "1.2.3"}, nil, {"version": "1.2.3"}, {"version": "1.0.3"}} {
+		if r := h.mounts(changes, adminConf, true); strings.Contains(r.text, "A default lowers kube-vip from v1.2.3") != (changes == nil) {
+			t.Errorf("with %v: %s", changes, r.text)
+		}
+	}
+}
+
 func TestHiddenSettingsAreNotTakenOver(t *testing.T) {
 	h := newHost(t, kubeadmRan, adminConf)
 	hidden, _, _ := strings.Cut(theirPod(t, "[manager]", "[manager, --config-file=/vip.yml]"), "      env:")

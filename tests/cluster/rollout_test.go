@@ -131,7 +131,12 @@ func aNewMaskReplacesTheOld(t *testing.T, l *lab.Lab) {
 func wantSmoothRollout(t *testing.T, l *lab.Lab, play lab.Play) {
 	t.Helper()
 	holder := l.Holder(t)
-	measured(t, l, smooth, play).MustSucceed(t)
+	output := strings.TrimSpace(measured(t, l, smooth, play).MustSucceed(t).MustSay(t, "holds the VIP. The new Pod has served it").Output)
+	if lines := strings.Count(output, "\n") + 1; play.Playbook == "" && play.Workers == nil && len(l.Nodes) == 3 && !strings.Contains(output, "[WARNING]") {
+		if t.Logf("%d lines:\n%s", lines, output); lines > 40 {
+			t.Error("want at most 40 lines")
+		}
+	}
 	wantOneAtATime(t, l, holder)
 	wantAtRest(t, l)
 }

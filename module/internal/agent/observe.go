@@ -107,9 +107,11 @@ func (a *Agent) observeLeases(view *fact.View) {
 }
 
 // Examine looks until more looks would tell no more. It does nothing else.
+// If hurried, it stops at a VIP that does not answer, as each look may then wait for a server that hangs.
 // On a node that has the VIP, neighbour is whether another control plane answers on the interface that carries it.
-func (a *Agent) Examine() (view *fact.View, neighbour fact.Flag) {
-	for view = a.Observe(plan.Look{}); !health.Settled(view); view = a.Observe(plan.Look{}) {
+func (a *Agent) Examine(hurried bool) (view *fact.View, neighbour fact.Flag) {
+	silent := func(address fact.Address) bool { return hurried && address.Dial.IsAbsent() }
+	for view = a.Observe(plan.Look{}); !health.Settled(view) && !slices.ContainsFunc(view.Addresses, silent); view = a.Observe(plan.Look{}) {
 		time.Sleep(pause)
 	}
 	var others []string

@@ -21,9 +21,10 @@ type Result struct {
 	Facts    *Facts   `json:"ansible_facts,omitempty" doc:"The decision, as facts."`
 	Dest     string   `json:"dest,omitempty" doc:"The manifest's path."`
 	Refused  bool     `json:"refused,omitempty" doc:"Whether the run failed before its first write."`
+	NoInput  bool     `json:"no_input,omitempty" doc:"Whether the arguments were empty, as they are where a connection drops standard input."`
 	Final    bool     `json:"final,omitempty" doc:"Whether the node is in its final state, so that the step after kubeadm has nothing to do."`
 
-	Next     string `json:"next,omitempty" doc:"What the step leaves to the role, peers, join, rollout or witness."`
+	Next     string `json:"next,omitempty" choices:"inventory,peers,join,rollout,forecast,witness" doc:"What the step leaves to the role."`
 	Rank     *int   `json:"rank,omitempty" doc:"The node's place for a playbook that orders the nodes itself, lowest first."`
 	Verified bool   `json:"verified,omitempty" doc:"Whether the next node may be changed."`
 	Backup   string `json:"backup,omitempty" doc:"The file that holds the manifest that was replaced."`
@@ -31,7 +32,7 @@ type Result struct {
 
 	Status *health.Report `json:"status,omitempty" doc:"The report of the status step."`
 	Table  [][]string     `json:"table,omitempty" doc:"That report as headings and one row."`
-	Report []string       `json:"report,omitempty" doc:"What a handover, a drill or an import has done, line by line."`
+	Report []string       `json:"report,omitempty" doc:"What a rollout, a handover, a drill or an import has done, line by line."`
 
 	Ticket *plan.Ticket `json:"ticket,omitempty" doc:"For the role to relay. What this host asks of the rollout."`
 	Ledger *plan.Ledger `json:"ledger,omitempty" doc:"For the role to relay. How far the rollout has come."`
@@ -67,9 +68,10 @@ func NewResult(out steps.Outcome, err error) Result {
 	}
 	if err != nil {
 		result.Failed, result.Message, result.Refused = true, err.Error(), errors.As(err, new(settings.Refusal))
+		result.NoInput = errors.Is(err, errNoInput)
 		return result
 	}
-	result.Verified, result.Final = out.Verified, out.Decision.Final && out.Next == ""
+	result.Verified, result.Final = out.Verified, out.Decision.Final && (out.Next == "" || out.Next == steps.NextForecast)
 	if out.Decision.Kubeconfig != "" {
 		result.Facts = &Facts{out.First, out.Decision.Kubeconfig, out.Decision.Reason}
 	}

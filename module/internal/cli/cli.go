@@ -2,18 +2,21 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"vipboot.kubevip/module/internal/health"
 	"vipboot.kubevip/module/internal/steps"
 )
 
 // Version is the collection's. A test keeps it equal to that in galaxy.yml.
-const Version = "1.0.0"
+const Version = "1.1.0"
 
 // Commands lists the words that are not the path of an arguments file.
 var Commands = []string{"render", "apply", "settle", "status", "handover", "import", "remove"}
@@ -41,6 +44,11 @@ func Main(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case f.Changed("to") && (f.Arg(0) != "handover" || f.to == ""):
 		tell("error: --to goes with handover, and takes a node's name; see --help")
 		return exitUsage
+	case f.metrics && (f.Arg(0) != "status" || f.json):
+		tell("error: --metrics goes with status, and not with --json; see --help")
+		return exitUsage
+	case f.metrics:
+		err = printMetrics(f, stdin, stdout, tell)
 	default:
 		err = execute(f, stdin, stdout, tell)
 	}
@@ -91,6 +99,22 @@ func execute(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) err
 		notes = append(notes, "kube-vip mounts "+out.Decision.Kubeconfig+". "+out.Decision.Reason)
 	}
 	_, err = fmt.Fprintln(stdout, strings.Join(notes, "\n"))
+	return err
+}
+
+// printMetrics turns a failure into a sample too, which a timer's old file would hide.
+func printMetrics(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) error {
+	var out steps.Outcome
+	request, _, err := f.request("status", stdin)
+	if request.Metrics = true; err == nil {
+		out, err = steps.Run(request)
+	}
+	if err != nil {
+		tell("error: " + err.Error())
+		hostname, _ := os.Hostname()
+		out.Metrics = health.FailedMetrics(strings.ToLower(cmp.Or(f.nodeName, hostname)), time.Now())
+	}
+	_, err = io.WriteString(stdout, out.Metrics)
 	return err
 }
 

@@ -25,6 +25,7 @@ Usage:
   kubevip_manifest apply  --vars FILE [--init]   write it; run this before kubeadm
   kubevip_manifest settle                        move to the final credentials; run this after kubeadm
   kubevip_manifest status [--json]               report on this node; exits 1 on any problem
+  kubevip_manifest status --metrics              the same for Prometheus; exits 0 whenever it could print
   kubevip_manifest handover [--to NODE]          move what this node holds to another; run this before maintenance
   kubevip_manifest import [FILE]                 print the variables of a kube-vip that runs, or of that manifest
   kubevip_manifest remove [--force]              take kube-vip away
@@ -38,9 +39,9 @@ Flags:
 
 type flags struct {
 	*pflag.FlagSet
-	files, sets                           []string
-	nodeName, kubeVersion, dest, root, to string
-	init, check, force, json, help, about bool
+	files, sets                                    []string
+	nodeName, kubeVersion, dest, root, to          string
+	init, check, force, json, metrics, help, about bool
 }
 
 func newFlags() *flags {
@@ -58,6 +59,7 @@ func newFlags() *flags {
 	f.BoolVar(&f.check, "check", false, "say what would change, and change nothing")
 	f.BoolVar(&f.force, "force", false, "go on although the API will go down")
 	f.BoolVar(&f.json, "json", false, "print the status as JSON")
+	f.BoolVar(&f.metrics, "metrics", false, "print the status as Prometheus's text")
 	f.BoolVarP(&f.help, "help", "h", false, "print this help")
 	f.BoolVar(&f.about, "version", false, "print the version")
 	return f

@@ -41,7 +41,12 @@ func (s *Session) Cluster(running manifest.Summary) (cluster fact.Cluster) {
 	if running.Name != "" {
 		s.Running = running
 	}
-	ready := sync.OnceValue(func() fact.Flag { return network.Ready(s.Host, s.Port) })
+	ready := sync.OnceValue(func() fact.Flag {
+		if s.hung {
+			return fact.No(s.stalled.Error())
+		}
+		return network.Ready(s.Host, s.Port)
+	})
 	go ready()
 	err := s.ask(func(client *Client) (err error) {
 		if s.seen.node == "" {

@@ -33,6 +33,9 @@ type Session struct {
 	stalled      error
 	stalledUntil time.Time
 	seen         seen
+	// limit shortens each call, if it is set. With hung, none is made at all.
+	limit time.Duration
+	hung  bool
 }
 
 // Local is the first look at the node's own API server.
@@ -68,11 +71,23 @@ func (s *Session) client(host, kubeconfig string) (*Client, error) {
 		return nil, err
 	}
 	client, err := New(config, s.url(host))
+	if err == nil && s.limit > 0 {
+		client.http.Timeout = s.limit
+	}
 	if s.clients == nil {
 		s.clients = map[[2]string]*Client{}
 	}
 	s.clients[key] = client
 	return client, err
+}
+
+// Hurry shortens each call, and makes no further one if the node's own server hangs at the first.
+func (s *Session) Hurry(limit time.Duration) {
+	s.limit = limit
+	started := time.Now()
+	if local := s.Local(); local.silent && time.Since(started) >= limit {
+		s.hung, s.stalled = true, local.Fault
+	}
 }
 
 // Refresh forgets what was read, after the manifest or a kubeconfig has changed.
@@ -101,7 +116,7 @@ func (s *Session) askAt(host string, call func(*Client) error) (silent bool, fau
 // ask calls the first API server that answers.
 func (s *Session) ask(call func(*Client) error) (fault error) {
 	started := time.Now()
-	if started.Before(s.stalledUntil) {
+	if s.hung || started.Before(s.stalledUntil) {
 		return s.stalled
 	}
 	hosts := slices.Concat([]string{s.Host}, s.VIPs)
@@ -121,7 +136,7 @@ func (s *Session) ask(call func(*Client) error) (fault error) {
 		}
 	}
 	s.shunned = time.Time{}
-	if time.Since(started) >= callLimit {
+	if time.Since(started) >= cmp.Or(s.limit, callLimit) {
 		s.stalled, s.stalledUntil = fault, time.Now().Add(callLimit/2)
 	}
 	return fault

@@ -3,7 +3,6 @@ package health
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
@@ -33,6 +32,14 @@ func Runs(node fact.ControlPlane) fact.Flag {
 	return node.Kubelet
 }
 
+// Presumed counts a kubelet that answers on its port as alive, until its next heartbeat can tell.
+func Presumed(node fact.ControlPlane) fact.ControlPlane {
+	if node.Kubelet.IsUnknown() && node.Heartbeat.IsPresent() && node.Listens.IsPresent() {
+		node.Kubelet = fact.Yes()
+	}
+	return node
+}
+
 // Starts reports whether a pod that does not run is about to, with no fault to be seen.
 func Starts(pod fact.Pod) bool {
 	return pod.State == "Pending" || pod.State == "ContainerCreating" || awaitsRestart(pod)
@@ -45,7 +52,7 @@ func Able(node fact.ControlPlane, claim manifest.Claim) fact.Flag {
 	switch runs := Runs(node); {
 	case reported && lease != "" && !pod.Claim.EndsWith(lease) && !pod.Claim.Everywhere():
 		return fact.No(fmt.Sprintf("its kube-vip does not stand for the lease %s", lease))
-	case reported && len(claim.Addresses) > 0 && !sharesAddress(claim, pod.Claim):
+	case reported && len(claim.Addresses) > 0 && !claim.SharesAddress(pod.Claim):
 		return fact.No("its kube-vip is for another VIP")
 	case node.API.IsAbsent():
 		return fact.No("its API server is not ready: " + node.API.Why())
@@ -58,8 +65,4 @@ func Able(node fact.ControlPlane, claim manifest.Claim) fact.Flag {
 		return fact.Unsure(node.Paths.Why())
 	}
 	return node.API
-}
-
-func sharesAddress(one, other manifest.Claim) bool {
-	return slices.ContainsFunc(one.Addresses, other.Has)
 }

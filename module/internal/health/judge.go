@@ -163,6 +163,11 @@ func (e Evidence) judgeVIP(report *Report) {
 	if !works || !open || confirmed {
 		report.Works = &works
 	}
+	for _, address := range e.Addresses {
+		// Off the link a node need not have a route to the VIP, so this proves no fault.
+		report.note(!e.Claim().OnLink && !address.Local() && address.Dial.IsAbsent(),
+			"From this node the API cannot be reached on %s (%s). Unless the node has no route there, check the router's filters.", address.IP, address.Dial.Why())
+	}
 	report.note(e.Alone(), "This is the only control plane, so there is no failover.")
 }
 

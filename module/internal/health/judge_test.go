@@ -64,6 +64,9 @@ func TestJudge(t *testing.T) {
 		"a peer that is down": {note: "BGP sessions: a is up, b is down.", change: func(e *Evidence) {
 			e.Manifest.Claim.BGP, e.Manifest.Claim.Peers, e.Paths = true, []string{"a", "b"}, fact.Present([]string{"a"})
 		}},
+		"a routed VIP that a follower cannot reach": {note: "cannot be reached on 192.0.2.100 (timeout)", change: func(e *Evidence) {
+			e.Manifest.Claim.OnLink, e.Addresses[0].Dial = false, fact.No("timeout")
+		}},
 		"a holder with no session": {problem: "this node holds the lease, but no session", change: func(e *Evidence) {
 			hold(e)
 			e.Manifest.Claim.BGP, e.Paths = true, fact.Absent[[]string]("no session")

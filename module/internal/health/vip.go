@@ -85,6 +85,19 @@ func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 	return fact.Yes()
 }
 
+func leads(view *fact.View, node fact.ControlPlane) bool {
+	return strings.EqualFold(node.Identity(), cmp.Or(view.Holder.Value(), view.Lease.Value().Holder))
+}
+
+func isSuccessor(view *fact.View, node fact.ControlPlane) fact.Flag {
+	if leads(view, node) {
+		return fact.No("it leads")
+	} else if node.Name == view.Node.Value() && view.Rights.IsAbsent() {
+		return fact.No("its kubeconfig is denied")
+	}
+	return Able(node, view.Claim())
+}
+
 // successor is whether a node besides the holder could lead. Without an election, it is whether two nodes serve.
 func successor(view *fact.View) fact.Flag {
 	claim := view.Claim()
@@ -100,19 +113,14 @@ func successor(view *fact.View) fact.Flag {
 	if !known {
 		return fact.Unsure(view.ControlPlanes.Why())
 	}
-	holder := cmp.Or(view.Holder.Value(), view.Lease.Value().Holder)
 	needed, open := 1, false
 	if claim.MainLease() == "" {
 		needed = 2
 	}
 	var lacks []string
 	for _, node := range nodes {
-		able := Able(node, claim)
-		if node.Name == view.Node.Value() && view.Rights.IsAbsent() {
-			able = fact.No("its kubeconfig is denied")
-		}
-		switch {
-		case strings.EqualFold(node.Identity(), holder):
+		switch able := isSuccessor(view, node); {
+		case leads(view, node):
 		case able.IsPresent():
 			needed--
 		default:

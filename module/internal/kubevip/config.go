@@ -107,8 +107,8 @@ var defaults = map[string]string{
 	"control_plane_health_check_period_seconds": "5", "control_plane_health_check_timeout_seconds": "3", "cp_namespace": Namespace,
 	"dhcp_backoff_attempts": "3", "dns_mode": "first", "health_check_port": "0", "k8s_config_file": KubeconfigPath,
 	"lb_class_legacy_handling": "true", "lb_class_name": DefaultClass, "lb_fwdmethod": "local", "lb_port": "6443", "port": "6443",
-	"prometheus_server": ":2112", "svc_leasename": DefaultServicesLease, "vip_arpRate": "3000", "vip_leasename": DefaultLease,
-	"vip_loseleadership_timeout_seconds": "30", "vip_routingprotocol": "248", "vip_routingtableid": "198", "vip_subnet": "32,128",
+	"prometheus_server": ":" + strconv.Itoa(DefaultMetricsPort), "svc_leasename": DefaultServicesLease, "vip_arpRate": "3000", "vip_leasename": DefaultLease,
+	"vip_loseleadership_timeout_seconds": "30", "vip_routingprotocol": "248", "vip_routingtableid": strconv.Itoa(DefaultTable), "vip_subnet": "32,128",
 	"zebra_software_name": "frr8.3", "zebra_url": "unix:/var/run/frr/zserv.api", "zebra_version": "6",
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"gopkg.in/yaml.v3"
 	corev1 "k8s.io/api/core/v1"
@@ -113,6 +114,26 @@ func (m Manifest) check(data Data) error {
 // Equal reports whether both decode to the same Pod.
 func (m Manifest) Equal(other Manifest) bool {
 	return m.Pod != nil && other.Pod != nil && equality.Semantic.DeepEqual(m.Pod, other.Pod)
+}
+
+// Changes names the settings in which the next Pod differs, without their values.
+func (m Manifest) Changes(next Manifest) (names []string) {
+	if m.Pod == nil || next.Pod == nil {
+		return nil
+	}
+	if m.Container().Image != next.Container().Image {
+		names = append(names, "the image")
+	}
+	if m.Kubeconfig() != next.Kubeconfig() {
+		names = append(names, "the kubeconfig")
+	}
+	before, after := m.Config(), next.Config()
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Given(), after.Given())))) {
+		if before.Get(name) != after.Get(name) && name != "vip_nodename" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // ReloadMark is what last caused a restart, such as the digest of a kubeconfig, or "".

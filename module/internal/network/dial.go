@@ -22,6 +22,9 @@ var anonymous = http.Client{
 	},
 }
 
+// Hurry shortens the wait for every answer.
+func Hurry(limit time.Duration) { anonymous.Timeout = limit }
+
 func ask(host, port, path string, works func(code int) bool) fact.Flag {
 	if host == "" {
 		return fact.Unsure("its address is not known")

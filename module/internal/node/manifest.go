@@ -232,8 +232,8 @@ func (d *Dest) Scrub(text string) string {
 // Duplicates lists the other files that run this kube-vip again, or from which the kubelet would make the same pod.
 func (d *Dest) Duplicates() []string {
 	names := slices.Clone(d.Copies)
-	for _, file := range d.Namesakes {
-		if d.Found.Pod == nil || d.Found.HasOurName() {
+	if d.Found.Pod == nil || d.Found.HasOurName() {
+		for _, file := range d.Namesakes {
 			names = append(names, file.Path)
 		}
 	}

@@ -19,7 +19,8 @@ type Ledger struct {
 	Turns   int      `json:"turns"`
 	Busy    Busy     `json:"busy,omitzero"`
 	// Goal is zero in a rollout.
-	Goal Goal `json:"goal,omitzero"`
+	Goal  Goal  `json:"goal,omitzero"`
+	Story Story `json:"story,omitzero"`
 
 	// Approach is set once every member is surveyed.
 	Approach Approach `json:"approach,omitempty"`

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/health"
 	"vipboot.kubevip/module/internal/manifest"
 )
 
@@ -58,7 +59,7 @@ func (t *turn) enter(phase Phase, reason string, actions ...Action) Decision {
 
 // handOver starts on the holder. The copy of the VIP goes first, so that no later step can take the API down.
 func (t *turn) handOver(successor fact.ControlPlane, proof bool) Decision {
-	view, own, held := t.view, kubelet(t.view.Me()), t.view.Holds(t.view.Identity())
+	view, own, held := t.view, health.Presumed(t.view.Me()).Kubelet, t.view.Holds(t.view.Identity())
 	move := Move{
 		Phase: bridged, To: successor.Name, Machine: successor.Machine, Claim: successor.Pod.Value().Claim, Offers: t.offers(successor), Proof: proof,
 		Stranded: own.IsAbsent(), Pod: view.Me().Pod.Value(), Trial: Trial{Node: successor.Name},

@@ -32,7 +32,7 @@ func (t *turn) roll() Decision {
 	case running != nil:
 		return t.prove(running)
 	}
-	next := t.choose()
+	next := t.choose(t.me, func(m *Member) bool { return !t.view.Holds(m.Identity).IsAbsent() })
 	if next.Blind != "" && next != t.me {
 		return t.block("%s cannot be changed safely, as no API server answers it: %s. "+
 			"Mend that, or write it alone with a rollout timeout of 0.", next.Host, next.Blind)
@@ -57,13 +57,13 @@ const (
 	rankBlind
 )
 
-func (t *turn) rank(member *Member) int {
+func rank(member *Member, mayHold bool) int {
 	switch {
 	case member.Blind != "":
 		return rankBlind
 	case member.Idle, member.Stalled:
 		return rankIdle
-	case !t.view.Holds(member.Identity).IsAbsent():
+	case mayHold:
 		return rankHolder
 	case member.Unfinished:
 		return rankUnfinished
@@ -73,12 +73,16 @@ func (t *turn) rank(member *Member) int {
 	return rankFollower
 }
 
-// choose prefers this node among equals, which saves a call.
-func (t *turn) choose() (next *Member) {
-	for index := range t.Members {
-		member := &t.Members[index]
-		if member.State == Pending && (next == nil || t.rank(member) < t.rank(next) || (t.rank(member) == t.rank(next) && member == t.me)) {
-			next = member
+// choose prefers the node that has the turn among equals, which saves a call.
+func (l *Ledger) choose(here *Member, mayHold func(*Member) bool) (next *Member) {
+	best := 0
+	for index := range l.Members {
+		member := &l.Members[index]
+		if member.State != Pending {
+			continue
+		}
+		if own := rank(member, mayHold(member)); next == nil || own < best || (own == best && member == here) {
+			next, best = member, own
 		}
 	}
 	return next

@@ -14,14 +14,6 @@ func (t *turn) memberOn(node string) *Member {
 	return t.find(func(m *Member) bool { return m.Node == node })
 }
 
-// kubelet saves the wait for the next heartbeat, which may be 10 s away.
-func kubelet(node fact.ControlPlane) fact.Flag {
-	if node.Kubelet.IsUnknown() && node.Heartbeat.IsPresent() && node.Listens.IsPresent() {
-		return fact.Yes()
-	}
-	return node.Kubelet
-}
-
 // paths adds to the log's evidence what the node itself has told this run.
 func (t *turn) paths(node fact.ControlPlane) fact.Fact[[]string] {
 	switch member := t.memberOn(node.Name); {
@@ -53,7 +45,8 @@ func (t *turn) able(node fact.ControlPlane) fact.Flag {
 		return fact.No(cause)
 	}
 	// No node is a worse place for the VIP than one that announces nothing.
-	if node.Kubelet, node.Paths = kubelet(node), t.paths(node); t.view.Paths.IsAbsent() {
+	node = health.Presumed(node)
+	if node.Paths = t.paths(node); t.view.Paths.IsAbsent() {
 		node.Paths = fact.Present([]string{fact.AnyPath})
 	}
 	return health.Able(node, t.view.Claim())

@@ -63,9 +63,7 @@ func (t *turn) survey() Decision {
 	if next := t.unsurveyed(); next != nil {
 		return t.at(next, t.surveyHere)
 	}
-	saw := func(sight Sight) bool { return t.find(func(m *Member) bool { return m.Sight == sight }) != nil }
-	// One node in the dark says nothing of the others, and neither does a host that was lost.
-	if t.Approach = Guarded; !saw(Up) && (saw(Down) || (!saw(Unsure) && !saw(""))) {
+	if t.Approach = Guarded; t.mustRepair() {
 		t.Approach = Repair
 	} else if objections := t.objections(); len(objections) > 0 {
 		return t.stop("%s", strings.Join(objections, " "))
@@ -74,6 +72,12 @@ func (t *turn) survey() Decision {
 		return t.end()
 	}
 	return t.act("every node is surveyed")
+}
+
+// mustRepair needs more than one node in the dark, which says nothing of the others. Neither does a host that was lost.
+func (l *Ledger) mustRepair() bool {
+	saw := func(sight Sight) bool { return l.find(func(m *Member) bool { return m.Sight == sight }) != nil }
+	return !saw(Up) && (saw(Down) || (!saw(Unsure) && !saw("")))
 }
 
 func (t *turn) objections() (all []string) {

@@ -43,6 +43,8 @@ type run struct {
 	lasting               map[*seat]bool
 	tickets               map[*node]plan.Ticket
 	failure               string
+	// surveys are those of check mode.
+	surveys []plan.Ledger
 	// changed lists the nodes that it has written under guard.
 	changed []*node
 	// repairs means that the VIP was down at one of its unguarded writes. The first may bring it back.
@@ -144,7 +146,8 @@ func (w *world) plan(r *run, n *node) (staged bool) {
 			n.journal = nil
 		} else if r.onlyLooks {
 			loop.Policy.Check, ticket.Stage, staged = true, "none", false
-			loop.Turn(plan.NewLedger("check", "", []string{n.name}, []plan.Ticket{ticket}))
+			_, survey := loop.Turn(plan.NewLedger("check", "", []string{n.name}, []plan.Ticket{ticket}))
+			r.surveys = append(r.surveys, survey)
 		} else {
 			n.stages = append(n.stages, w.version())
 			ticket.Stage, ticket.Shape = strconv.Itoa(w.versions), r.value.name
@@ -270,7 +273,7 @@ func (w *world) finish(r *run, n *node, ledger plan.Ledger) {
 
 func (w *world) status(n *node) (report health.Report) {
 	w.call(&run{onlyLooks: true}, n, nil, func(loop *agent.Agent) {
-		view, neighbour := loop.Examine()
+		view, neighbour := loop.Examine(false)
 		report = health.Judge(health.Evidence{View: view, Neighbour: neighbour})
 	})
 	return report

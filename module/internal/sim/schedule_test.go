@@ -194,8 +194,9 @@ func (s schedule) allowance() time.Duration {
 func (s schedule) execute() {
 	r := s.first
 	s.checkStatus(pick(s.random, s.nodes...))
+	rehearsal := &run{value: r.value, hosts: r.hosts, goal: r.goal, onlyLooks: true}
 	if s.chance(10) {
-		s.play(&run{value: r.value, hosts: r.hosts, goal: r.goal, onlyLooks: true})
+		s.play(rehearsal)
 	}
 	s.outage, s.service.outage, s.servedAlone = 0, 0, map[*node]bool{}
 	started, wasServed, serviceWasServed := s.now, s.isServed(), s.accepts(&s.service, s.service.cached)
@@ -211,6 +212,7 @@ func (s schedule) execute() {
 		r.orphans.Wait()
 		s.checkGoal(holder)
 		s.checkEnd(wasServed)
+		s.checkForecast(rehearsal.surveys)
 	}
 	s.require(9, s.now-started < time.Duration(len(s.nodes)+1)*200*second, "the run took %s", s.now-started)
 
@@ -237,6 +239,22 @@ func (s schedule) execute() {
 	s.sleep(45 * second)
 	s.checkAtRest(last.value, r.faultAt != 0 || s.accidentAt != 0)
 	s.play(&run{value: last.value, hosts: s.nodes, onlyLooks: true})
+}
+
+// checkForecast holds check mode to the order that the run then took.
+func (s schedule) checkForecast(surveys []plan.Ledger) {
+	r := s.first
+	if surveys == nil || !s.healthy || r.strategy != linear || r.failure != "" {
+		return
+	}
+	names := func(nodes []*node) (all []string) {
+		for _, n := range nodes {
+			all = append(all, n.name)
+		}
+		return all
+	}
+	order, _ := plan.Forecast(surveys[0].Members[0].Host, names(r.hosts), surveys)
+	s.require(10, slices.Equal(order, names(r.changed)), "check mode foretold %v, and the order was %v", order, names(r.changed))
 }
 
 // checkEnd judges a run that was not killed.

@@ -60,7 +60,7 @@ func Open(source Source) (*Host, error) {
 	}
 	parsed = settings.Parse(input)
 	h.Dest.Path = parsed.ManifestPath()
-	h.Changes.Check = source.Check || source.RenderOnly || slices.Contains([]string{"status", "claim", "survey", "import", "merge"}, parsed.Step)
+	h.Changes.Check = source.Check || source.RenderOnly || slices.Contains([]string{"status", "claim", "survey", "import", "merge", "forecast"}, parsed.Step)
 	interfaces, err := network.Host()
 	if err != nil {
 		return h, err

@@ -141,9 +141,9 @@ func (b *builder) checkLeftovers() {
 
 func (b *builder) checkWorld() {
 	h := b.host
-	around := world.World{Settings: b.Settings, Host: h.machine, Inventory: h.Addresses}
-	if h.machine.Elsewhere {
-		around.Host = settings.Host{Elsewhere: true}
+	around := world.World{Settings: b.Settings, Inventory: h.Addresses}
+	if !h.machine.Elsewhere {
+		around.Host = h.machine
 	}
 	faults, warnings := around.Check(b.Pod, h.Dest.Found)
 	b.Faults, b.Warnings = faults, append(b.Warnings, warnings...)

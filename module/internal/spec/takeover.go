@@ -53,6 +53,8 @@ func (b *builder) checkTakeover() {
 	}
 	if h.Foreign() {
 		b.checkReplacing(manifest.File{Path: h.Dest.Source, Manifest: h.Dest.Found})
+	} else {
+		b.checkRelease()
 	}
 	for _, other := range h.Dest.Rivals {
 		b.checkReplacing(other)
@@ -72,5 +74,13 @@ func (b *builder) checkReplacing(old manifest.File) {
 	}
 	if parts := adopt.Leftovers(old.Manifest, b.Pod); len(parts) > 0 {
 		b.warn("Of the kube-vip in %q the takeover does not keep %s. A template of your own can; see %s.", old.Path, adopt.List(parts), s.Name("template"))
+	}
+}
+
+// checkRelease only warns, since on a Pod that the role manages, leaving a variable out is the way back to its default.
+func (b *builder) checkRelease() {
+	s, running, next := b.Settings, b.host.Dest.Found.Config().Release, b.Pod.Config().Release
+	if !next.IsZero() && !next.AtLeast(running) && !s.Stated("version") && !s.Stated("image_tag") {
+		b.warn("A default lowers kube-vip from %s to %s. To stay, set %s. After a takeover, keep all that import wrote in your inventory.", running, next, s.Name("version"))
 	}
 }

@@ -29,7 +29,9 @@ func (c *call) agent() *agent.Agent {
 		Policy: plan.Policy{Timeout: time.Duration(s.RolloutTimeout) * time.Second, Stable: time.Duration(s.RolloutStableSeconds) * time.Second},
 	}
 	var told string
-	loop.Trace = func(_ *fact.View, _ plan.Ledger, decision plan.Decision) {
+	c.teller = plan.Teller{}
+	loop.Trace = func(view *fact.View, ledger plan.Ledger, decision plan.Decision) {
+		c.teller.See(view, ledger, decision)
 		switch {
 		case c.Progress == nil || decision.Reason == told:
 			return
@@ -73,14 +75,28 @@ func ticketFor(wanted spec.Spec) plan.Ticket {
 }
 
 // survey is a run's first half, as far as this node can tell. It takes no lock and writes nothing.
-func (c *call) survey(wanted spec.Spec) (plan.Member, error) {
+func (c *call) survey(wanted spec.Spec) (plan.Ledger, error) {
 	loop := c.agentFor(wanted)
 	loop.Policy.Check = true
-	_, ledger := loop.Turn(c.ledgerAlone(ticketFor(wanted)))
-	if ledger.Failure != "" {
-		return ledger.Members[0], settings.Refusal{ledger.Failure}
+	decision, ledger := loop.Turn(c.ledgerAlone(ticketFor(wanted)))
+	if c.teller.End(&ledger, decision); ledger.Failure != "" {
+		return ledger, settings.Refusal{ledger.Failure}
 	}
-	return ledger.Members[0], nil
+	return ledger, nil
+}
+
+// rehearse is check mode for a change that would be rolled out. The role joins the hosts' surveys, since the order needs them all.
+func (c *call) rehearse(wanted spec.Spec) error {
+	ledger, err := c.survey(wanted)
+	if err == nil {
+		err = c.writeAtOnce(wanted)
+	}
+	if host := c.Settings.InventoryHostname; err == nil && c.Settings.Step == "plan" && c.Inventory {
+		c.out.Next, c.out.Ledger = NextForecast, &ledger
+	} else if err == nil {
+		_, c.out.Notes = plan.Forecast(host, []string{host}, []plan.Ledger{ledger})
+	}
+	return err
 }
 
 func (c *call) rollOutAlone(wanted spec.Spec) error {
@@ -108,6 +124,9 @@ func (c *call) report(ledger plan.Ledger, before []byte) error {
 	}
 	// The old pod's last restart may have made its directory again.
 	err := c.removeStrayDirectories()
+	if speaker := ledger.Speaker(); ledger.Failure != "" && speaker != "" && speaker != me.Host {
+		ledger.Failure = "The result of " + speaker + " says why."
+	}
 	switch {
 	case !ledger.Ended:
 		return errors.New("the rollout was cut off, as no control plane could be reached; each node checks a pod that it has begun to change, " +

@@ -38,16 +38,21 @@ func (c *call) converge() error {
 	unfinished := agent.JournalOf(c.Dest) != nil || len(stages) > 0 || network.Bridged(c.Dest.Found.Claim())
 	switch {
 	case !wanted.Differs && (c.Changes.Check || (!unfinished && !c.mayHaveAStray())):
-	case c.Fresh() || s.Force:
+	case c.Fresh():
 		err = c.writeAtOnce(wanted)
-	case s.RolloutTimeout == 0 || c.Changes.Check:
+	case s.Force || s.RolloutTimeout == 0:
+		if c.Changes.Check {
+			c.warn("The safeguards are off, so every changed kube-vip would restart at once, and the VIP could go down.")
+		}
 		// Without a conflict there is nothing that a survey could refuse.
-		if len(c.objections(wanted)) > 0 {
+		if !s.Force && len(c.objections(wanted)) > 0 {
 			_, err = c.survey(wanted)
 		}
 		if err == nil {
 			err = c.writeAtOnce(wanted)
 		}
+	case c.Changes.Check:
+		err = c.rehearse(wanted)
 	case s.Step == "plan":
 		return c.planRollout(wanted, false)
 	default:

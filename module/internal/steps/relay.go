@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/plan"
 	"vipboot.kubevip/module/internal/settings"
@@ -35,7 +36,7 @@ func (c *call) ticket() plan.Ticket {
 
 // planRollout freezes the options on the node. No other host sees this one's role defaults, and a variable may differ at each use.
 func (c *call) planRollout(wanted spec.Spec, second bool) error {
-	me, err := c.survey(wanted)
+	survey, err := c.survey(wanted)
 	if err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func (c *call) planRollout(wanted spec.Spec, second bool) error {
 		return err
 	}
 	c.out.Next, c.out.Ticket = NextRollout, &ticket
-	if c.out.Rank = rankOf(me); !wanted.Differs {
+	if c.out.Rank = rankOf(survey.Members[0]); !wanted.Differs {
 		c.out.Rank = new(rankWritten)
 	}
 	return c.removeStrayDirectories()
@@ -89,7 +90,9 @@ func (c *call) startRun(host string) plan.Ledger {
 	tickets := slices.DeleteFunc(c.relay.Tickets, func(t plan.Ticket) bool {
 		return !slices.Contains(c.relay.Batch, t.Host) && (!t.Refused || slices.Contains(c.relay.Hosts, t.Host))
 	})
-	return newLedger(owner, c.relay.Hosts, tickets)
+	ledger := newLedger(owner, c.relay.Hosts, tickets)
+	ledger.Story.Leader = host
+	return ledger
 }
 
 // turn is one node's part of the role's rollout, up to where another node must go on.
@@ -109,7 +112,7 @@ func (c *call) turn() {
 	if decision.Kind == plan.Pass {
 		c.out.Route = ledger.Route(decision.Host)
 	}
-	if c.Warnings, c.out.Notes = nil, []string{decision.Reason}; ledger.Goal.Kind != "" {
+	if c.Warnings, c.out.Notes = nil, []string{c.teller.End(&ledger, decision)}; ledger.Goal.Kind != "" {
 		c.tellGoal(ledger)
 		return
 	}
@@ -125,7 +128,6 @@ func (c *call) turn() {
 // finish reports the rollout as this host's own result, and tidies up if it worked.
 func (c *call) finish() error {
 	ticket := c.relay.Ticket
-	// Under the strategy free each host leads a run of its own, which comes last.
 	var ledger plan.Ledger
 	for _, candidate := range c.relay.Ledgers {
 		if member := candidate.Member(ticket.Host); member != nil && member.Stage == ticket.Stage {
@@ -136,7 +138,8 @@ func (c *call) finish() error {
 		ledger = plan.NewLedger("", "", []string{ticket.Host}, []plan.Ticket{ticket})
 	}
 	if c.stage == nil && !ledger.Member(ticket.Host).Touched && ledger.Failure == "" {
-		ledger.Failure = "A later run has withdrawn the change of " + ticket.Host + ". Run again."
+		// The leader knows nothing of this.
+		ledger.Failure, ledger.Story.Leader = "A later run has withdrawn the change of "+ticket.Host+". Run again.", ""
 	}
 	before := c.Dest.Found.Text
 	if c.stage != nil {
@@ -146,6 +149,15 @@ func (c *call) finish() error {
 	}
 	err := c.report(ledger, before)
 	c.Node.RemoveStages(ticket.Stage)
+	const mostNamed = 6
+	changes := manifest.Found(before).Changes(c.Dest.Found)
+	if len(changes) > mostNamed {
+		changes = append(changes[:mostNamed-1], "more")
+	}
+	c.out.Report = []string{ledger.Summary(changes)}
+	if ledger.Failure != "" {
+		c.out.Report = []string{"The rollout was not finished."}
+	}
 	if err != nil && ledger.Blocked && ledger.Ended && c.Settings.BestEffort && ledger.Member(ticket.Host).State != plan.Done {
 		c.warn("kube-vip on %s stays as it was for now. %s", ticket.Host, ledger.Failure)
 		return nil

@@ -23,6 +23,8 @@ import (
 type Request struct {
 	spec.Source
 	Diff bool
+	// Metrics makes status give those too, and give up soon on an API server that hangs.
+	Metrics bool
 	// Progress, if set, is told what the call waits for.
 	Progress func(string)
 }
@@ -43,6 +45,7 @@ type Outcome struct {
 	Backup            string
 	Verified, VIPLost bool
 	Status            *health.Report
+	Metrics           string
 
 	// These are for the role to relay.
 	Ticket *plan.Ticket
@@ -70,6 +73,7 @@ const (
 	NextPeers     = "peers"
 	NextJoin      = "join"
 	NextRollout   = "rollout"
+	NextForecast  = "forecast"
 	NextWitness   = "witness"
 )
 
@@ -109,6 +113,7 @@ type call struct {
 	// stage is the one that the call's options come from, if any.
 	stage   *node.Stage
 	network network.Network
+	teller  plan.Teller
 	out     Outcome
 	// pause is set while another run has the lock. It is spent with the node unlocked, as that run needs it too.
 	pause time.Duration
@@ -163,6 +168,9 @@ func (c *call) run(waiting *plan.Ledger) (err error) {
 		c.status()
 	case given.Step == "claim":
 		c.Warnings, c.out.Claim = nil, &Peer{Claim: c.Dest.Found.Claim(), Fresh: !c.KubeadmRan}
+	case given.Step == "forecast":
+		c.Warnings = nil
+		_, c.out.Report = plan.Forecast(given.InventoryHostname, c.relay.Hosts, c.relay.Ledgers)
 	case given.Step == "import":
 		return c.importRunning()
 	case given.Step == "merge":

@@ -4,11 +4,19 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/health"
+	"vipboot.kubevip/module/internal/network"
 	"vipboot.kubevip/module/internal/node"
 )
 
+// Two waits of this length, one for the API server and one for the VIP, stay well under 2 s.
+const metricsPatience = 700 * time.Millisecond
+
 // status is the loop's first half. It finds drift by working out the Pod as a run would.
 func (c *call) status() {
+	if c.Metrics {
+		network.Hurry(metricsPatience)
+		c.API.Hurry(metricsPatience)
+	}
 	evidence := health.Evidence{
 		Name: c.Settings.Node, Now: time.Now(), Others: c.relay.Reports,
 		StrayDirectories: c.Node.StrayDirectories(node.EmptyDirectory), Duplicates: c.Dest.Duplicates(),
@@ -29,9 +37,11 @@ func (c *call) status() {
 		evidence.Unwired = c.Node.KindOf(node.RecordFile) != node.Missing && c.Dest.Found.MountsUntyped() && !wanted.Pod.MountsUntyped()
 		evidence.Moves = wanted.Decision.Kubeconfig != c.Dest.Found.Kubeconfig()
 	}
-	evidence.View, evidence.Neighbour = c.agent().Examine()
+	evidence.View, evidence.Neighbour = c.agent().Examine(c.Metrics)
 	report := health.Judge(evidence)
-	c.Warnings, c.out.Status = nil, &report
+	if c.Warnings, c.out.Status = nil, &report; c.Metrics {
+		c.out.Metrics = health.Metrics(evidence, report)
+	}
 	if report.Works == nil && c.relay.Reports == nil && c.Inventory {
 		c.out.Next = NextWitness
 	}

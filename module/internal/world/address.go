@@ -97,9 +97,6 @@ func (c *checker) checkMetalLB() {
 }
 
 func (c *checker) checkLinks() {
-	if c.Host.Elsewhere {
-		return
-	}
 	named := c.config.Get("vip_interface")
 	if named == "" && c.Host.Multipath && !kubevip.MultipathRoute.Has(c.config.Release) {
 		c.refuse("multipath", "The default route has several paths, in which kube-vip %s finds no interface. Set %s, or use %s or later.",

@@ -1,6 +1,6 @@
 ---
 # Even a skipped task costs time on every host, so all but the first call is behind one include.
-# So does any Jinja filter or test, which is why the plan step itself heeds kube_vip_enabled, and fails on an empty group.
+# The plan step itself heeds kube_vip_enabled, and fails on an empty group.
 - name: Write the kube-vip manifest, or plan its rollout
   vipboot.kubevip.kubevip_manifest:
     from_variables: kubevip_variable_of
@@ -8,6 +8,9 @@
   register: kubevip_result
   when: kube_vip_group in group_names or not groups.get(kube_vip_group)
 
-- name: Go on with what involves the other control planes
-  ansible.builtin.include_tasks: "{{ kubevip_result.next }}.yml"
+# An import in the included file evaluates this path again, without the host's variables.
+- name: Go on with what involves the other control planes  # noqa: run-once[task]
+  ansible.builtin.include_tasks: "{{ kubevip_result.next | default('rollout') }}.yml"
   when: "'next' in kubevip_result"
+  # If no host has more to do, the first skips this for all. Only that one looks, since a play may have thousands.
+  run_once: "{{ inventory_hostname == ansible_play_batch[0] and ansible_play_batch | vipboot.kubevip.all_done(hostvars) }}"

@@ -1,0 +1,46 @@
+---
+# Prometheus rules for the metrics of kubevip_manifest status --metrics. Each node reports by itself.
+groups:
+  - name: kube-vip
+    rules:
+      - alert: KubeVIPDoesNotAnswer
+        expr: kubevip_vip_answers == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The API does not answer {{ $labels.node }} on the VIP. Run vipboot.kubevip.status.
+      - alert: KubeVIPHasNoSuccessor
+        expr: kubevip_able_successors == 0 and kubevip_control_planes > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: As {{ $labels.node }} sees it, no node could take the VIP over. Repair a follower.
+      - alert: KubeVIPIsDenied
+        expr: kubevip_may_take_lease == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: kube-vip on {{ $labels.node }} may not take its lease. Renew its kubeconfig, or run the role.
+      - alert: KubeVIPCertificateEnds
+        expr: kubevip_certificate_expiry_timestamp_seconds - time() < 30 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: The certificate of kube-vip on {{ $labels.node }} ends within 30 days. Renew it, and run the role.
+      - alert: KubeVIPHasNoBGPSession
+        expr: max without (peer) (kubevip_bgp_session_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: kube-vip on {{ $labels.node }} has no BGP session. Check its peers.
+      - alert: KubeVIPDrifts
+        expr: kubevip_drift == 1
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: kube-vip on {{ $labels.node }} differs from its settings, or uses an old certificate. Run the role.
+      - alert: KubeVIPIsNotWatched
+        expr: kubevip_examined == 0 or time() - kubevip_examined_timestamp_seconds > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: There is no recent status of {{ $labels.node }}. Read journalctl -u kubevip-metrics there.

@@ -1,0 +1,43 @@
+---
+# For promtool test rules. On cp1 everything is wrong. "only" is a sound cluster of one, with a peer that is down.
+rule_files: [../roles/kube_vip/files/kubevip-alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'kubevip_vip_answers{node="cp1"}', values: 0+0x70}
+      - {series: 'kubevip_vip_answers{node="only"}', values: 1+0x70}
+      - {series: 'kubevip_able_successors{node="cp1"}', values: 0+0x70}
+      - {series: 'kubevip_able_successors{node="only"}', values: 0+0x70}
+      - {series: 'kubevip_control_planes{node="cp1"}', values: 3+0x70}
+      - {series: 'kubevip_control_planes{node="only"}', values: 1+0x70}
+      - {series: 'kubevip_may_take_lease{node="cp1"}', values: 0+0x70}
+      - {series: 'kubevip_may_take_lease{node="only"}', values: 1+0x70}
+      - {series: 'kubevip_certificate_expiry_timestamp_seconds{node="cp1"}', values: 2500000+0x70}
+      - {series: 'kubevip_certificate_expiry_timestamp_seconds{node="only"}', values: 2700000+0x70}
+      - {series: 'kubevip_drift{node="cp1"}', values: 1+0x70}
+      - {series: 'kubevip_drift{node="only"}', values: 0+0x70}
+      - {series: 'kubevip_examined{node="cp1"}', values: 1+0x70}
+      - {series: 'kubevip_examined{node="only"}', values: 1+0x70}
+      - {series: 'kubevip_examined_timestamp_seconds{node="cp1"}', values: 0+0x70}
+      - {series: 'kubevip_examined_timestamp_seconds{node="only"}', values: 0+60x70}
+      - {series: 'kubevip_bgp_session_up{node="cp1",peer="a"}', values: 0+0x70}
+      - {series: 'kubevip_bgp_session_up{node="only",peer="a"}', values: 0+0x70}
+      - {series: 'kubevip_bgp_session_up{node="only",peer="b"}', values: 1+0x70}
+    promql_expr_test:
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{alertname="KubeVIPDoesNotAnswer",node="cp1"}', value: 1}
+          - {labels: '{alertname="KubeVIPHasNoSuccessor",node="cp1"}', value: 1}
+          - {labels: '{alertname="KubeVIPIsDenied",node="cp1"}', value: 1}
+          - {labels: '{alertname="KubeVIPCertificateEnds",node="cp1"}', value: 1}
+          - {labels: '{alertname="KubeVIPHasNoBGPSession",node="cp1"}', value: 1}
+          - {labels: '{alertname="KubeVIPDrifts",node="cp1"}', value: 1}
+          - {labels: '{alertname="KubeVIPIsNotWatched",node="cp1"}', value: 1}
+    alert_rule_test:
+      - {alertname: KubeVIPHasNoSuccessor, eval_time: 5m}
+      - alertname: KubeVIPHasNoSuccessor
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {node: cp1, severity: warning}
+            exp_annotations: {summary: "As cp1 sees it, no node could take the VIP over. Repair a follower."}
