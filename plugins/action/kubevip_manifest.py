@@ -59,6 +59,8 @@ class ActionModule(ActionBase):
             be_impatient(self._connection)
         if table and arguments.get("step") == "plan":
             return self._plan(arguments, task_vars)
+        if arguments.get("step") == "finish":
+            return self._finish(arguments, relay)
         return self._call(arguments)
 
     def _plan(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
@@ -72,6 +74,15 @@ class ActionModule(ActionBase):
         addresses = addresses_of(self, task_vars["hostvars"], [str(host) for host in hosts])
         relay["inventory"] = {host: sorted(set(own.values())) for host, own in addresses.items()}
         return self._call(arguments)
+
+    def _finish(self, arguments: dict[str, Any], relay: dict[str, Any]) -> dict[str, Any]:
+        """The other hosts may point to this one for the cause of a failure, which so must show even if it is lost."""
+        try:
+            return self._call(arguments)
+        except AnsibleError as error:
+            if causes := [ledger["failure"] for ledger in relay.get("ledgers", []) if "failure" in ledger]:
+                raise type(error)(f"{str(error).strip()} Before that, the rollout had stopped. {causes[-1]}") from None
+            raise
 
     def _call_peer(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """A peer that fails must not end the play. For a turn, the news goes to the next host on the route."""

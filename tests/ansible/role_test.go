@@ -64,6 +64,13 @@ func installRerunReorder(t *testing.T, l *lab.Lab, play lab.Play) {
 	}
 }
 
+func wantToldOnce(t *testing.T, result lab.Result, cause string) {
+	t.Helper()
+	if told := len(regexp.MustCompile(`(?m)^fatal.*`+cause).FindAllString(result.Output, -1)); told != 1 {
+		t.Errorf("%q is told %d times:\n%s", cause, told, result.Output)
+	}
+}
+
 func TestRole(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 4})
 	hosts, worker := l.Hosts[:3], l.Hosts[3]
@@ -119,12 +126,13 @@ func TestRole(t *testing.T) {
 
 	t.Run("a refusal on one host stops the others before any write", func(t *testing.T) {
 		before := hosts[0].ReadFile(t, lab.Manifest)
-		refused := lab.Play{ControlPlanes: hosts, HostVars: map[string]lab.Vars{"host2": {"kube_vip_interface": "absent0"}}}
-		output := l.Ansible(t, refused).MustFail(t).MustSay(t, "The run was refused on host2", "The result of host1 says why").Output
-		if told := len(regexp.MustCompile(`(?m)^fatal.*was refused on host2`).FindAllString(output, -1)); told != 1 || hosts[0].ReadFile(t, lab.Manifest) != before {
-			t.Errorf("host1 was written, or the cause is not told once:\n%s", output)
+		change := lab.Vars{"kube_vip_leaseduration": 6}
+		refused := lab.Play{ControlPlanes: hosts, Vars: change, HostVars: map[string]lab.Vars{"host2": {"kube_vip_interface": "absent0"}}}
+		wantToldOnce(t, l.Ansible(t, refused).MustFail(t).MustSay(t, "The result of host1 says why"), "The run was refused on host2")
+		if hosts[0].ReadFile(t, lab.Manifest) != before {
+			t.Error("host1 was written")
 		}
-		l.Ansible(t, lab.Play{ControlPlanes: hosts, Args: []string{"--check"}}).MustSucceed(t).MustSay(t, "host1, host2 and host3 would be written at once")
+		l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: change, Args: []string{"--check"}}).MustSucceed(t).MustSay(t, "host1, host2 and host3 would be written at once")
 	})
 
 	t.Run("under the free strategy each host keeps the ledger of its own run", func(t *testing.T) {
@@ -139,11 +147,31 @@ func TestRole(t *testing.T) {
 		hosts[1].WriteFile(t, "/root/shell", "#!/bin/sh\nls "+stateDirectory+"/stage-* >/dev/null 2>&1 && exit 255\nexec sh \"$@\"\n")
 		hosts[1].Run(t, "chmod", "+x", "/root/shell")
 		l.Ansible(t, lab.Play{
-			ControlPlanes: hosts, HostVars: map[string]lab.Vars{"host2": {"ansible_shell_executable": "/root/shell"}},
+			ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 9}, HostVars: map[string]lab.Vars{"host2": {"ansible_shell_executable": "/root/shell"}},
 			Playbook: "- hosts: all\n  any_errors_fatal: true\n  gather_facts: false\n  roles: [vipboot.kubevip.kube_vip]\n",
 		}).MustFail(t).MustSay(t, "host2 could not be reached in its turn")
 		l.Ansible(t, lab.Play{ControlPlanes: hosts}).MustSucceed(t)
 		wantCommands(t, l, play, hosts, 1)
+	})
+
+	t.Run("a failure is told once, whichever calls are lost", func(t *testing.T) {
+		// The host's login shell fails, as ssh does, on each call whose arguments match.
+		losing := func(host *lab.Node, pattern string) lab.Vars {
+			host.WriteFile(t, "/root/shell", "#!/bin/sh\ninput=$(cat)\ncase $input in "+pattern+") exit 255;; esac\nprintf %s \"$input\" | sh \"$@\"\n")
+			host.Run(t, "chmod", "+x", "/root/shell")
+			return lab.Vars{"ansible_shell_executable": "/root/shell"}
+		}
+		lost := lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 8}, HostVars: map[string]lab.Vars{
+			"host1": losing(hosts[0], `*'"step": "finish"'*`), "host2": {"kube_vip_interface": "absent0"},
+		}}
+		wantToldOnce(t, l.Ansible(t, lost).MustFail(t).MustSay(t, "[host1]: UNREACHABLE", "The result of host1 says why"), "was refused on host2")
+
+		for _, host := range hosts {
+			lost.HostVars[host.Name] = losing(host, `*'"step": "turn"'*'"ledger": {'*|*'"ledger": {'*'"step": "turn"'*`)
+		}
+		cutOff := l.Ansible(t, lost).MustFail(t).MustSay(t, "the result of host1 says why; run again to finish", "The rollout was not finished")
+		wantToldOnce(t, cutOff, "no control plane could be reached")
+		l.Ansible(t, lab.Play{ControlPlanes: hosts}).MustSucceed(t)
 	})
 
 	t.Run("a new node needs the lease that the others run", func(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/settings"
+	"vipboot.kubevip/module/internal/words"
 	"vipboot.kubevip/templates"
 )
 
@@ -185,10 +186,4 @@ func verify(pod manifest.Manifest, options map[string]any) (notes []string) {
 }
 
 // List joins the first few items.
-func List(items []string) string {
-	const most = 25
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
-}
+func List(items []string) string { return words.AtMost(25, items) }

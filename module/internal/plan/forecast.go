@@ -1,6 +1,10 @@
 package plan
 
-import "strings"
+import (
+	"strings"
+
+	"vipboot.kubevip/module/internal/words"
+)
 
 // Forecast tells what a rollout would do, from the surveys that its hosts have made in check mode. The leader would begin it.
 func Forecast(leader string, hosts []string, surveys []Ledger) (order []string, lines []string) {
@@ -17,7 +21,7 @@ func Forecast(leader string, hosts []string, surveys []Ledger) (order []string, 
 				order = append(order, member.Host)
 			}
 		}
-		return order, []string{"The VIP is down, so " + And(order) + " would be written at once."}
+		return order, []string{"The VIP is down, so " + words.And(order) + " would be written at once."}
 	}
 	story := ledger.Story
 	holder := ledger.find(func(m *Member) bool { return m.Holds || strings.EqualFold(m.Host, story.Holder) })

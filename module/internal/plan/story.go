@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/words"
 )
 
 // Story is what a run remembers for its summary. No decision reads it.
@@ -112,11 +113,12 @@ func (l *Ledger) Summary(changes []string) string {
 	if story.Written == nil {
 		return "No manifest was changed."
 	}
+	const mostChanges = 5
 	what := "the Pod"
 	if len(changes) > 0 {
-		what = And(changes)
+		what = words.AtMost(mostChanges, changes)
 	}
-	sentences := []string{fmt.Sprintf("Changed %s on %s in %.0f s.", what, And(story.Written), story.Took.Seconds())}
+	sentences := []string{fmt.Sprintf("Changed %s on %s in %.0f s.", what, words.And(story.Written), story.Took.Seconds())}
 	if story.Holder != "" {
 		sentences = append(sentences, story.Holder+" holds the VIP.")
 	}
@@ -128,7 +130,7 @@ func (l *Ledger) Summary(changes []string) string {
 	}
 	switch unseen := slices.ContainsFunc(l.Members, func(m Member) bool { return m.Unverified }); {
 	case served != nil:
-		sentences = append(sentences, "The new Pod has served it on "+And(served)+", as checked from another node.")
+		sentences = append(sentences, "The new Pod has served it on "+words.And(served)+", as checked from another node.")
 	case len(l.Proven) > 0:
 		sentences = append(sentences, "The new Pod has served it.")
 	case unseen:
@@ -137,12 +139,4 @@ func (l *Ledger) Summary(changes []string) string {
 		sentences = append(sentences, "Each new pod runs, and none was handed the VIP.")
 	}
 	return strings.Join(sentences, " ")
-}
-
-// And joins names as a sentence does.
-func And(names []string) string {
-	if len(names) < 2 {
-		return strings.Join(names, "")
-	}
-	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
 }

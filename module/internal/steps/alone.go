@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -124,13 +125,16 @@ func (c *call) report(ledger plan.Ledger, before []byte) error {
 	}
 	// The old pod's last restart may have made its directory again.
 	err := c.removeStrayDirectories()
-	if speaker := ledger.Speaker(); ledger.Failure != "" && speaker != "" && speaker != me.Host {
+	speaker := cmp.Or(ledger.Speaker(), me.Host)
+	if ledger.Failure != "" && speaker != me.Host {
 		ledger.Failure = "The result of " + speaker + " says why."
 	}
 	switch {
+	case !ledger.Ended && speaker != me.Host:
+		return errors.New("the rollout was cut off, and the result of " + speaker + " says why; run again to finish")
 	case !ledger.Ended:
-		return errors.New("the rollout was cut off, as no control plane could be reached; each node checks a pod that it has begun to change, " +
-			"and restores the previous manifest if that fails; run again to finish")
+		return errors.New(strings.TrimSpace("the rollout was cut off, as no control plane could be reached; each node checks a pod that it has begun to change, " +
+			"and restores the previous manifest if that fails; run again to finish. " + ledger.Failure))
 	case ledger.Failure == "":
 		// With the VIP and this API server both down, there is nothing to see and nothing to protect.
 		out.Verified = !me.Unverified || (ledger.Approach == plan.Repair && !me.Ready)

@@ -149,13 +149,8 @@ func (c *call) finish() error {
 	}
 	err := c.report(ledger, before)
 	c.Node.RemoveStages(ticket.Stage)
-	const mostNamed = 6
-	changes := manifest.Found(before).Changes(c.Dest.Found)
-	if len(changes) > mostNamed {
-		changes = append(changes[:mostNamed-1], "more")
-	}
-	c.out.Report = []string{ledger.Summary(changes)}
-	if ledger.Failure != "" {
+	c.out.Report = []string{ledger.Summary(manifest.Found(before).Changes(c.Dest.Found))}
+	if ledger.Failure != "" || !ledger.Ended {
 		c.out.Report = []string{"The rollout was not finished."}
 	}
 	if err != nil && ledger.Blocked && ledger.Ended && c.Settings.BestEffort && ledger.Member(ticket.Host).State != plan.Done {

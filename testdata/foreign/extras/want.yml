@@ -1,5 +1,5 @@
 ---
-# Not kept without a template of your own: the label "team", spec.dnsPolicy, the host alias "kubernetes" for "192.0.2.11", the container's readinessProbe, the mount "/usr/share/zoneinfo", the right "SYS_TIME".
+# Not kept without a template of your own: the label "team", spec.dnsPolicy, the host alias "kubernetes" for "192.0.2.11", the container's readinessProbe, the mount "/usr/share/zoneinfo" and the right "SYS_TIME".
 # kubespray applies k8s_image_pull_policy to its other pods too.
 # kube_vip_image_tag ("latest") names no release, so the settings are made for v1.0.3. Set kube_vip_version to the image's release.
 kube_vip_enabled: true

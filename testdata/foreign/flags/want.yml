@@ -1,5 +1,5 @@
 ---
-# Not kept without a template of your own: the Pod's name "default/api-address", the container "shipper", the mount "/etc/kubernetes".
+# Not kept without a template of your own: the Pod's name "default/api-address", the container "shipper" and the mount "/etc/kubernetes".
 # kube-vip v0.9.1 does not read VIP in kube_vip_extra_env. Remove it, unless the image is a build of your own.
 kube_vip_enabled: true
 kube_vip_address: "2001:db8::100"
