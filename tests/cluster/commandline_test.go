@@ -20,6 +20,13 @@ func installCommand(t *testing.T, n *lab.Node) {
 }
 
 func statusIsGreenOnEachNode(t *testing.T, l *lab.Lab) {
+	// On Kubernetes 1.25 a joined node's kubelet takes about a minute to report the pod.
+	for _, n := range l.Nodes {
+		lab.Eventually(t, func() error {
+			_, err := n.Try("kubectl", "--kubeconfig", lab.AdminConf, "--namespace=kube-system", "wait", "--for=condition=Ready", "--timeout=5s", "pod/kube-vip-"+n.Name)
+			return err
+		})
+	}
 	for _, n := range l.Nodes {
 		if report, err := n.Try(command, "status", "--json"); err != nil || !strings.Contains(report, `"vip_works":true`) {
 			t.Errorf("%v: %s", err, report)

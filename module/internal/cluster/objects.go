@@ -65,10 +65,10 @@ func (c *Client) mirrorPod(node string, like manifest.Summary) (*corev1.Pod, err
 	if mirror != nil || err != nil || node == "" {
 		return mirror, err
 	}
-	// During a takeover the old and the new Pod may have different names.
-	err = each(c, "/api/v1/pods?fieldSelector="+url.QueryEscape("spec.hostNetwork=true,spec.nodeName="+node)+"&", func(pod corev1.Pod) {
+	// During a takeover the old and the new Pod may have different names. Older API servers cannot select by hostNetwork.
+	err = each(c, "/api/v1/pods?fieldSelector="+url.QueryEscape("spec.nodeName="+node)+"&", func(pod corev1.Pod) {
 		found := manifest.Manifest{Pod: &pod}
-		if pod.Annotations[corev1.MirrorPodAnnotationKey] != "" && found.IsKubeVIP() && found.Claim().Overlaps(like.Claim) {
+		if pod.Spec.HostNetwork && pod.Annotations[corev1.MirrorPodAnnotationKey] != "" && found.IsKubeVIP() && found.Claim().Overlaps(like.Claim) {
 			mirror = &pod
 		}
 	})
