@@ -114,3 +114,18 @@ a port with no effect: {given: {metrics_port: 9100, local_as: 65000}, warns: ["W
 days with no effect: {given: {certificate_days: 30}, warns: [scoped]}
 leases in another namespace: {given: {extra_env: {cp_namespace: vip}}}
 a namespace that is none: {given: {extra_env: {cp_namespace: "../x"}}, refused: [cp_namespace]}
+
+a mapping as JSON text: {given: {extra_env: '{"vip_arpRate": 1500, "vip_preserve_on_leadership_loss": false}'}, gives: {Env: "map[vip_arpRate:1500 vip_preserve_on_leadership_loss:false]"}}
+lists as JSON text: {given: {extra_args: '["--log=-4"]', address: '["192.0.2.100", "2001:db8::100"]'}, gives: {ExtraArgs: "[--log=-4]", Address: "192.0.2.100,2001:db8::100"}}
+a mapping as other text: {given: {extra_env: "{'bgp_multihop': s3cret"}, refused: [kube_vip_extra_env, no JSON]}
+a placeholder: {given: {address: x.x.x.x}, refused: [kube_vip_address]}
+half a placeholder: {given: {address: 10.0.X.Y}, refused: [kube_vip_address]}
+a null that a template has made text: {given: {address: None}, refused: [kube_vip_address]}
+a placeholder is quoted as typed: {given: {address: <VIP>}, refused: [<VIP>]}
+a variable under the endpoint: {given: {loadbalancer_apiserver: {kube_vip_interface: eth1}}, warns: [kube_vip_interface, indented under loadbalancer_apiserver]}
+a VIP in no subnet: {given: {address: 198.51.100.100}, warns: [No subnet of this node]}
+two VIPs on two links: {given: {address: "192.0.2.100,203.0.113.100"}, warns: [one interface]}
+an API address of one's own on v1.2.2: {given: {version: 1.2.2, extra_env: {kubernetes_addr: "192.0.2.11:6443"}}, gives: {KubernetesAddr: "", Env: "map[kubernetes_addr:192.0.2.11:6443]"}}
+the same, nulled: {given: {version: 1.2.2, extra_env: {kubernetes_addr: null}}, gives: {KubernetesAddr: "https://kubernetes:6443"}}
+a prefix on an old release: {given: {version: 0.6.4, cidr: 24}, gives: {LinkMask: /24}}
+a prefix that vip_cidr sets: {given: {version: 0.8.5, cidr: 24}, gives: {LinkMask: ""}}

@@ -66,3 +66,77 @@ peers that never listen:
   given: {<<: *bgp, bgp_peeraddress: 192.0.2.12, control_plane_addresses: {cp2: {ip: 192.0.2.12}}}
   warns: [never listens]
 a router among them: {given: {<<: *bgp, bgppeers: "192.0.2.12:1", control_plane_addresses: {cp2: {ip: 192.0.2.12}}}}
+
+a health check that leaks: {given: &checked {<<: *bgp, version: 1.2.3, control_plane_health_check_address: "https://kubernetes:6443/readyz"}, warns: [leaks memory]}
+a label that is never set: {given: {enable_node_labeling: true}, warns: [kube_vip_enable_node_labeling, v1.2.0]}
+a label from the Services' holder: {given: {enable_node_labeling: true, services_enabled: true}}
+one lease for both: {given: {services_enabled: true, svc_leasename: plndr-cp-lock}, warns: [kube_vip_svc_leasename, v1.1.0]}
+one lease for both, later: {given: {services_enabled: true, svc_leasename: plndr-cp-lock, version: 1.1.0}}
+
+a VIP of a family that no peer has: {given: &six {<<: *bgp, address: "2001:db8::100"}, refused: [kube_vip_bgppeers, never be announced]}
+the same, with both families in one session: {given: {<<: *six, extra_env: {mpbgp_nexthop: fixed, mpbgp_ipv6: "2001:db8::11"}}}
+the same, with a peer by its interface: {given: {<<: *six, version: 1.2.3, bgppeers: "unnumbered:eth0"}}
+a peer beside itself: {given: {<<: *bgp, bgppeers: "192.0.2.1:65000:s3cret"}, refused: [twice, kube_vip_bgp_peeraddress]}
+a peer twice in the list: {given: {<<: *bgp, bgppeers: "192.0.2.2:1,192.0.2.2:2"}, refused: [192.0.2.2 is given twice]}
+a peer that is the VIP: {given: {<<: *bgp, bgppeers: "192.0.2.100:1"}, refused: [kube_vip_address itself]}
+a peer that lacks a colon: {given: {<<: *bgp, bgppeers: "192.0.2.2:1:false"}, warns: [Peer 1 of kube_vip_bgppeers, two colons]}
+a password that is meant: {given: {<<: *bgp, bgppeers: "192.0.2.2:1:false:false"}}
+a peer that is far away: {given: {<<: *bgp, bgppeers: "198.51.100.1:1"}, warns: [multihop]}
+the same, with multihop or in our AS: {given: {<<: *bgp, bgppeers: "198.51.100.1:1::true,198.51.100.2:65000"}}
+a next hop with no address: {given: {<<: *bgp, extra_env: {mpbgp_nexthop: fixed}}, refused: [mpbgp_ipv4]}
+a next hop with a bad address: {given: {<<: *bgp, extra_env: {mpbgp_nexthop: fixed, mpbgp_ipv4: x}}, refused: [mpbgp_ipv4]}
+a next hop of no kind: {given: {<<: *bgp, extra_env: {mpbgp_nexthop: auto}}, refused: [auto_sourceip]}
+a next hop with no source address: {given: {<<: *bgp, extra_env: {mpbgp_nexthop: auto_sourceip}}, refused: [kube_vip_bgp_sourceip]}
+a next hop with no source interface: {given: {<<: *bgp, extra_env: {mpbgp_nexthop: auto_sourceif}}, refused: [kube_vip_bgp_sourceif]}
+a hold time that BGP lacks: {given: {<<: *bgp, extra_env: {bgp_hold_time: 2}}, refused: [bgp_hold_time]}
+a router id of zero: {given: {<<: *bgp, bgp_routerid: 0.0.0.0}, refused: [kube_vip_bgp_routerid]}
+a router interface with no address: {given: {<<: *bgp, bgp_routerinterface: lo}, refused: [kube_vip_bgp_routerinterface]}
+a router interface with one: {given: {<<: *bgp, bgp_routerinterface: eth0}}
+another node's source address: {given: {<<: *bgp, bgp_sourceip: 192.0.2.12}, refused: [no address of this node]}
+a source address of another family: {given: {<<: *bgp, bgp_sourceip: "2001:db8::11"}, refused: [family of kube_vip_bgp_sourceip]}
+the node's source address: {given: {<<: *bgp, bgp_sourceip: 192.0.2.11}}
+
+IPv6 is off: {given: {interface: old0, address: "2001:db8::100"}, refused: [IPv6 is disabled on old0]}
+a name that DNS lacks: {given: {address: absent.example.com}, refused: [no such name]}
+a name that DHCP will add: {given: {address: absent.example.com, ddns_enabled: true}}
+a name that DNS is silent about: {given: {address: slow.example.com}}
+the API server's port: {apiserver: {secure-port: "8443"}, warns: [kube_apiserver_port to 8443]}
+the API server's address: {apiserver: {bind-address: 192.0.2.11}, warns: [listens only on 192.0.2.11]}
+an API server as expected: {apiserver: {secure-port: "6443", bind-address: "::", anonymous-auth: "false"}}
+a health check that is denied: {given: *checked, apiserver: {anonymous-auth: "false"}, refused: [anonymous], warns: [leaks]}
+
+a tag with no v: {given: {image_tag: 1.0.3}, refused: [kube_vip_image_tag, Write v1.0.3]}
+the same in a mirror: {given: {image_tag: 1.0.3, image_repo: mirror.example/kube-vip/kube-vip}, warns: [Write v1.0.3]}
+the same in an image of one's own: {given: {image_tag: 1.0.3, image_repo: mirror.example/vip}}
+a limit in millibytes: {given: {resources: {limits: {memory: 64m}}}, refused: [kube_vip_resources, 64Mi]}
+a request in bytes: {given: {resources: {requests: {memory: 64}}}, warns: [64Mi]}
+cores in megabytes: {given: {resources: {requests: {cpu: 100M}}}, refused: [100m]}
+a flag and its value in one word: {given: {<<: *bgp, extra_args: [--peerPass s3cret]}, refused: [--peerPass=VALUE]}
+the same with a colon: {given: {<<: *bgp, extra_args: ["--peerPass:s3cret"]}, refused: [--peerPass=VALUE]}
+a flag with one dash: {given: {<<: *bgp, extra_args: [-peerPass=s3cret]}, refused: [one dash]}
+
+kubespray: {given: &spray {kubespray_version: 2.30.0, loadbalancer_apiserver: {address: 192.0.2.100}, endpoint_name: 192.0.2.100}}
+two addresses in one text: {given: &text {<<: *spray, address: "192.0.2.100,2001:db8::100"}, refused: [YAML list], always: true}
+the same, with none of kubespray's other tasks: {given: {<<: *text, run_tags: [kube-vip]}, refused: [YAML list]}
+two addresses in a list: {given: &list {<<: *spray, address: [192.0.2.100, "2001:db8::100"]}}
+a list for an older kubespray: {given: {<<: *list, kubespray_version: 2.27.1}, refused: [v2.30.0, deleted], always: true}
+an address in brackets: {given: {<<: *spray, address: [192.0.2.100, "[2001:db8::100]"]}, refused: [brackets], always: true}
+a list as the endpoint: {given: {<<: *list, loadbalancer_apiserver: {address: [192.0.2.100, "2001:db8::100"]}}, refused: [Name one], always: true}
+an IPv6 endpoint: {given: {<<: *list, endpoint_name: "2001:db8::100"}, refused: [apiserver_loadbalancer_domain_name]}
+localhost as the endpoint: {given: {<<: *spray, endpoint_name: localhost}, warns: [loadbalancer_apiserver_localhost]}
+a name that v2.29 leaves out of the hosts file:
+  given: &named {<<: *spray, kubespray_version: 2.29.1, endpoint_name: lb-apiserver.kubernetes.local}
+  refused: [apiserver_loadbalancer_domain_name]
+  always: true
+a name that v2.28 puts there: {given: {<<: *named, kubespray_version: 2.28.1}}
+an endpoint that DNS lacks: {given: {<<: *spray, endpoint_name: absent.example.com}, refused: [does not resolve], always: true}
+an endpoint that DNS has: {given: {<<: *spray, endpoint_name: api.example.com}}
+a hardened kubelet:
+  given: &hardened {<<: *spray, kubelet_hardening: true, kubelet_secure_addresses: localhost link-local 192.0.2.11}
+  refused: [Add 192.0.2.100 to kubelet_secure_addresses]
+  always: true
+one that may reach the subnet: {given: {<<: *hardened, kubelet_secure_addresses: localhost 192.0.2.0/24}}
+one that may reach the VIP: {given: {<<: *hardened, kubelet_secure_addresses: localhost 192.0.2.100}}
+Calico and IPv6: {given: &calico {<<: *list, network_plugin: calico, ipv6_stack: true}, warns: [calico_ip6_auto_method]}
+Calico by the Node's address: {given: {<<: *calico, calico_ip6_method: kubernetes-internal-ip}}
+Calico by an interface: {given: {<<: *spray, network_plugin: calico, calico_ip_method: interface=eth0}, warns: [calico_ip_auto_method]}

@@ -17,7 +17,12 @@ RESET = "roles/reset/tasks/main.yml"
 FILES = (ORIGINAL, TASKS, CONTROL_PLANE_MAIN, UPGRADE, PRE_UPGRADE, *PRE_REMOVE, RESET)
 
 MARK = "# Written by vipboot.kubevip.wire"
-BLOCK = re.compile(r"\n# BEGIN vipboot\.kubevip\.wire\n.*?# END vipboot\.kubevip\.wire\n", re.DOTALL)
+BEGIN, END = "# BEGIN vipboot.kubevip.wire", "# END vipboot.kubevip.wire"
+# git and editors change line ends, and trim blank lines and the last line break.
+BLOCK = re.compile(
+    rf"(?P<before>\r?\n)?^{re.escape(BEGIN)}\s*\n(?P<text>.*?)^{re.escape(END)}[ \t]*(\r?\n|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
 
 # What kubespray's tasks do, by a word of their names. The role does each; any other task would be lost.
 KNOWN_TASK = re.compile(r"Kube-vip +\| .*(cluster settings|BGP source|admin\.conf|kubeadm has|static pod)")
@@ -75,6 +80,10 @@ BEFORE_UPGRADE = """- name: Check kube-vip's settings and roll them out, before 
       when: kube_vip_enabled | bool
 """
 
+# What release 1.0.0 wrote.
+FIRST_STEP_1 = FIRST_STEP.partition("    tasks_from")[0]
+SECOND_STEP_1 = SECOND_STEP.partition("  vars")[0] + f"  {ENABLED}\n  tags:\n    - kube-vip\n"
+
 
 class Edit(NamedTuple):
     name: str
@@ -85,12 +94,28 @@ class Edit(NamedTuple):
     playbook: str
 
 
-FIRST_TASK, END = r"^- ", r"\Z"
+FIRST_TASK, LAST = r"^- ", r"\Z"
 FIRST_PLAY_THAT_DRAINS = r"^(?=- (?:.*\n(?!- ))*?.*upgrade/pre-upgrade)"
 
 
 class UnknownTreeError(Exception):
     pass
+
+
+class EditedWiringError(Exception):
+    def __init__(self, name: str, text: str, ours: list[str]) -> None:
+        known = {line for own in ours for line in lines(own)}
+        line = next((line for line in lines(text) if line not in known), "")
+        super().__init__(f"{name} has been edited where it was wired" + (f" ({line.strip()[:100]})" if line else ""))
+
+
+def lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.lstrip("\ufeff").splitlines() if line.strip()]
+
+
+def like(model: str, text: str) -> str:
+    """Gives the text the model's line ends."""
+    return text.replace("\n", "\r\n") if "\r\n" in model else text
 
 
 def edits(tree: Tree) -> list[Edit]:
@@ -100,18 +125,18 @@ def edits(tree: Tree) -> list[Edit]:
     play = BEFORE_UPGRADE.replace("kubespray_defaults", defaults)
     return [
         Edit(CONTROL_PLANE_MAIN, FIRST_TASK, BEFORE_RESTART, "upgrade-cluster.yml"),
-        Edit(CONTROL_PLANE_MAIN, END, SECOND_STEP, "cluster.yml"),
+        Edit(CONTROL_PLANE_MAIN, LAST, SECOND_STEP, "cluster.yml"),
         Edit(UPGRADE, FIRST_PLAY_THAT_DRAINS, play, "upgrade-cluster.yml"),
         Edit(PRE_UPGRADE, FIRST_TASK, BEFORE_DRAIN, "upgrade-cluster.yml"),
         Edit(pre_remove, FIRST_TASK, BEFORE_REMOVAL, "remove-node.yml"),
-        Edit(pre_remove, END, AFTER_DRAIN, "remove-node.yml"),
+        Edit(pre_remove, LAST, AFTER_DRAIN, "remove-node.yml"),
         Edit(RESET, FIRST_TASK, BEFORE_RESET, "reset.yml"),
     ]
 
 
 def wired(tree: Tree) -> tuple[Tree, list[str]]:
     """Also gives a warning for each edit that has no place, since cluster.yml works without those."""
-    original = unwired(tree)
+    original = without_wiring(tree)
     if "loadbalancer/kube-vip.yml" not in original[NODE_MAIN]:
         raise UnknownTreeError(f"{NODE_MAIN} does not import the kube-vip tasks")
     if "kubeadm-setup.yml" not in original[CONTROL_PLANE_MAIN]:
@@ -121,12 +146,11 @@ def wired(tree: Tree) -> tuple[Tree, list[str]]:
     for task in re.findall(r"^- +(.*)", original[TASKS], re.MULTILINE):
         if not KNOWN_TASK.search(task):
             raise UnknownTreeError(f"{TASKS} has a task that wiring would drop ({task.strip()})")
-    result, warnings = {**original, ORIGINAL: original[TASKS], TASKS: FIRST_STEP}, []
+    result, warnings = {**original, ORIGINAL: original[TASKS], TASKS: first_step(tree[TASKS])}, []
     for edit in edits(original):
         if edit.name in result and (found := re.search(edit.place, result[edit.name], re.MULTILINE)):
             text, at = result[edit.name], found.start()
-            block = f"\n# BEGIN vipboot.kubevip.wire\n{edit.text}# END vipboot.kubevip.wire\n"
-            result[edit.name] = text[:at] + block + text[at:]
+            result[edit.name] = text[:at] + like(text, f"\n{BEGIN}\n{edit.text}{END}\n") + text[at:]
         else:
             warnings.append(
                 f"{edit.name} is missing or not as expected, so {edit.playbook} may take the API down. "
@@ -135,12 +159,46 @@ def wired(tree: Tree) -> tuple[Tree, list[str]]:
     return result, warnings
 
 
+def first_step(text: str) -> str:
+    """Keeps a wired file that needs no update, with all that its owner has added."""
+    if MARK in text and all(line in lines(text) for line in lines(FIRST_STEP)):
+        return text
+    check_first_step(text)
+    return like(text, FIRST_STEP)
+
+
+def check_first_step(text: str) -> None:
+    if MARK in text and lines(text) not in (lines(FIRST_STEP), lines(FIRST_STEP_1)):
+        raise EditedWiringError(TASKS, text, [FIRST_STEP])
+
+
 def unwired(tree: Tree) -> Tree:
+    result = without_wiring(tree)
+    check_first_step(tree[TASKS])
+    return result
+
+
+def without_wiring(tree: Tree) -> Tree:
     for name in (NODE_MAIN, TASKS, CONTROL_PLANE_MAIN):
         if name not in tree:
             raise UnknownTreeError(f"it has no {name}")
     is_wired = MARK in tree[TASKS]
     if is_wired and ORIGINAL not in tree:
         raise UnknownTreeError(f"it is wired, but {ORIGINAL} is gone; restore {TASKS} from git")
-    result = {name: BLOCK.sub("", text) for name, text in tree.items() if name != ORIGINAL}
+    ours = [SECOND_STEP_1, *(edit.text for edit in edits(tree))]
+    result = {name: without_blocks(name, text, ours) for name, text in tree.items() if name != ORIGINAL}
     return {**result, TASKS: tree[ORIGINAL if is_wired else TASKS]}
+
+
+def without_blocks(name: str, text: str, ours: list[str]) -> str:
+    def remove(block: re.Match[str]) -> str:
+        if lines(block["text"]) not in map(lines, ours):
+            raise EditedWiringError(name, block["text"], ours)
+        # If the blank line before the block has been trimmed, that line break is the previous line's own.
+        joins_lines = block.start() > 0 and text[block.start() - 1] != "\n" and block.end() < len(text)
+        return block["before"] if joins_lines else ""
+
+    rest = BLOCK.sub(remove, text)
+    if BEGIN in rest or END in rest:
+        raise EditedWiringError(name, "", ours)
+    return rest

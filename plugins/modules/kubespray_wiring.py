@@ -10,7 +10,8 @@ description:
   - Replaces kubespray's kube-vip tasks with the role, and adds the role's other steps to the tasks that install,
     upgrade, remove and reset a control plane. A tree that an earlier release has wired is brought up to date.
   - The replaced file is kept beside the new one, so that unwiring restores the checkout to the byte.
-  - Knows kubespray v2.26 and later. A tree that it does not recognise is refused and left untouched.
+  - Knows kubespray v2.26 and later. A tree that it does not recognise is refused and left untouched,
+    as is one in which an edit of yours would be lost.
 author: The vipboot.kubevip contributors
 attributes:
   check_mode:
@@ -43,7 +44,16 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.wiring import FILES, NODE_MAIN, ORIGINAL, TASKS, UnknownTreeError, unwired, wired
+from ..module_utils.wiring import (
+    FILES,
+    NODE_MAIN,
+    ORIGINAL,
+    TASKS,
+    EditedWiringError,
+    UnknownTreeError,
+    unwired,
+    wired,
+)
 
 
 def store(top: Path, name: str, text: str | None) -> None:
@@ -81,6 +91,11 @@ def main() -> None:
         module.fail_json(
             msg=f"{top} is not a kubespray checkout that this release knows: {cause}. "
             "Nothing was changed. Give the top of a checkout of v2.26 or later."
+        )
+    except EditedWiringError as cause:
+        module.fail_json(
+            msg=f"In {top}, {cause}, and that edit would be lost. Nothing was changed. "
+            f"Move your own tasks out of {TASKS} and from between the BEGIN and END lines, or undo the edit."
         )
     except OSError as cause:
         module.fail_json(msg=f"{top} cannot be edited: {cause}. Correct that and run again.")

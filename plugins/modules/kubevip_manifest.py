@@ -20,7 +20,7 @@ description:
 module: kubevip_manifest
 options:
   address:
-    description: 'The VIP: an IP address, an IPv4 and an IPv6 address with a comma between, or a DNS name.'
+    description: 'The VIP: an IP address, a list of an IPv4 and an IPv6 address, or a DNS name.'
     type: str
   admin_conf:
     description: A kubeconfig of your own to mount, as a path or a file name in /etc/kubernetes. It wins over the credentials policy.
@@ -73,6 +73,12 @@ options:
     description: BGP peers, each as address:as:password:multihop or as a mapping with those four keys.
     elements: raw
     type: list
+  calico_ip_method:
+    description: How Calico finds a node's address. It must not find the VIP.
+    type: str
+  calico_ip6_method:
+    description: The same for IPv6.
+    type: str
   cert_dir:
     default: /etc/kubernetes/pki
     description: The directory of the cluster's CA.
@@ -153,6 +159,9 @@ options:
     default: false
     description: Elect a holder for each Service, not one for all.
     type: bool
+  endpoint_name:
+    description: The host that kubespray gives kubeadm as the cluster's endpoint.
+    type: str
   external_ca_mode:
     default: false
     description: Whether the CA's key is kept off the nodes.
@@ -169,7 +178,7 @@ options:
     type: str
   force:
     default: false
-    description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down. Also overrules the network and release checks.
+    description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down. All nodes are written at once, and the run fails if the VIP stays away. Also overrules the network and release checks.
     type: bool
   from_variables:
     description: The name of a mapping that gives, for each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.
@@ -214,6 +223,10 @@ options:
   inventory_hostname:
     description: This host's name in the inventory.
     type: str
+  ipv6_stack:
+    default: false
+    description: Whether the pods get IPv6 addresses.
+    type: bool
   keep_defaults:
     default: false
     description: Limits reuse_settings to what neither the inventory nor -e supplied, such as kubespray's defaults. The playbook apply turns this on.
@@ -224,6 +237,16 @@ options:
   kubelet_config_exists:
     description: Whether /var/lib/kubelet/config.yaml exists, the sign that kubeadm has run. Unset means look at the node.
     type: bool
+  kubelet_hardening:
+    default: false
+    description: Whether systemd limits the addresses that the kubelet may talk to.
+    type: bool
+  kubelet_secure_addresses:
+    description: Those addresses, which must include the VIP.
+    type: str
+  kubespray_version:
+    description: The release of the kubespray that runs the role, which passes it. Unset skips the checks of kubespray's inventory.
+    type: str
   lb_enable:
     default: false
     description: Spread API traffic over all control planes with IPVS.
@@ -282,6 +305,9 @@ options:
   mode:
     default: "0640"
     description: The manifest's mode, in octal.
+    type: str
+  network_plugin:
+    description: The cluster's network plugin.
     type: str
   node_ip:
     description: The node's own address, the default BGP router id.
@@ -343,6 +369,10 @@ options:
     default: 120
     description: Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified.
     type: int
+  run_tags:
+    description: The tags of the run. They tell whether kubespray goes on to its other tasks.
+    elements: str
+    type: list
   service_addresses:
     description: The range of the Services' cluster IPs, which must not hold the VIP.
     elements: str

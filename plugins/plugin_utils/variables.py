@@ -15,7 +15,10 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
-PREFIX = "kube_vip_"
+# Also as people misspell it. kubevip_ in lower case is the role's own.
+MEANT_FOR_US = re.compile(r"((?i:kube[_-]vip)|KUBEVIP)[_-]")
+# kubespray's default for the first reads the facts of every host.
+READ_ONLY_WITH = {"kubelet_secure_addresses": "kubelet_systemd_hardening"}
 GROUP = "kube_control_plane"
 ADDRESS_VARIABLES = ("ip", "ip6", "access_ip", "access_ip6", "ansible_host")
 
@@ -50,7 +53,8 @@ def options_from(action: ActionBase, task_vars: dict[str, Any], variable_of: Map
     # Folding constants costs more than it saves in a template that runs once. Since 2.19 Ansible does none.
     if environment := vars(action._templar).get("environment"):
         environment.optimized = False
-    defined = {option: variable for option, variable in variable_of.items() if variable in task_vars}
+    idle = {name for name, switch in READ_ONLY_WITH.items() if not task_vars.get(switch)}
+    defined = {option: name for option, name in variable_of.items() if name in task_vars and name not in idle}
     options: dict[str, Any] = {}
     unresolved: dict[str, str] = {}
     for option, variable in defined.items():
@@ -68,6 +72,8 @@ def options_from(action: ActionBase, task_vars: dict[str, Any], variable_of: Map
     options["control_plane_addresses"] = addresses_of(action, task_vars["hostvars"], hosts)
     inventory = task_vars["hostvars"][task_vars["inventory_hostname"]]
     extra_vars = action._task.get_variable_manager().extra_vars
+    if version := _kubespray_version(action):
+        options["kubespray_version"] = version
     defaults = _role_defaults(action, task_vars, {name for name in defined.values() if name not in inventory})
     options["_kubevip_origin"] = {
         "from_variables": True,
@@ -80,10 +86,29 @@ def options_from(action: ActionBase, task_vars: dict[str, Any], variable_of: Map
     return options
 
 
+def _roles(action: ActionBase) -> list[Any]:
+    task = action._task
+    return [*task._parent._play.get_roles(), *filter(None, [task._role]), *(task.get_dep_chain() or [])]
+
+
+def _kubespray_version(action: ActionBase) -> str:
+    """No variable holds it. Up to v2.27 the role is spelt with a hyphen."""
+    for role in _roles(action):
+        folder = Path(role._role_path)
+        if folder.name in ("kubespray_defaults", "kubespray-defaults"):
+            top = folder.parent.parent
+            # An installed collection has the second in place of the first.
+            for name in ("galaxy.yml", "MANIFEST.json"):
+                with suppress(OSError):
+                    if found := re.search(rb'\bversion"?: *"?(\d[\d.]*)', (top / name).read_bytes()):
+                        return found[1].decode()
+    return ""
+
+
 def _role_defaults(action: ActionBase, task_vars: dict[str, Any], names: set[str]) -> set[str]:
     """Picks the variables that have the value of some role's default, and that neither the play nor a task sets."""
     task, play = action._task, action._task._parent._play
-    roles = [*play.get_roles(), *filter(None, [task._role]), *(task.get_dep_chain() or [])]
+    roles = _roles(action)
     found: set[str] = set()
     for role in roles:
         for defaults in (each._default_vars for each in (role, *role.get_all_dependencies())):
@@ -109,12 +134,12 @@ def _cause(error: AnsibleError) -> str:
 
 def _unread(task_vars: dict[str, Any], read: set[str]) -> list[str]:
     """Spares a variable that another kube_vip_ variable refers to."""
-    names = [name for name in task_vars if str(name).startswith(PREFIX)]
+    names = [name for name in task_vars if MEANT_FOR_US.match(str(name))]
     unread = [name for name in names if name not in read]
     texts = " ".join(
         repr(task_vars[name]) for name in {*names, *read} if isinstance(task_vars[name], (str, list, dict))
     )
-    return sorted(str(name) for name in unread if not re.search(rf"\b{re.escape(name)}\b", texts))
+    return sorted({str(name) for name in unread} - set(re.findall(r"\w+", texts)))
 
 
 def addresses_of(action: ActionBase, hostvars: Any, hosts: list[str]) -> dict[str, dict[str, Any]]:

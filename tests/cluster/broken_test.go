@@ -25,7 +25,8 @@ func TestRolloutOfTheWrongInterface(t *testing.T) {
 			wantAtRest(t, l)
 		})},
 		scenario{"forced", repeated(func(t *testing.T, l *lab.Lab) {
-			l.Ansible(t, lab.Play{Vars: wrong, Args: []string{"--extra-vars=kube_vip_force=true"}}).MustSucceed(t)
+			l.Ansible(t, lab.Play{Vars: wrong, Args: []string{"--extra-vars=kube_vip_force=true", "--extra-vars=kube_vip_rollout_timeout=25"}}).
+				MustFail(t).MustSay(t, "the safeguards are off", "A forced change is not rolled back")
 			lab.Eventually(t, func() error {
 				if holders := l.Holders(t); len(holders) != 1 || !strings.Contains(holders[0].Run(t, "ip", "address", "show", "eth1"), l.VIP) {
 					return errors.New("the VIP is not yet on eth1")

@@ -98,8 +98,9 @@ func aForcedChangeEndsWithOneHolder(t *testing.T, l *lab.Lab) {
 	const lease = "forced-lock"
 	l.Vars["kube_vip_leasename"] = lease
 	stop := l.Probe(t)
-	l.Ansible(t, lab.Play{Args: []string{"--extra-vars=kube_vip_force=true"}}).MustSucceed(t)
-	waitForNewPods(t, l)
+	l.Ansible(t, lab.Play{Args: []string{"--extra-vars=kube_vip_force=true"}}).MustSucceed(t).
+		MustSay(t, "the safeguards are off", "the API answers on the VIP again")
+	must(t, l.Ready())
 	t.Log(stop())
 	holder := l.Holder(t)
 	if leader := kubectl(t, holder, "--namespace=kube-system", "get", "lease", lease, "--output=jsonpath={.spec.holderIdentity}"); leader != holder.Name {

@@ -48,6 +48,8 @@ func TestBGPWithElection(t *testing.T) {
 			measured(t, l, time.Second, lab.Play{}).MustSucceed(t)
 			wantMark(t, l, mark)
 		})},
+		// The handover after it shows that kube-vip takes that address off again.
+		scenario{"lost_address", aLostAddressIsPutBack},
 		scenario{"handover", func(t *testing.T, l *lab.Lab) {
 			old := l.Holder(t)
 			if measure(t, l, time.Second, func() { byCommand(t, l, old) }); l.Holder(t) == old {
@@ -55,6 +57,7 @@ func TestBGPWithElection(t *testing.T) {
 			}
 		}},
 		scenario{"drill", func(t *testing.T, l *lab.Lab) { everyNodeServes(t, l, time.Second) }},
+		scenario{"filtered_route", repeated(aFilteredRouteIsFoundInTime)},
 		scenario{"peer_as", repeated(func(t *testing.T, l *lab.Lab) { reachesOneNode(t, l, "kube_vip_bgp_peeras", lab.RouterAS+9) })},
 	)
 }
@@ -66,6 +69,7 @@ func TestBGPWithoutElection(t *testing.T) {
 	l.WaitForSessions(t)
 	inTurn(t, l,
 		scenario{"nothing_to_hand_over", thereIsNothingToHandOver},
+		scenario{"lost_address", aLostAddressIsPutBack},
 		scenario{"password", repeated(func(t *testing.T, l *lab.Lab) { reachesOneNode(t, l, "kube_vip_bgp_peerpass", "mistyped") })},
 		scenario{"health_check", aHealthCheckMustPass},
 		scenario{"repair", oneRunRepairsEverySession},

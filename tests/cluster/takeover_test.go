@@ -14,7 +14,7 @@ func TestTakeover(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 3})
 	l.Group, l.Vars, l.Manifest = "masters", lab.Vars{"kube_vip_group": "masters"}, "/etc/kubernetes/manifests/kube-vip.yaml"
-	generated, err := exec.Command("kube-vip", "manifest", "pod", "--interface=eth0", "--address="+l.VIP, "--controlplane", "--arp", "--leaderElection",
+	generated, err := exec.Command("kube-vip", "manifest", "pod", "--interface=eth0", "--address="+l.VIP, "--controlplane", "--services", "--arp", "--leaderElection",
 		"--leaseName=api", "--leaseDuration=6", "--leaseRenewDuration=3", "--leaseRetry=1", "--image="+lab.ImageRepo).Output()
 	must(t, err)
 	theirs := string(generated)
@@ -31,6 +31,7 @@ func TestTakeover(t *testing.T) {
 	}
 	l.WaitHealthy(t)
 	waitForNewPods(t, l)
+	wantAddress(t, l, "web", serviceAddress)
 	before := manifests(t, l)
 
 	report := l.Ansible(t, lab.Play{Playbook: status}).MustSucceed(t).MustSay(t, "does not manage "+l.Manifest, "run import").Output
@@ -62,4 +63,13 @@ func TestTakeover(t *testing.T) {
 	}
 	l.Ansible(t, lab.Play{Args: imported}).MustChangeNothing(t)
 	l.Ansible(t, lab.Play{Playbook: status, Args: imported}).MustSucceed(t)
+
+	before = manifests(t, l)
+	for _, playbook := range []string{"", "vipboot.kubevip.apply"} {
+		keepsTheService(t, l, func() {
+			l.Ansible(t, lab.Play{Playbook: playbook, Vars: bare}).MustFail(t).
+				MustSay(t, "came from the takeover", "kube_vip_services_enabled (true", "kube_vip_interface (eth0", "kube_vip_leaseduration (6", "kube_vip_image_repo")
+		})
+	}
+	wantManifests(t, l, before)
 }

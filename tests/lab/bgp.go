@@ -41,6 +41,20 @@ protocol kernel { ipv4 { export all; }; }
 	l.Hub.startBIRD(t, config.String())
 }
 
+// FilterRoutes makes the router reject the node's routes, and keep its session.
+func (l *Lab) FilterRoutes(t testing.TB, n *Node) (accept func()) {
+	t.Helper()
+	const file = "/run/bird/bird.conf"
+	sound := l.Hub.ReadFile(t, file)
+	configure := func(config string) {
+		l.Hub.WriteFile(t, file, config)
+		l.Hub.Run(t, "birdc", "configure")
+	}
+	before, after, _ := strings.Cut(sound, "neighbor "+n.Address+" ")
+	configure(before + "neighbor " + n.Address + " " + strings.Replace(after, "import all", "import none", 1))
+	return func() { configure(sound) }
+}
+
 // StartRoutingDaemons starts BIRD on every node, to tell the hub's router what kube-vip puts into its table.
 func (l *Lab) StartRoutingDaemons(t testing.TB, password string) {
 	t.Helper()

@@ -14,8 +14,8 @@ type Node struct {
 	Machine
 	Address  string
 	Address6 string
+	MAC      string
 
-	mac        string
 	kubernetes bool
 }
 
@@ -25,7 +25,7 @@ func (l *Lab) newNode(name string, index int, kubernetes bool) *Node {
 		Machine:    Machine{Name: name, lab: l},
 		Address:    fmt.Sprint("192.0.2.", number),
 		Address6:   fmt.Sprint("2001:db8::", number),
-		mac:        fmt.Sprintf("02:00:00:00:00:%02d", number),
+		MAC:        fmt.Sprintf("02:00:00:00:00:%02d", number),
 		kubernetes: kubernetes,
 	}
 }
@@ -88,7 +88,7 @@ func (n *Node) boot() error {
 		return err
 	}
 	err := l.ip(
-		fmt.Sprintf("link add name %s type veth peer name eth0 address %s netns %s", n.Name, n.mac, n.pid()),
+		fmt.Sprintf("link add name %s type veth peer name eth0 address %s netns %s", n.Name, n.MAC, n.pid()),
 		fmt.Sprintf("link set dev %s master br0 up", n.Name))
 	if err != nil {
 		return err

@@ -76,8 +76,8 @@ func TestImport(t *testing.T) {
 			t.Fatalf("%s gives no Pod, or its notes have a password: %s", folder, notes)
 		}
 		for _, loss := range Losses(pod, next, checked) {
-			if variable, _, _ := strings.Cut(loss, " "); !strings.Contains(notes, variable) {
-				t.Errorf("%s: the role would refuse %s, and no note says so", folder, loss)
+			if variable, _, _ := strings.Cut(Differences{loss}.Describe(checked), " "); !strings.Contains(notes, variable) {
+				t.Errorf("%s: the role would refuse %s, and no note says so", folder, variable)
 			}
 		}
 	}
@@ -144,8 +144,11 @@ func TestOnlyADefaultLoses(t *testing.T) {
 		maps.Copy(values, test.stated)
 		next, checked := render(settings.Input{Values: values, Origin: settings.Origin{Defaults: test.defaults}})
 		losses := Losses(manifest.Found([]byte(strings.Replace(string(sample(t, "generated").Text), test.old, test.new, 1))), next, checked)
-		if !slices.EqualFunc(losses, test.want, strings.HasPrefix) || next.Pod == nil {
-			t.Errorf("%s: %q, want %q", name, losses, test.want)
+		begins := func(loss Difference, want string) bool {
+			return strings.HasPrefix(Differences{loss}.Describe(checked), want)
+		}
+		if !slices.EqualFunc(losses, test.want, begins) || next.Pod == nil {
+			t.Errorf("%s: %q, want %q", name, losses.Describe(checked), test.want)
 		}
 	}
 }
@@ -214,7 +217,7 @@ func TestOurOwnPodsMakeTheRoundTrip(t *testing.T) {
 			t.Fatalf("%v\n%s", err, imported.Document())
 		}
 		// The reader's own word is not enough: what the rest of the module acts on must be the same too.
-		lost, rights := slices.Concat(Differences(pod, next), Differences(next, pod)), credentials.Rights(pod.Config(), "cp1")
+		lost, rights := slices.Concat(Compare(pod, next), Compare(next, pod)), credentials.Rights(pod.Config(), "cp1")
 		if lost != nil || pod.Container().Image != next.Container().Image || !cmp.Equal(rights, credentials.Rights(next.Config(), "cp1")) {
 			t.Fatalf("%+v\n%s\n%s", lost, pod.Text, imported.Document())
 		}
@@ -239,7 +242,7 @@ func FuzzImport(f *testing.F) {
 			return
 		}
 		next, _ := reproduce(t, imported)
-		if len(imported.Notes) == 0 && (next.Pod == nil || Differences(pod, next) != nil) {
+		if len(imported.Notes) == 0 && (next.Pod == nil || Compare(pod, next) != nil) {
 			t.Errorf("something is lost in silence:\n%s", imported.Document())
 		}
 	})

@@ -29,8 +29,11 @@ type Difference struct {
 // The module chooses these by itself, and a rollout checks them against the node.
 var ours = []string{"vip_nodename", "k8s_config_file"}
 
-// Differences compares two Pods as kube-vip reads them. A newer release alone is none.
-func Differences(old, next manifest.Manifest) (all []Difference) {
+// Differences are those of two Pods.
+type Differences []Difference
+
+// Compare reads two Pods as kube-vip does. A newer release alone is no difference.
+func Compare(old, next manifest.Manifest) (all Differences) {
 	before, after := old.Config(), next.Config()
 	names := slices.Concat(before.Given(), after.Given())
 	slices.Sort(names)
@@ -133,17 +136,16 @@ func ownKubeconfig(pod manifest.Manifest) string {
 	return ""
 }
 
-// Losses lists the differences that no stated value has decided, each with the variable that would.
-func Losses(old, next manifest.Manifest, s settings.Settings) (losses []string) {
+// Losses lists the differences that no stated value has decided.
+func Losses(old, next manifest.Manifest, s settings.Settings) Differences {
 	// No default gives a flag, or a value of an extra variable other than kube-vip's own.
 	config := next.Config()
 	given := slices.DeleteFunc(config.Given(), func(name string) bool { return config.Get(name) == config.Default(name) })
 	for flag := range config.Flags {
 		given = append(given, cmp.Or(kubevip.Flags[flag], "--"+flag))
 	}
-	for _, found := range Differences(old, next) {
-		name := s.Name(found.Options[0])
-		decided := slices.ContainsFunc(found.Options, func(option string) bool {
+	return slices.DeleteFunc(Compare(old, next), func(found Difference) bool {
+		return slices.ContainsFunc(found.Options, func(option string) bool {
 			switch _, named := s.ExtraEnv[found.Setting]; option {
 			case "extra_env":
 				// An entry with a null drops the variable on purpose.
@@ -153,16 +155,33 @@ func Losses(old, next manifest.Manifest, s settings.Settings) (losses []string) 
 			}
 			return s.Stated(option)
 		})
+	})
+}
+
+// InheritedFrom picks the differences in which the old value is still the original's.
+func (d Differences) InheritedFrom(original, next manifest.Manifest) Differences {
+	if original.Pod == nil {
+		return nil
+	}
+	theirs := Compare(original, next)
+	return slices.DeleteFunc(slices.Clone(d), func(own Difference) bool {
+		return !slices.ContainsFunc(theirs, func(other Difference) bool { return other.Setting == own.Setting && other.Old == own.Old })
+	})
+}
+
+// Describe names for each difference the variable that would decide it.
+func (d Differences) Describe(s settings.Settings) string {
+	var items []string
+	for _, found := range d {
+		name := s.Name(found.Options[0])
 		if strings.HasPrefix(found.Options[0], "extra_") {
 			name = fmt.Sprintf("%.60s in %s", found.Setting, name)
 		}
-		switch {
-		case decided:
-		case found.Secret:
-			losses = append(losses, name+" (hidden)")
-		default:
-			losses = append(losses, fmt.Sprintf("%s (%.100s, would be %.100s)", name, cmp.Or(found.Old, "unset"), cmp.Or(found.New, "unset")))
+		if found.Secret {
+			items = append(items, name+" (hidden)")
+		} else {
+			items = append(items, fmt.Sprintf("%s (%.100s, would be %.100s)", name, cmp.Or(found.Old, "unset"), cmp.Or(found.New, "unset")))
 		}
 	}
-	return slices.Compact(losses)
+	return List(slices.Compact(items))
 }

@@ -13,6 +13,7 @@ import (
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/release"
 	"vipboot.kubevip/module/internal/settings"
 	"vipboot.kubevip/module/internal/words"
 	"vipboot.kubevip/templates"
@@ -48,8 +49,12 @@ func Import(pod manifest.Manifest) (Imported, error) {
 	}
 	importOptions(config, options)
 	importExtras(config, options)
-	// By way of JSON, so that the values are those that the module gets.
 	var imported Imported
+	if assumed := oldestToRead(config); config.Release.IsZero() && !assumed.IsZero() {
+		options["version"] = strings.TrimPrefix(assumed.String(), "v")
+		imported.Notes = []string{fmt.Sprintf("The image's tag names no release, so kube_vip_version is %s, which reads these settings. Set it to the one that runs.", assumed)}
+	}
+	// By way of JSON, so that the values are those that the module gets.
 	text, _ := json.Marshal(options)
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
@@ -58,6 +63,17 @@ func Import(pod manifest.Manifest) (Imported, error) {
 		imported.Notes = append(imported.Notes, manifest.ScrubLong(note, pod.Secrets()))
 	}
 	return imported, err
+}
+
+// oldestToRead is the first release that reads every setting. It is zero if the default one does.
+func oldestToRead(config kubevip.Config) (oldest release.Version) {
+	usual, _ := release.Parse(settings.Parse(settings.Input{}).Version)
+	for _, name := range config.Given() {
+		if first := kubevip.Env[name].ReadBy.From; first.AtLeast(oldest) && !usual.AtLeast(first) {
+			oldest = first
+		}
+	}
+	return oldest
 }
 
 func usable(config kubevip.Config, name string) bool {
@@ -163,7 +179,7 @@ func verify(pod manifest.Manifest, options map[string]any) (notes []string) {
 	if err != nil || next.Pod == nil {
 		return []string{"The role will refuse these variables, as they make no Pod. Remove the longest."}
 	}
-	for _, found := range Differences(pod, next) {
+	for _, found := range Compare(pod, next) {
 		if found.Secret || found.Old == "" {
 			notes = append(notes, fmt.Sprintf("Not kept: the value of %.100q. Decide it with %s.", found.Setting, checked.Name(found.Options[0])))
 		} else {

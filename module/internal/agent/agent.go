@@ -45,12 +45,14 @@ type API interface {
 	SetLock(fact.Lock) error
 	Unlock(version string) error
 	Nudge() error
+	// SetFailure marks a Node, or unmarks it for the zero failure.
+	SetFailure(node string, failure fact.HandoverFailure) error
 }
 
 // Network is the node's addresses and its link.
 type Network interface {
 	// Addresses looks at the VIPs, which lie where the claim says.
-	Addresses(vips []string, claim manifest.Claim, dial bool) []fact.Address
+	Addresses(vips []string, claim manifest.Claim, probe fact.Probe) []fact.Address
 	// Carried lists the Services' addresses that this node has. With ask it also asks the link about them.
 	Carried(services []fact.Service, claim manifest.Claim, ask bool) []fact.Address
 	Paths(claim manifest.Claim) fact.Fact[[]string]
@@ -60,6 +62,7 @@ type Network interface {
 	Point(machines map[string]string, quiet bool) error
 	Aim(addresses []fact.Address, machines map[string]string) error
 	Sweep(addresses []fact.Address) error
+	Reassign(addresses []fact.Address, claim manifest.Claim) error
 	// Neighbour is whether one of the machines answers on a link.
 	Neighbour(link string, machines []string) fact.Flag
 	// Machine is the hardware address that this node last reached an IP on, or "".
@@ -184,6 +187,10 @@ func (a *Agent) do(view *fact.View, ledger plan.Ledger, action plan.Action) erro
 		return a.Network.Point(action.Machines, action.Verb == plan.Hush)
 	case plan.Aim:
 		return a.Network.Aim(action.Addresses, action.Machines)
+	case plan.Reassign:
+		return a.Network.Reassign(action.Addresses, view.Claim())
+	case plan.Mark:
+		return a.API.SetFailure(action.Target, action.Failure)
 	case plan.Sweep:
 		return a.Network.Sweep(view.Addresses)
 	case plan.Unbridge, plan.Release:

@@ -27,7 +27,7 @@ func (a *Agent) Observe(look plan.Look) *fact.View {
 		a.observePaths(view)
 	}
 	a.observeAddresses(view, look)
-	if slices.ContainsFunc(view.AllAddresses(), func(address fact.Address) bool { return address.Local() && address.Answers.IsPresent() }) {
+	if slices.ContainsFunc(view.AllAddresses(), fact.Address.Local) {
 		for index, node := range view.ControlPlanes.Value() {
 			view.ControlPlanes.Value()[index].Machine = a.Network.Machine(node.Address)
 		}
@@ -74,13 +74,13 @@ func (a *Agent) observeAddresses(view *fact.View, look plan.Look) {
 			vips = append(vips, vip)
 		}
 	}
-	thorough := !look.Hurried || look.Dial
-	view.Addresses = a.Network.Addresses(vips, claim, thorough)
+	look.Dial = look.Dial || !look.Hurried
+	view.Addresses = a.Network.Addresses(vips, claim, look.Probe)
 	if !claim.ElectsServices() {
 		return
 	}
 	// A bridge for a Service must not drop out of sight because the API does not answer.
-	if thorough {
+	if look.Dial {
 		if services := a.API.Services(claim); services.IsPresent() || !a.services.IsPresent() {
 			a.services = services
 		}
@@ -110,7 +110,7 @@ func (a *Agent) observeLeases(view *fact.View) {
 // If hurried, it stops at a VIP that does not answer, as each look may then wait for a server that hangs.
 // On a node that has the VIP, neighbour is whether another control plane answers on the interface that carries it.
 func (a *Agent) Examine(hurried bool) (view *fact.View, neighbour fact.Flag) {
-	silent := func(address fact.Address) bool { return hurried && address.Dial.IsAbsent() }
+	silent := func(address fact.Address) bool { return hurried && !address.Dial.IsPresent() }
 	for view = a.Observe(plan.Look{}); !health.Settled(view) && !slices.ContainsFunc(view.Addresses, silent); view = a.Observe(plan.Look{}) {
 		time.Sleep(pause)
 	}

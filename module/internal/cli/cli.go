@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/health"
+	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/steps"
 )
 
@@ -82,8 +83,7 @@ func execute(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) err
 	case err != nil:
 		return err
 	case command == "render":
-		_, err = stdout.Write(out.Manifest)
-		return err
+		return printText(stdout, out.Manifest, manifest.Found(out.Manifest).MayHoldSecrets())
 	case command == "import":
 		return printImport(*out.Imported, stdout, tell)
 	case command == "status":

@@ -41,11 +41,11 @@ func (s *Session) Cluster(running manifest.Summary) (cluster fact.Cluster) {
 	if running.Name != "" {
 		s.Running = running
 	}
-	ready := sync.OnceValue(func() fact.Flag {
+	ready := sync.OnceValues(func() (ready, certificate fact.Flag) {
 		if s.hung {
-			return fact.No(s.stalled.Error())
+			return fact.Unsure(s.stalled), certificate
 		}
-		return network.Ready(s.Host, s.Port)
+		return s.ready(s.Host)
 	})
 	go ready()
 	err := s.ask(func(client *Client) (err error) {
@@ -76,19 +76,19 @@ func (s *Session) Cluster(running manifest.Summary) (cluster fact.Cluster) {
 	if err != nil {
 		cluster.ControlPlanes = fact.Unknown[[]fact.ControlPlane](err)
 	}
-	cluster.API = ready()
+	cluster.API, _ = ready()
 	cluster.Rights, cluster.Founded = s.rights(running, cluster.API), s.founded(running, cluster.API)
 	return cluster
 }
 
 // controlPlanes fails only if not one pod could be read.
-func (s *Session) controlPlanes(client *Client, ownAPI func() fact.Flag) ([]fact.ControlPlane, error) {
+func (s *Session) controlPlanes(client *Client, ownAPI func() (ready, certificate fact.Flag)) ([]fact.ControlPlane, error) {
 	nodes, faults := make([]fact.ControlPlane, len(s.seen.nodes)), make([]error, len(s.seen.nodes))
 	var group sync.WaitGroup
 	s.seen.listens = cmp.Or(s.seen.listens, &sync.Map{})
 	for index, object := range s.seen.nodes {
 		node := &nodes[index]
-		node.Name, node.Address = object.Name, addressOf(object)
+		node.Name, node.Address, node.Failure = object.Name, addressOf(object), failureOf(object)
 		group.Go(func() {
 			if node.Pod, faults[index] = client.pod(node.Name, s.Running); node.Name != s.seen.node && node.Pod.Value().Claim.BGP {
 				node.Paths = client.sessions(node.Pod.Value())
@@ -97,9 +97,9 @@ func (s *Session) controlPlanes(client *Client, ownAPI func() fact.Flag) ([]fact
 		group.Go(func() { node.Listens = s.listens(object) })
 		group.Go(func() { node.Heartbeat = leaseFact(client.lease(corev1.NamespaceNodeLease + "/" + node.Name)) })
 		if node.Name == s.seen.node {
-			group.Go(func() { node.API = ownAPI() })
+			group.Go(func() { node.API, node.Certificate = ownAPI() })
 		} else {
-			group.Go(func() { node.API = network.Ready(node.Address, s.Port) })
+			group.Go(func() { node.API, node.Certificate = s.ready(node.Address) })
 		}
 	}
 	group.Wait()
@@ -185,7 +185,7 @@ func (s *Session) rights(running manifest.Summary, api fact.Flag) fact.Flag {
 		return fact.Unsure(api.Why())
 	}
 	// A grant may have renewed the file.
-	delete(s.clients, [2]string{s.Host, running.Kubeconfig})
+	s.clients.Delete([2]string{s.Host, running.Kubeconfig})
 	switch proof, denial := s.prove(running.Kubeconfig, credentials.LeaseRights(running.Claim.MainLease())); {
 	case proof == credentials.Allowed:
 		s.seen.allowed = running.Workload

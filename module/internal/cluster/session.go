@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/network"
 )
 
 // Session is one call's access to the cluster. It implements agent.API.
@@ -24,8 +26,10 @@ type Session struct {
 	// Running is the node's manifest, or what it is wanted for. It tells which pods are this kube-vip.
 	Running    manifest.Summary
 	Kubeconfig func(name string) (credentials.Kubeconfig, error)
+	Trust      *network.Trust
 
-	clients map[[2]string]*Client
+	// clients is by host and kubeconfig.
+	clients sync.Map
 	local   *Local
 	// Until shunned, the node's own server is asked last, as it gave no answer and another did.
 	shunned time.Time
@@ -53,8 +57,25 @@ type Local struct {
 	silent bool
 }
 
-// Where the admin files are locked away, scheduler.conf can at least read the pods.
-var observers = []string{credentials.AdminConf, credentials.SuperAdminConf, credentials.SchedulerConf}
+// observers lists the kubeconfigs to read the cluster with. Where the admin files are locked away, scheduler.conf can
+// at least read the pods. A cluster that kubeadm has not made has only the one that kube-vip mounts.
+func (s *Session) observers() []string {
+	names := []string{credentials.AdminConf, credentials.SuperAdminConf, credentials.SchedulerConf}
+	if credentials.IsOwn(s.Running.Kubeconfig) {
+		names = append(names, s.Running.Kubeconfig)
+	}
+	return names
+}
+
+// Endpoint gives the cluster's CA and its server's URL, from the first of those kubeconfigs that embeds a CA.
+func (s *Session) Endpoint() (ca []byte, server string) {
+	for _, name := range s.observers() {
+		if config, _ := s.Kubeconfig(name); len(config.CA) > 0 {
+			return config.CA, config.Server
+		}
+	}
+	return nil, ""
+}
 
 // Server is the URL of the node's own API server.
 func (s *Session) Server() string { return s.url(s.Host) }
@@ -63,22 +84,20 @@ func (s *Session) url(host string) string { return "https://" + net.JoinHostPort
 
 func (s *Session) client(host, kubeconfig string) (*Client, error) {
 	key := [2]string{host, kubeconfig}
-	if client := s.clients[key]; client != nil {
-		return client, nil
+	if client, found := s.clients.Load(key); found {
+		return client.(*Client), nil
 	}
 	config, err := s.Kubeconfig(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
 	client, err := New(config, s.url(host))
-	if err == nil && s.limit > 0 {
-		client.http.Timeout = s.limit
+	if err != nil {
+		return nil, err
 	}
-	if s.clients == nil {
-		s.clients = map[[2]string]*Client{}
-	}
-	s.clients[key] = client
-	return client, err
+	client.http.Timeout = cmp.Or(s.limit, callLimit)
+	s.clients.Store(key, client)
+	return client, nil
 }
 
 // Hurry shortens each call, and makes no further one if the node's own server hangs at the first.
@@ -91,11 +110,14 @@ func (s *Session) Hurry(limit time.Duration) {
 }
 
 // Refresh forgets what was read, after the manifest or a kubeconfig has changed.
-func (s *Session) Refresh() { s.local, s.clients, s.seen = nil, nil, seen{} }
+func (s *Session) Refresh() {
+	s.local, s.seen = nil, seen{}
+	s.clients.Clear()
+}
 
 // askAt calls with the first kubeconfig that one server accepts. silent means that it gave no answer at all.
 func (s *Session) askAt(host string, call func(*Client) error) (silent bool, fault error) {
-	for _, name := range observers {
+	for _, name := range s.observers() {
 		client, err := s.client(host, name)
 		if err == nil {
 			err = call(client)
@@ -106,7 +128,7 @@ func (s *Session) askAt(host string, call func(*Client) error) (silent bool, fau
 		fault = cmp.Or(fault, fmt.Errorf("with %s, %w", name, err))
 		if client != nil && !errors.Is(err, ErrForbidden) && !errors.Is(err, ErrUnauthorized) {
 			// Its connection may lead to a node that no longer has the address.
-			delete(s.clients, [2]string{host, name})
+			s.clients.Delete([2]string{host, name})
 			return !errors.As(err, new(StatusError)), fault
 		}
 	}

@@ -3,6 +3,7 @@ package credentials
 
 import (
 	"path"
+	"slices"
 
 	"vipboot.kubevip/module/internal/release"
 )
@@ -16,6 +17,11 @@ const (
 	KubeletConf    = Directory + "/kubelet.conf"
 	ScopedConf     = Directory + "/kube-vip-scoped.conf"
 )
+
+// IsOwn reports whether a kubeconfig is the user's own, and none of those that a policy chooses from.
+func IsOwn(name string) bool {
+	return name != "" && !slices.Contains([]string{AdminConf, SuperAdminConf, SchedulerConf, ScopedConf}, path.Clean(name))
+}
 
 // The policies.
 const (

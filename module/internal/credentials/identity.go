@@ -10,6 +10,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"net/url"
 	"strings"
 	"time"
 
@@ -35,6 +36,14 @@ type Kubeconfig struct {
 	// Certificate is nil if the user has none.
 	Certificate *x509.Certificate
 	User        *clientapi.AuthInfo
+}
+
+// HostOf gives the name or the address in a server's URL, or "".
+func HostOf(server string) string {
+	if parsed, err := url.Parse(server); err == nil {
+		return parsed.Hostname()
+	}
+	return ""
 }
 
 // Expired reports whether the user has a certificate that has ended.

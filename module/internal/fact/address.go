@@ -25,6 +25,21 @@ type Address struct {
 	Announcer string
 	// Dial is whether an API server answers on it. From a node that has the address, a dial never leaves.
 	Dial Flag
+	// Certificate is whether a client would accept the certificate that the dial met.
+	Certificate Flag
+	// Accepts is whether a connection that does leave this node is accepted, by the machine that it was sent to or by Router.
+	Accepts map[string]Flag
+}
+
+// Router stands for the machine that a routed VIP is reached through.
+const Router = ""
+
+// Probe says what a look at the VIPs tries, besides asking their link.
+type Probe struct {
+	// Dial fills in Dial and Certificate, and Outside fills in Accepts.
+	Dial, Outside bool
+	// Machine is a hardware address that is expected to answer, or "".
+	Machine string
 }
 
 // Local reports whether this node has the address in any way.
@@ -80,6 +95,23 @@ func (v *View) MayStray() bool {
 		named := election.Lease.Value().Holder
 		return a.Raised() && election.Holder.IsUnknown() && named != "" && !v.IsMe(named)
 	})
+}
+
+// LostAddresses are the VIPs that this node announces by BGP and no longer has. kube-vip adds those only once,
+// and a network manager that restarts takes them off.
+func (v *View) LostAddresses() []Address {
+	announces := v.Claim().Everywhere() || (v.Holder.IsPresent() && v.IsMe(v.Holder.Value()))
+	return Where(v.Addresses, func(a Address) bool { return announces && v.Paths.IsPresent() && v.mayLose(a) })
+}
+
+// MayHaveLostAnAddress reports whether more looks could show an address to be lost.
+func (v *View) MayHaveLostAnAddress() bool {
+	return v.Holder.IsUnknown() && v.Lease.IsPresent() && v.IsMe(v.Lease.Value().Holder) && slices.ContainsFunc(v.Addresses, v.mayLose)
+}
+
+// The address of a DNS name is renewed.
+func (v *View) mayLose(a Address) bool {
+	return v.Manifest.Claim.BGP && v.Claims(a) && a.Name == a.IP && !a.Local()
 }
 
 // Where picks some of the addresses.

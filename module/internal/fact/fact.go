@@ -48,6 +48,9 @@ func (f Fact[T]) IsUnknown() bool { return f.state == unknown }
 // Why gives the reason of a fact that is not present.
 func (f Fact[T]) Why() string { return cmp.Or(f.reason, "it was not seen") }
 
+// Flag leaves the value out.
+func (f Fact[T]) Flag() Flag { return Flag{state: f.state, reason: f.reason} }
+
 // Flag is a fact without a value.
 type Flag = Fact[struct{}]
 

@@ -108,7 +108,7 @@ type Cluster struct {
 // ControlPlane is one Node.
 type ControlPlane struct {
 	Name, Address string
-	// Machine is the hardware address behind Address, where that matters and is known.
+	// Machine is the hardware address behind Address. Only a node that has an address to hand over looks it up.
 	Machine string
 	// Pod is unknown without a mirror pod, since a kubelet runs a static pod either way.
 	Pod Fact[Pod]
@@ -119,8 +119,16 @@ type ControlPlane struct {
 	Listens Flag
 	// Paths are its BGP sessions, as far as its log tells.
 	Paths Fact[[]string]
-	// API is whether its API server is ready, as seen from this node.
-	API Flag
+	// API is whether its API server is ready, as seen from this node, and Certificate whether clients of the VIP would accept it.
+	API, Certificate Flag
+	// Failure is zero unless the last handover to this node has failed.
+	Failure HandoverFailure
+}
+
+// HandoverFailure is stored on a Node, as JSON, until a handover to that node succeeds.
+type HandoverFailure struct {
+	Cause  string `json:"cause"`
+	Remedy string `json:"remedy"`
 }
 
 // Identity is the name under which its kube-vip holds leases.

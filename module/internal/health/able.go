@@ -56,6 +56,8 @@ func Able(node fact.ControlPlane, claim manifest.Claim) fact.Flag {
 		return fact.No("its kube-vip is for another VIP")
 	case node.API.IsAbsent():
 		return fact.No("its API server is not ready: " + node.API.Why())
+	case node.Certificate.IsAbsent():
+		return node.Certificate
 	case !runs.IsPresent():
 		return runs
 	case node.Paths.IsAbsent():
@@ -65,4 +67,12 @@ func Able(node fact.ControlPlane, claim manifest.Claim) fact.Flag {
 		return fact.Unsure(node.Paths.Why())
 	}
 	return node.API
+}
+
+// Unmarked is absent from a failed handover to the node until one succeeds.
+func Unmarked(node fact.ControlPlane) fact.Flag {
+	if node.Failure.Cause != "" {
+		return fact.No("the last handover to it failed: " + node.Failure.Cause)
+	}
+	return fact.Yes()
 }

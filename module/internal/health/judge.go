@@ -18,7 +18,7 @@ type Evidence struct {
 	Name string
 	// Neighbour is whether another control plane answers on the interface that carries the VIP here.
 	Neighbour fact.Flag
-	// Expires is zero if the mounted kubeconfig has no certificate.
+	// Expires is the end of the certificate that kube-vip has loaded. It is zero if there is none, or if that is not known.
 	Expires, Now                 time.Time
 	StrayDirectories, Duplicates []string
 	// Moves means that the drift is to another kubeconfig, and Renewed that there is no other than a renewed one.
@@ -27,11 +27,19 @@ type Evidence struct {
 	Unwired bool
 	// Foreign is the file of a kube-vip that has not been taken over, or "".
 	Foreign string
-	// Refusal is why the settings could not be compared with the node.
-	Refusal error
+	// Refusal is why the settings could not be compared with the node, and RecordFault why the stored ones could not be read.
+	Refusal, RecordFault error
 	// Others are the reports of the other nodes, which may have seen what this one could not.
 	Others []Report
 }
+
+// Advice that a run gives too.
+const (
+	LostAddressAdvice = "kube-vip adds it only once, and a network manager that restarts takes it off. " +
+		"Keep it there, as with KeepConfiguration=static in systemd-networkd."
+	CertificateAdvice = "Add that name to certSANs, and make the certificate anew on each control plane (kubeadm init phase certs apiserver). " +
+		"kubespray's cluster.yml does both."
+)
 
 const runRole = "Run the role (with kubespray: cluster.yml --tags kube-vip)."
 
@@ -55,7 +63,8 @@ func Judge(e Evidence) Report {
 	if !e.Expires.IsZero() {
 		report.DaysToExpiry = new(int(math.Floor(e.Expires.Sub(e.Now).Hours() / 24)))
 	}
-	if e.Refusal == nil {
+	// Rights can drift too, which only the API shows.
+	if e.Refusal == nil && (e.Drift || !e.API.IsUnknown()) {
 		report.Drift = &e.Drift
 	}
 	e.judgePod(&report)
@@ -143,6 +152,18 @@ func (e Evidence) judgeVIP(report *Report) {
 		report.problem(true, "Run the role, which takes it off.", "This node has %s on %s, although %s holds it.",
 			stray.IP, stray.Carrier, e.Election(stray.Lease).Holder.Value())
 	}
+	for _, lost := range e.LostAddresses() {
+		report.problem(true, "Run the role, which puts it back. "+LostAddressAdvice, "%s is gone from %s.", lost.IP, lost.Interface)
+	}
+	me := e.Me()
+	report.problem(me.Failure.Cause != "" && !report.Holder, me.Failure.Remedy+" Then hand the VIP to it, or run a drill.",
+		"This node is no standby, as the last handover to it failed: %s.", me.Failure.Cause)
+	report.problem(me.Certificate.IsAbsent() && !verifies(e.View).IsAbsent(), CertificateAdvice,
+		"Clients would reject this node if it had the VIP: %s.", me.Certificate.Why())
+	reachRemedy := "Check the interface, and that the API server listens on all addresses."
+	if !e.Claim().OnLink {
+		reachRemedy = "Check that the holder has the address, and that the router accepts its route."
+	}
 	confirmed := slices.ContainsFunc(e.Others, func(other Report) bool { return other.Works != nil && *other.Works })
 	works, open := true, false
 	for _, question := range []struct {
@@ -150,7 +171,8 @@ func (e Evidence) judgeVIP(report *Report) {
 		topic, remedy string
 	}{
 		{oneHolder(e.View), "one node has the VIP", "Repair kube-vip on at least one node, and take the address off every other machine."},
-		{serves(e.View, e.Neighbour), "the VIP answers", "Check the interface, and that the API server listens on all addresses."},
+		{serves(e.View, e.Neighbour), "the VIP answers", reachRemedy},
+		{verifies(e.View), "a client accepts the VIP's certificate", CertificateAdvice},
 		{successor(e.View), "another node could take over", "Repair kube-vip on a follower."},
 	} {
 		answer := question.answer
@@ -162,11 +184,6 @@ func (e Evidence) judgeVIP(report *Report) {
 	}
 	if !works || !open || confirmed {
 		report.Works = &works
-	}
-	for _, address := range e.Addresses {
-		// Off the link a node need not have a route to the VIP, so this proves no fault.
-		report.note(!e.Claim().OnLink && !address.Local() && address.Dial.IsAbsent(),
-			"From this node the API cannot be reached on %s (%s). Unless the node has no route there, check the router's filters.", address.IP, address.Dial.Why())
 	}
 	report.note(e.Alone(), "This is the only control plane, so there is no failover.")
 }
@@ -180,12 +197,13 @@ func (e Evidence) judgeFiles(report *Report) {
 	}
 	report.problem(e.Journal != nil, runRole, "A change to the manifest was never verified.")
 	report.problem(e.Bridged(), "If no run is under way, run the role.", "A copy of the VIP from an unfinished change is on lo.")
+	report.problem(e.RecordFault != nil, runRole, "The stored settings are of no use: %v.", e.RecordFault)
 	report.note(e.Lock.IsPresent(), "A run holds the lock: %s.", e.Lock.Value().Owner)
 	if e.Foreign != "" {
 		report.note(true, "The role does not manage %s yet. To take it over, run import, and then the role with the variables that it gives.", e.Foreign)
 		return
 	}
-	report.problem(e.Refusal != nil, "Correct the settings.", "Drift is unknown, as a run would be refused. %v", e.Refusal)
+	report.problem(e.Refusal != nil && e.RecordFault == nil, "Correct the settings.", "Drift is unknown, as a run would be refused. %v", e.Refusal)
 	if e.Unwired {
 		report.problem(true, "Wire that kubespray again, and in every run: ansible-playbook vipboot.kubevip.wire cluster.yml -e kubespray_dir=DIR --tags kube-vip.",
 			"The node has gone back to kubespray's own Pod, so a kubespray without the wiring has run.")

@@ -21,7 +21,7 @@ func healthy() Evidence {
 		Files:     fact.Files{Manifest: summary},
 		Cluster:   fact.Cluster{Node: fact.Present("cp1"), API: fact.Yes(), Rights: fact.Yes(), ControlPlanes: fact.Present(nodes)},
 		Holder:    fact.Present("cp2"),
-		Addresses: []fact.Address{{IP: "192.0.2.100", Link: "eth0", OnLink: true, Answers: fact.Present([]string{"cp2's"}), Dial: fact.Yes()}},
+		Addresses: []fact.Address{{IP: "192.0.2.100", Link: "eth0", OnLink: true, Answers: fact.Present([]string{"cp2's"}), Dial: fact.Yes(), Certificate: fact.Yes()}},
 	}}
 }
 
@@ -64,8 +64,13 @@ func TestJudge(t *testing.T) {
 		"a peer that is down": {note: "BGP sessions: a is up, b is down.", change: func(e *Evidence) {
 			e.Manifest.Claim.BGP, e.Manifest.Claim.Peers, e.Paths = true, []string{"a", "b"}, fact.Present([]string{"a"})
 		}},
-		"a routed VIP that a follower cannot reach": {note: "cannot be reached on 192.0.2.100 (timeout)", change: func(e *Evidence) {
+		"a routed VIP that a follower cannot reach": {problem: "cannot be reached on 192.0.2.100 (timeout)", change: func(e *Evidence) {
 			e.Manifest.Claim.OnLink, e.Addresses[0].Dial = false, fact.No("timeout")
+		}},
+		"a certificate that lacks the VIP":    {problem: "a client accepts the VIP's certificate: no name", change: func(e *Evidence) { e.Addresses[0].Certificate = fact.No("no name") }},
+		"a certificate that cannot be judged": {problem: "certificate is unknown", change: func(e *Evidence) { e.Addresses[0].Certificate = fact.Unsure("") }},
+		"a follower whose certificate lacks the VIP": {problem: "could take over: on cp1 no name", change: func(e *Evidence) {
+			e.ControlPlanes.Value()[0].Certificate = fact.No("no name")
 		}},
 		"a holder with no session": {problem: "this node holds the lease, but no session", change: func(e *Evidence) {
 			hold(e)

@@ -66,6 +66,11 @@ func begin(node string, now time.Time, examined bool) *gauges {
 // FailedMetrics is for a node that could not be examined.
 func FailedMetrics(node string, now time.Time) string { return begin(node, now, false).String() }
 
+// slow reports whether an answer did not come in the short time that metrics allow.
+func (e Evidence) slow() bool {
+	return e.API.IsUnknown() || slices.ContainsFunc(e.Addresses, func(address fact.Address) bool { return address.Dial.IsUnknown() })
+}
+
 // Metrics gives a report as Prometheus's text.
 func Metrics(e Evidence, report Report) string {
 	g := begin(e.Name, e.Now, true)
@@ -73,8 +78,13 @@ func Metrics(e Evidence, report Report) string {
 		g.flag("holder", "Whether this node holds the VIP.", &report.Holder)
 	}
 	if len(e.Claim().Addresses) > 0 {
-		answers := !slices.ContainsFunc(e.Addresses, func(address fact.Address) bool { return !address.Dial.IsPresent() })
-		g.flag("vip_answers", "Whether the API answers this node on every VIP.", &answers)
+		answers := fact.Yes()
+		for _, address := range e.Addresses {
+			if !address.Dial.IsPresent() && !answers.IsAbsent() {
+				answers = address.Dial
+			}
+		}
+		g.flag("vip_answers", "Whether the API answers this node on every VIP.", known(answers))
 	}
 	g.flag("vip_works", "Whether one node has the VIP, it answers from outside, and another could take it.", report.Works)
 	g.flag("api_server_ready", "Whether this node's API server is ready.", known(e.API))
@@ -90,9 +100,9 @@ func Metrics(e Evidence, report Report) string {
 	g.number("control_planes", "How many control planes are registered.", listed, int64(len(nodes)))
 	g.number("able_successors", "How many nodes could serve the VIP if one that does failed.", listed && (able > 0 || !unsure), int64(able))
 	g.flag("may_take_lease", "Whether kube-vip's kubeconfig has the rights for its lease.", report.MayTakeLease)
-	g.number("certificate_expiry_timestamp_seconds", "When the certificate in that kubeconfig ends.", !e.Expires.IsZero(), e.Expires.Unix())
+	g.number("certificate_expiry_timestamp_seconds", "When the certificate that kube-vip has loaded ends.", !e.Expires.IsZero(), e.Expires.Unix())
 	g.flag("drift", "Whether a run would change the Pod or its rights.", report.Drift)
-	g.number("problems", "How many problems status lists.", true, int64(len(report.Problems)))
+	g.number("problems", "How many problems status lists.", report.Works != nil || !e.slow(), int64(len(report.Problems)))
 	for index, session := range report.Sessions {
 		if index == 0 {
 			g.declare("bgp_session_up", "Whether this node's BGP session with the peer is up.")

@@ -37,7 +37,7 @@ func oneHolder(view *fact.View) fact.Flag {
 		return fact.Unsure(view.Holder.Why())
 	case claim.Lease != "" && view.Carries() && !view.IsMe(holder):
 		return fact.No("this node carries the VIP, but " + holder + " holds the lease")
-	case !claim.HeldOnLink():
+	case claim.Lease == "" || claim.Dynamic:
 		return fact.Yes()
 	}
 	for _, address := range view.Addresses {
@@ -45,6 +45,7 @@ func oneHolder(view *fact.View) fact.Flag {
 		switch {
 		case view.IsMe(holder) && address.Carrier == "":
 			return fact.No("this node holds the lease, but does not have " + address.IP)
+		case !claim.OnLink:
 		case address.Answers.IsUnknown():
 			return fact.Unsure(address.Answers.Why())
 		case view.IsMe(holder) && len(answers) > 0:
@@ -66,11 +67,12 @@ func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 	if view.Paths.IsAbsent() && view.IsMe(view.Holder.Value()) && claim.Lease != "" {
 		return fact.No("this node holds the lease, but " + view.Paths.Why())
 	}
-	if claim.Lease == "" || (!claim.HeldOnLink() && !view.Carries()) {
-		return fact.Yes()
-	}
 	for _, address := range view.Addresses {
 		switch outside := address.Serves(); {
+		// Without an election each node that works has the VIP, and one that does not work is judged by its own route.
+		case claim.Lease == "" && !address.Local() && view.LostAddresses() == nil:
+		case slices.ContainsFunc(view.LostAddresses(), func(lost fact.Address) bool { return lost.IP == address.IP }):
+			return fact.No("this node announces " + address.IP + ", but does not have it")
 		case address.Hidden:
 			return fact.No(address.Misplaced())
 		case outside.IsAbsent():
@@ -85,6 +87,16 @@ func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 	return fact.Yes()
 }
 
+// verifies is whether a client accepts the certificate on every VIP that answers.
+func verifies(view *fact.View) fact.Flag {
+	for _, address := range view.Addresses {
+		if address.Dial.IsPresent() && !address.Certificate.IsPresent() {
+			return address.Certificate
+		}
+	}
+	return fact.Yes()
+}
+
 func leads(view *fact.View, node fact.ControlPlane) bool {
 	return strings.EqualFold(node.Identity(), cmp.Or(view.Holder.Value(), view.Lease.Value().Holder))
 }
@@ -94,6 +106,8 @@ func isSuccessor(view *fact.View, node fact.ControlPlane) fact.Flag {
 		return fact.No("it leads")
 	} else if node.Name == view.Node.Value() && view.Rights.IsAbsent() {
 		return fact.No("its kubeconfig is denied")
+	} else if unmarked := Unmarked(node); unmarked.IsAbsent() {
+		return unmarked
 	}
 	return Able(node, view.Claim())
 }

@@ -55,6 +55,21 @@ var Defects = []Defect{
 		func(c Config) bool { has4, has6 := c.Families(); return c.On("cp_detect") && has6 && !has4 },
 	},
 	{
+		from(1, 2, 0), []string{"control_plane_health_check_address"}, "under BGP each check leaks memory, about 18 MB an hour at the default period",
+		false, "pkg/cluster/service.go",
+		func(c Config) bool {
+			return c.Mode() == BGP && c.On("cp_enable") && c.Get("control_plane_health_check_address") != ""
+		},
+	},
+	{
+		until(always, 1, 2, 0), []string{"enable_node_labeling"}, "only the holder of the one lease for all Services labels its Node", false, "523d1c4",
+		func(c Config) bool { return c.On("enable_node_labeling") && c.ServicesLease() == "" },
+	},
+	{
+		until(always, 1, 1, 0), []string{"vip_leasename", "svc_leasename"}, "two elections in one process fight over the same lease", false, "208c55f",
+		func(c Config) bool { return c.Lease() != "" && c.Lease() == c.ServicesLease() },
+	},
+	{
 		HangsWithHealthPort, []string{"health_check_port"},
 		"after a lost lease it neither exits nor stands for the lease again, and still reports health; a handover restarts it, a failover does not",
 		false, "pkg/manager/manager.go",

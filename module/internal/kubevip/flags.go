@@ -49,6 +49,12 @@ var bareFlags = map[string]release.Span{
 	"metalKey": until(always, 0, 9, 0),
 }
 
+// IsFlag reports whether any release's manager takes the flag.
+func IsFlag(name string) bool {
+	_, bare := bareFlags[name]
+	return bare || Flags[name] != ""
+}
+
 // HasFlag reports whether the release's manager takes the flag. With any other it exits.
 func HasFlag(name string, v release.Version) bool {
 	if name == "egressWithNftables" {
@@ -59,6 +65,9 @@ func HasFlag(name string, v release.Version) bool {
 	span, found := bareFlags[name]
 	return found && span.Has(v)
 }
+
+// Unjoined ends the name of a flag whose value stands in the same word with no '='.
+const Unjoined = " ..."
 
 // parseFlags gives the subcommand and the value of each flag, known or not.
 func parseFlags(words []string) (command string, values map[string]string) {
@@ -82,6 +91,13 @@ func parseFlags(words []string) (command string, values map[string]string) {
 	// kube-vip would exit at the same word. What comes before it still tells whose Pod this is.
 	_ = set.Parse(words)
 	values = map[string]string{}
-	set.Visit(func(flag *pflag.Flag) { values[flag.Name] = flag.Value.String() })
+	set.Visit(func(flag *pflag.Flag) {
+		// Names are shown, and what follows a space or a colon may be a password.
+		if end := strings.IndexAny(flag.Name, " \t:"); end >= 0 {
+			values[flag.Name[:end]+Unjoined] = flag.Name[end+1:]
+		} else {
+			values[flag.Name] = flag.Value.String()
+		}
+	})
 	return cmp.Or(set.Args()...), values
 }

@@ -23,6 +23,8 @@ type Peer struct {
 	AS       uint32
 	Password string
 	Multihop bool
+	// MayLackColon means that the entry ends in a password which reads like a value for multihop.
+	MayLackColon bool
 }
 
 var errSeparator = errors.New("a listed peer's password cannot hold ':' or ','")
@@ -186,4 +188,18 @@ func PeerAddresses(list, single string) (addresses []string) {
 	}
 	slices.Sort(addresses)
 	return slices.Compact(addresses)
+}
+
+// Peers lists all that kube-vip is given, as far as they can be read. The one in bgp_peeraddress comes last.
+func (c Config) Peers() (peers []Peer) {
+	for entry := range strings.SplitSeq(c.Get("bgp_peers"), ",") {
+		if peer, err := ParsePeer(entry, c.Release); err == nil {
+			peer.MayLackColon = (peer.Password == "true" || peer.Password == "false") && strings.HasSuffix(entry, fmt.Sprint(peer.AS, ":", peer.Password))
+			peers = append(peers, peer)
+		}
+	}
+	if host := strings.Trim(c.Get("bgp_peeraddress"), "[]"); host != "" {
+		peers = append(peers, Peer{Host: host, AS: uint32(c.Number("bgp_peeras")), Multihop: c.On("bgp_multihop")})
+	}
+	return peers
 }

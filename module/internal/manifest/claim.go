@@ -149,6 +149,15 @@ func (c Claim) EndsWith(lease string) bool { return lease == c.Lease || lease ==
 // Has reports whether the address or name is one of the VIPs.
 func (c Claim) Has(address string) bool { return settings.IsVIP(address, c.Addresses) }
 
+// MaskOf is the prefix length that an address gets on Interface.
+func (c Claim) MaskOf(ip string) string {
+	v4, v6, _ := strings.Cut(c.Mask, ",")
+	if strings.Contains(ip, ":") {
+		return v6
+	}
+	return v4
+}
+
 // Failover is the longest that a lease stays unrenewed while a candidate is able to take it.
 func (c Claim) Failover() time.Duration { return c.Duration + 5*c.Retry + time.Second }
 

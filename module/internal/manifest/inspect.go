@@ -124,6 +124,18 @@ func words(container corev1.Container) []string {
 	return slices.Concat(container.Command[min(1, len(container.Command)):], container.Args)
 }
 
+// Flags reads those of another static pod, in the form --name=value in which kubeadm writes them.
+func Flags(text []byte) map[string]string {
+	flags := map[string]string{}
+	for _, found := range flagItem.FindAllSubmatch(text, -1) {
+		flags[string(found[1])] = string(found[2])
+	}
+	return flags
+}
+
+// Decoding the Pod would cost an unchanged run more than all its checks.
+var flagItem = regexp.MustCompile(`(?m)^[^#\n]*?--([\w-]+)=([\w.:]*)`)
+
 // Config is the Pod's settings, for the release that its image's tag names.
 func (m Manifest) Config() kubevip.Config { return m.ConfigFor(release.Version{}) }
 

@@ -116,6 +116,15 @@ func (m Manifest) Equal(other Manifest) bool {
 	return m.Pod != nil && other.Pod != nil && equality.Semantic.DeepEqual(m.Pod, other.Pod)
 }
 
+// Fingerprint is the same for Pods that differ only in layout or in their reload mark. It is "" for no Pod.
+func (m Manifest) Fingerprint() string {
+	if m.Pod == nil {
+		return ""
+	}
+	marked, _ := m.WithReloadMark("any")
+	return Digest(marked.Text)
+}
+
 // Changes names the settings in which the next Pod differs, without their values.
 func (m Manifest) Changes(next Manifest) (names []string) {
 	if m.Pod == nil || next.Pod == nil {

@@ -64,6 +64,21 @@ func (m Manifest) LooksLikeKubesprays() bool {
 	return m.HasOurName() && (labelled || bytes.HasPrefix(m.Text, []byte("# Inspired by https://github.com/kube-vip/")))
 }
 
+// IsAsKubesprayWroteIt is false for a Pod with a flag or a variable that kubespray's template has in no release.
+func (m Manifest) IsAsKubesprayWroteIt() bool {
+	container := m.Container()
+	foreign := func(entry corev1.EnvVar) bool { return !slices.Contains(kubespraysEnv, entry.Name) }
+	return m.LooksLikeKubesprays() && slices.Equal(words(container), []string{"manager"}) && !slices.ContainsFunc(container.Env, foreign)
+}
+
+var kubespraysEnv = []string{
+	"address", "bgp_as", "bgp_enable", "bgp_peeraddress", "bgp_peeras", "bgp_peerpass", "bgp_peers", "bgp_routerid", "bgp_sourceif",
+	"bgp_sourceip", "cp_detect", "cp_enable", "cp_namespace", "dns_mode", "enable_node_labeling", "lb_enable", "lb_fwdmethod", "port",
+	"prometheus_server", "svc_election", "svc_enable", "svc_leasename", "vip_arp", "vip_cidr", "vip_ddns", "vip_interface",
+	"vip_leaderelection", "vip_leaseduration", "vip_leasename", "vip_nodename", "vip_renewdeadline", "vip_retryperiod",
+	"vip_servicesinterface", "vip_subnet",
+}
+
 // DuplicateAdvice is for a second file. The kubelet ends the pod for a while when any file of its name goes.
 const DuplicateAdvice = "Hand the VIP over to another node first, and then move that file out of the directory."
 

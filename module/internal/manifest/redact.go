@@ -12,12 +12,14 @@ import (
 
 const hidden = "(hidden)"
 
-const secretName = `--[\w-]*(pass|peers|key|token|secret)[\w-]*`
+const secretName = `[\w-]*(pass|peers|key|token|secret)[\w-]*`
 
 var (
+	// The dashes may have been left out.
+	flagName   = regexp.MustCompile(`^[\w-]+`)
 	secretFlag = regexp.MustCompile(`(?i)^` + secretName)
 	// A shell's script is one word, with the flags or the variables inside.
-	secretInScript = regexp.MustCompile(`(?i)\s` + secretName + `|bgp_peer(s|pass)=`)
+	secretInScript = regexp.MustCompile(`(?i)\s--?` + secretName + `|bgp_peer(s|pass)=`)
 )
 
 // eachSecret lets visit read and replace every value that may hold a password.
@@ -29,17 +31,25 @@ func eachSecret(pod *corev1.Pod, visit func(name, value string) string) {
 			}
 		}
 		for _, words := range [][]string{container.Command, container.Args} {
-			for index := 0; index < len(words); index++ {
-				flag := secretFlag.FindString(words[index])
-				if value, joined := strings.CutPrefix(words[index], flag+"="); flag != "" && joined {
-					words[index] = flag + "=" + visit(flag, value)
-				} else if flag != "" && index+1 < len(words) {
-					index++
-					words[index] = visit(flag, words[index])
-				} else if secretInScript.MatchString(words[index]) {
-					words[index] = visit("script", words[index])
-				}
-			}
+			eachSecretWord(words, visit)
+		}
+	}
+}
+
+// eachSecretWord counts the value of every flag that kube-vip lacks in, since that may be a slip for one with a password.
+func eachSecretWord(words []string, visit func(name, value string) string) {
+	for index := 0; index < len(words); index++ {
+		word := words[index]
+		flag := flagName.FindString(word)
+		next := strings.HasPrefix(word, "-") && index+1 < len(words) && (secretFlag.MatchString(flag) || !strings.HasPrefix(words[index+1], "-"))
+		switch secret := secretFlag.MatchString(flag) || (strings.HasPrefix(flag, "--") && !kubevip.IsFlag(flag[2:])); {
+		case secret && flag != word:
+			words[index] = word[:len(flag)+1] + visit(flag, word[len(flag)+1:])
+		case secret && next:
+			index++
+			words[index] = visit(flag, words[index])
+		case secretInScript.MatchString(word):
+			words[index] = visit("script", word)
 		}
 	}
 }
@@ -55,6 +65,9 @@ func (m Manifest) secretValues() map[string]string {
 	return values
 }
 
+// MayHoldSecrets reports whether a diff would hide any of its values.
+func (m Manifest) MayHoldSecrets() bool { return len(m.secretValues()) > 0 }
+
 // Secrets lists the passwords in the manifest.
 func (m Manifest) Secrets() []string {
 	var secrets []string
@@ -62,7 +75,7 @@ func (m Manifest) Secrets() []string {
 		value = strings.ReplaceAll(value, "$$", "$")
 		if strings.HasSuffix(name, "peers") {
 			secrets = append(secrets, kubevip.PeerPasswords(value)...)
-		} else if secretFlag.MatchString("--" + strings.TrimPrefix(name, "--")) {
+		} else if secretFlag.MatchString(name) {
 			secrets = append(secrets, value)
 		}
 	}

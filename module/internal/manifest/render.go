@@ -24,7 +24,7 @@ const MaxBytes = 256 << 10
 type Data struct {
 	settings.Options
 	Kubeconfig, Image, Release, Node string
-	MaskName, Mask                   string
+	MaskName, Mask, LinkMask         string
 	APIHost, KubernetesAddr          string
 	PeerList                         string
 	LBPort                           int64
@@ -35,7 +35,7 @@ type Data struct {
 func NewData(s settings.Settings, kubeconfig string) Data {
 	return Data{
 		Options: s.Options, Kubeconfig: kubeconfig, Image: s.Image, Release: s.Release.String(), Node: s.Node,
-		MaskName: s.MaskName, Mask: s.Mask, APIHost: s.APIHost, KubernetesAddr: s.KubernetesAddr,
+		MaskName: s.MaskName, Mask: s.Mask, LinkMask: s.LinkMask, APIHost: s.APIHost, KubernetesAddr: s.KubernetesAddr,
 		PeerList: s.PeerList, LBPort: s.LBPort, Env: s.Env,
 	}
 }

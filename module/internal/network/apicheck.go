@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"net"
 	"net/http"
 	"os"
@@ -32,14 +31,5 @@ func (*Network) Passes(check manifest.APICheck) fact.Flag {
 			return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(cmp.Or(check.Aliases[host], host), port))
 		},
 	}}
-	response, err := client.Get(check.URL)
-	if err != nil {
-		// The URL may hold a password.
-		return fact.No(errors.Unwrap(err).Error())
-	}
-	_ = response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fact.No("it answers " + http.StatusText(response.StatusCode))
-	}
-	return fact.Yes()
+	return CodeBelow(http.StatusCreated, send(&client, check.URL))
 }

@@ -146,6 +146,21 @@ func (n *Network) Aim(addresses []fact.Address, machines map[string]string) (err
 	return err
 }
 
+// Reassign puts the addresses back on kube-vip's interface as kube-vip makes them, so that it also takes them off again.
+func (n *Network) Reassign(addresses []fact.Address, claim manifest.Claim) (err error) {
+	for _, address := range addresses {
+		link, linkErr := netlink.LinkByName(address.Interface)
+		assigned, parseErr := netlink.ParseAddr(address.IP + "/" + claim.MaskOf(address.IP))
+		if err = errors.Join(err, linkErr, parseErr); linkErr == nil && parseErr == nil {
+			if assigned.Flags, assigned.ValidLft = unix.IFA_F_NODAD, math.MaxInt; address.Interface == "lo" {
+				assigned.Scope = unix.RT_SCOPE_HOST
+			}
+			err = errors.Join(err, netlink.AddrReplace(link, assigned))
+		}
+	}
+	return err
+}
+
 // Sweep takes the addresses off, but for their bridge.
 func (n *Network) Sweep(addresses []fact.Address) error {
 	return remove(addresses, func(bridge bool) bool { return !bridge })

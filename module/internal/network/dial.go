@@ -1,16 +1,21 @@
 package network
 
 import (
+	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
 )
 
-// The requests carry no credentials, so a denial counts as an answer, and the certificate does not matter.
+// The requests carry no credentials. Trust judges the certificate afterwards, since a wrong one is another fault than silence.
 var anonymous = http.Client{
 	Timeout:       2 * time.Second,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -22,35 +27,58 @@ var anonymous = http.Client{
 	},
 }
 
-// Hurry shortens the wait for every answer.
-func Hurry(limit time.Duration) { anonymous.Timeout = limit }
+var hurried bool
 
-func ask(host, port, path string, works func(code int) bool) fact.Flag {
-	if host == "" {
-		return fact.Unsure("its address is not known")
+// Hurry shortens the wait for every answer. A server that then takes too long may only be busy, so it counts as unknown.
+func Hurry(limit time.Duration) { anonymous.Timeout, hurried = limit, true }
+
+// Reply is what a server said to an anonymous request.
+type Reply struct {
+	Code  int
+	Chain []*x509.Certificate
+}
+
+func send(client *http.Client, url string) fact.Fact[Reply] {
+	var connected atomic.Bool
+	trace := httptrace.ClientTrace{ConnectDone: func(_, _ string, err error) { connected.Store(err == nil) }}
+	request, err := http.NewRequestWithContext(httptrace.WithClientTrace(context.Background(), &trace), http.MethodGet, url, nil)
+	var response *http.Response
+	if err == nil {
+		response, err = client.Do(request)
 	}
-	response, err := anonymous.Get("https://" + net.JoinHostPort(host, port) + path)
-	if err != nil {
-		return fact.No(errors.Unwrap(err).Error())
+	switch {
+	// The kernel accepts a connection however busy the server is.
+	case hurried && connected.Load() && errors.Is(err, context.DeadlineExceeded):
+		return fact.Unknown[Reply](fmt.Sprint("it has not answered within ", client.Timeout))
+	case err != nil:
+		// The outer error quotes the URL, which may hold a password.
+		return fact.Absent[Reply](errors.Unwrap(err).Error())
 	}
 	_ = response.Body.Close()
-	if !works(response.StatusCode) {
-		return fact.No("it answers " + http.StatusText(response.StatusCode))
+	reply := Reply{Code: response.StatusCode}
+	if response.TLS != nil {
+		reply.Chain = response.TLS.PeerCertificates
 	}
-	return fact.Yes()
+	return fact.Present(reply)
 }
 
-// Answers is whether an API server is reached at the address, however busy.
-func Answers(host, port string) fact.Flag {
-	return ask(host, port, "/livez/ping", func(code int) bool { return code < http.StatusInternalServerError })
+// Get makes one anonymous request on a new connection.
+func Get(host, port, path string) fact.Fact[Reply] {
+	if host == "" {
+		return fact.Unknown[Reply]("its address is not known")
+	}
+	return send(&anonymous, "https://"+net.JoinHostPort(host, port)+path)
 }
 
-// Listens is whether a kubelet is at the address.
+// CodeBelow is whether there is a reply, with a status code below the limit.
+func CodeBelow(limit int, reply fact.Fact[Reply]) fact.Flag {
+	if code := reply.Value().Code; code >= limit {
+		return fact.No("it answers " + http.StatusText(code))
+	}
+	return reply.Flag()
+}
+
+// Listens is whether a kubelet is at the address. A denial is an answer too.
 func Listens(host, port string) fact.Flag {
-	return ask(host, port, "/healthz", func(code int) bool { return code < http.StatusInternalServerError })
-}
-
-// Ready is whether the API server at the address can do its work.
-func Ready(host, port string) fact.Flag {
-	return ask(host, port, "/readyz", func(code int) bool { return code < http.StatusTooManyRequests })
+	return CodeBelow(http.StatusInternalServerError, Get(host, port, "/healthz"))
 }

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"encoding/binary"
 	"net"
 	"net/netip"
@@ -93,7 +94,7 @@ func decode(raw []byte) (m message, understood bool) {
 }
 
 // encode makes the frame, which always comes from own so that no switch learns a wrong port.
-// to is for an answer. source is the sender's address in IPv6.
+// With no machine in to, it goes to all. source is the sender's address in IPv6.
 func (m message) encode(own, to net.HardwareAddr, source netip.Addr) (raw []byte, err error) {
 	frame := ethernet.Frame{Source: own, Destination: to}
 	if m.subject.Is4() {
@@ -113,10 +114,9 @@ func (m message) asARP(frame *ethernet.Frame) error {
 	case answer:
 		operation, target, targetHardware = arp.OperationReply, m.asker, frame.Destination
 	case question:
-		// From no address, a question changes no neighbour's cache.
-		sender = netip.IPv4Unspecified()
+		sender = cmp.Or(m.asker, netip.IPv4Unspecified())
 	}
-	if frame.EtherType = ethernet.EtherTypeARP; m.kind != answer {
+	if frame.EtherType = ethernet.EtherTypeARP; frame.Destination == nil {
 		frame.Destination = ethernet.Broadcast
 	}
 	packet, err := arp.NewPacket(operation, m.hardware, sender, targetHardware, target)
@@ -143,7 +143,7 @@ func (m message) asNDP(frame *ethernet.Frame, source netip.Addr) (err error) {
 			return err
 		}
 	}
-	if frame.EtherType = ethernet.EtherTypeIPv6; m.kind != answer {
+	if frame.EtherType = ethernet.EtherTypeIPv6; frame.Destination == nil {
 		frame.Destination = append(net.HardwareAddr{0x33, 0x33}, destination.AsSlice()[12:]...)
 	}
 	payload, err := ndp.MarshalMessageChecksum(body, source, destination)

@@ -2,8 +2,11 @@
 package network
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/netip"
 	"os"
@@ -11,7 +14,9 @@ import (
 	"time"
 
 	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
+	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/settings"
 )
 
@@ -30,8 +35,10 @@ func Host() (settings.Host, error) {
 	host := settings.Host{LacksIPVS: err != nil, Gateways: route.gateways, Multipath: route.multipath}
 	for _, link := range links {
 		up := link.Flags&net.FlagUp != 0
+		hasIPv6 := slices.ContainsFunc(addresses[link.Index], func(own netip.Prefix) bool { return own.Addr().Is6() })
 		host.Interfaces = append(host.Interfaces, settings.Interface{
-			Name: link.Name, Down: !up, NoCarrier: up && link.Flags&net.FlagRunning == 0,
+			IPv6Disabled: !hasIPv6 && disablesIPv6(link.Name),
+			Name:         link.Name, Down: !up, NoCarrier: up && link.Flags&net.FlagRunning == 0,
 			MACBytes: len(link.HardwareAddr), Addresses: addresses[link.Index],
 		})
 		if link.Index == route.link {
@@ -39,6 +46,12 @@ func Host() (settings.Host, error) {
 		}
 	}
 	return host, nil
+}
+
+// disablesIPv6 counts a kernel without IPv6 in, which has no such setting.
+func disablesIPv6(link string) bool {
+	value, err := os.ReadFile("/proc/sys/net/ipv6/conf/" + link + "/disable_ipv6")
+	return errors.Is(err, fs.ErrNotExist) || bytes.HasPrefix(value, []byte("1"))
 }
 
 // localAddresses takes a list that changed while it was read as it is.
@@ -54,6 +67,23 @@ func heldAddresses() []netlink.Addr {
 		return slices.DeleteFunc(addresses, func(own netlink.Addr) bool { return own.LinkIndex == proxy.Attrs().Index })
 	}
 	return addresses
+}
+
+// sourceOn is the node's own address on a link for packets to the target, by preference one in the same subnet.
+func sourceOn(link int, target netip.Addr) (source netip.Addr) {
+	for _, own := range localAddresses() {
+		prefix := prefixOf(own)
+		// kube-vip marks its addresses as deprecated.
+		usable := own.Flags&(unix.IFA_F_DEPRECATED|unix.IFA_F_TENTATIVE) == 0 && prefix.Addr() != target && prefix.Addr().IsGlobalUnicast()
+		switch {
+		case own.LinkIndex != link || prefix.Addr().Is4() != target.Is4() || !usable:
+		case prefix.Contains(target):
+			return prefix.Addr()
+		case !source.IsValid():
+			source = prefix.Addr()
+		}
+	}
+	return source
 }
 
 func prefixOf(address netlink.Addr) netip.Prefix {
@@ -91,13 +121,21 @@ func readDefaultRoute() (found defaultRoute) {
 	return found
 }
 
-// Resolve gives the addresses of a name, or none. An address gives itself.
-func Resolve(host string) []string {
+// LookUp gives the addresses of a name. It is absent only if DNS says that there is no such name.
+func LookUp(host string) fact.Fact[[]string] {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	addresses, _ := net.DefaultResolver.LookupHost(ctx, host)
-	return addresses
+	addresses, err := net.DefaultResolver.LookupHost(ctx, host)
+	if fault, isDNS := errors.AsType[*net.DNSError](err); isDNS && fault.IsNotFound {
+		return fact.Absent[[]string](fault.Err)
+	} else if err != nil {
+		return fact.Unknown[[]string](err)
+	}
+	return fact.Present(addresses)
 }
+
+// Resolve gives the addresses of a name, or none. An address gives itself.
+func Resolve(host string) []string { return LookUp(host).Value() }
 
 // Carries reports whether one of the VIPs is on an interface of this machine.
 func Carries(vips []string) bool {

@@ -3,6 +3,7 @@ package network
 import (
 	"cmp"
 	"net"
+	"net/http"
 	"net/netip"
 	"os"
 	"slices"
@@ -18,6 +19,9 @@ import (
 
 // Network is one call's access to the VIPs. It implements agent.Network. The zero Network is ready for use.
 type Network struct {
+	// Trust judges the certificate that a dial meets.
+	Trust *Trust
+
 	wires    map[string]*wire
 	resolved map[string][]netip.Addr
 	// stopRenewing ends the renewal of the bridge's lifetime.
@@ -71,8 +75,8 @@ func (n *Network) resolve(vip, mode string) []netip.Addr {
 	return n.resolved[vip]
 }
 
-// Addresses looks at the VIPs on this node, on the link, and with dial also through a connection.
-func (n *Network) Addresses(vips []string, claim manifest.Claim, dial bool) []fact.Address {
+// Addresses looks at the VIPs on this node and on the link, and tries what the probe asks for.
+func (n *Network) Addresses(vips []string, claim manifest.Claim, probe fact.Probe) []fact.Address {
 	var addresses []fact.Address
 	for _, vip := range vips {
 		found := n.resolve(vip, claim.DNSMode)
@@ -92,28 +96,53 @@ func (n *Network) Addresses(vips []string, claim manifest.Claim, dial bool) []fa
 		address.Lease = claim.Lease
 		if ip, err := netip.ParseAddr(address.IP); err == nil {
 			place(address, ip, claim, links, own)
-			n.listen(&group, address, links, true)
-			if dial {
-				group.Go(func() { address.Dial = Answers(address.IP, claim.Port) })
+			n.listen(&group, address, links, &probe)
+			if probe.Dial {
+				group.Go(func() { n.dial(address, claim.Port) })
 			}
 		}
 	}
 	group.Wait()
+	for index := range addresses {
+		if probe.Outside {
+			n.connectFromOutside(&addresses[index], claim.Port)
+		}
+	}
 	return addresses
 }
 
-// Claimants asks the link which other machines have each VIP. It asks only about those in one of the node's subnets.
-func (n *Network) Claimants(claim manifest.Claim) []fact.Address {
+// dial takes any answer of an API server, however busy.
+func (n *Network) dial(address *fact.Address, port string) {
+	reply := Get(address.IP, port, "/livez/ping")
+	address.Dial, address.Certificate = CodeBelow(http.StatusInternalServerError, reply), n.Trust.Verifies(reply.Value().Chain, address.Name)
+}
+
+func (n *Network) connectFromOutside(address *fact.Address, port string) {
+	vip, err := netip.ParseAddrPort(net.JoinHostPort(address.IP, port))
+	if err != nil {
+		return
+	}
+	address.Accepts = map[string]fact.Flag{}
+	if address.Routed {
+		address.Accepts[fact.Router] = n.acceptedViaRouter(vip)
+	}
+	for _, machine := range address.Answers.Value() {
+		address.Accepts[machine] = n.acceptedVia(address.Link, machine, vip)
+	}
+}
+
+// Claimants lists the VIPs that this node has, and with ask those that another machine answers for in one of the node's subnets.
+func (n *Network) Claimants(claim manifest.Claim, ask bool) []fact.Address {
 	links, _ := net.Interfaces()
-	claim.OnLink = true
+	claim.OnLink = ask
 	vips := slices.DeleteFunc(slices.Clone(claim.Addresses), func(vip string) bool {
 		var address fact.Address
 		if ip, err := netip.ParseAddr(vip); err == nil {
 			place(&address, ip, claim, links, heldAddresses())
 		}
-		return !address.OnLink
+		return !address.OnLink && address.Carrier == ""
 	})
-	return fact.Where(n.Addresses(vips, claim, false), func(address fact.Address) bool { return address.Answers.IsPresent() })
+	return fact.Where(n.Addresses(vips, claim, fact.Probe{}), func(address fact.Address) bool { return address.Answers.IsPresent() || address.Raised() })
 }
 
 // Carried lists the Services' addresses that this node has. With ask it also asks the link about them.
@@ -139,15 +168,19 @@ func (n *Network) Carried(services []fact.Service, claim manifest.Claim, ask boo
 	}
 	addresses = fact.Where(addresses, fact.Address.Local)
 	var group sync.WaitGroup
+	var probe *fact.Probe
+	if ask {
+		probe = &fact.Probe{}
+	}
 	for index := range addresses {
-		n.listen(&group, &addresses[index], links, ask)
+		n.listen(&group, &addresses[index], links, probe)
 	}
 	group.Wait()
 	return addresses
 }
 
-// listen fills in what the link says of an address.
-func (n *Network) listen(group *sync.WaitGroup, address *fact.Address, links []net.Interface, ask bool) {
+// listen fills in what the link says of an address. With no probe it asks nothing.
+func (n *Network) listen(group *sync.WaitGroup, address *fact.Address, links []net.Interface, probe *fact.Probe) {
 	if address.Routed {
 		return
 	}
@@ -158,8 +191,8 @@ func (n *Network) listen(group *sync.WaitGroup, address *fact.Address, links []n
 	}
 	ip := netip.MustParseAddr(address.IP)
 	group.Go(func() {
-		if ask {
-			askLink(address, ip, open, links)
+		if probe != nil {
+			askLink(address, ip, open, links, probe.Machine)
 		}
 		address.Announcer = open.announcer(ip)
 	})
@@ -191,8 +224,8 @@ func place(address *fact.Address, ip netip.Addr, claim manifest.Claim, links []n
 	address.Routed, address.Table = !claim.OnLink, claim.Table
 }
 
-func askLink(address *fact.Address, ip netip.Addr, open *wire, links []net.Interface) {
-	answers, err := open.probe(ip)
+func askLink(address *fact.Address, ip netip.Addr, open *wire, links []net.Interface, expected string) {
+	answers, err := open.probe(ip, expected)
 	others := slices.DeleteFunc(slices.Clone(answers), func(answer string) bool {
 		return slices.ContainsFunc(links, func(link net.Interface) bool { return link.HardwareAddr.String() == answer })
 	})
@@ -239,7 +272,7 @@ func (n *Network) Neighbour(link string, machines []string) fact.Flag {
 	}
 	for _, machine := range machines {
 		if address, err := netip.ParseAddr(machine); err == nil {
-			if answers, _ := open.probe(address); len(answers) > 0 {
+			if answers, _ := open.probe(address, ""); len(answers) > 0 {
 				return fact.Yes()
 			}
 		}

@@ -49,7 +49,7 @@ func TestOnALink(t *testing.T) {
 		defer n.Close()
 		ip(t, "link add off type veth peer name off2")
 		claim := manifest.Claim{Addresses: []string{"198.51.100.1"}, OnLink: true, Interface: "off"}
-		if address := n.Addresses(claim.Addresses, claim, false)[0]; !address.Answers.IsUnknown() {
+		if address := n.Addresses(claim.Addresses, claim, fact.Probe{})[0]; !address.Answers.IsUnknown() {
 			t.Errorf("%+v", address)
 		}
 	})
@@ -99,7 +99,7 @@ func handOver(t *testing.T, vip string) {
 	var n Network
 	defer n.Close()
 	claim := manifest.Claim{Addresses: []string{vip}, Lease: "lock", OnLink: true, Interface: "eth1"}
-	look := func() fact.Address { return n.Addresses(claim.Addresses, claim, false)[0] }
+	look := func() fact.Address { return n.Addresses(claim.Addresses, claim, fact.Probe{})[0] }
 	if address := look(); !address.Silent() || address.Link != "eth0" {
 		t.Fatalf("a free address is %+v", address)
 	}

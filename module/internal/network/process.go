@@ -40,6 +40,25 @@ func processes(claim manifest.Claim) (found []string) {
 // Runs reports whether a kube-vip for the claim runs on this machine, whatever the kubelet says.
 func Runs(claim manifest.Claim) bool { return processes(claim) != nil }
 
+// Started is when the oldest kube-vip for the claim started on this machine. It is zero if none runs.
+func Started(claim manifest.Claim) (started time.Time) {
+	// The field starttime counts hundredths of a second from the boot. It is the 20th after the program's name.
+	const field, tick = 19, 10 * time.Millisecond
+	var uptime unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // Every kernel that runs Kubernetes has that clock.
+	booted := time.Now().Add(-time.Duration(uptime.Nano()))
+	for _, directory := range processes(claim) {
+		stat, _ := os.ReadFile(directory + "/stat")
+		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > field {
+			ticks, _ := strconv.ParseInt(string(fields[field]), 10, 64)
+			if own := booted.Add(time.Duration(ticks) * tick); started.IsZero() || own.Before(started) {
+				started = own
+			}
+		}
+	}
+	return started
+}
+
 // End stops the kube-vip that holds the claim's VIPs, as a kubelet would. One for Services alone cannot be told from another's.
 func End(claim manifest.Claim) {
 	const grace = 5 * time.Second

@@ -89,7 +89,7 @@ func aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute(t *testing.T) {
 	var n Network
 	defer n.Close()
 	claim := manifest.Claim{Addresses: []string{routedVIP}, Lease: "lock", Interface: "lo", Table: 198}
-	look := func() []fact.Address { return n.Addresses(claim.Addresses, claim, false) }
+	look := func() []fact.Address { return n.Addresses(claim.Addresses, claim, fact.Probe{}) }
 	ip(t, "route add "+routedVIP+" via 192.0.2.2 table 198 metric 32")
 	if paths := n.Paths(claim); !paths.IsAbsent() {
 		t.Errorf("another node's route gives %+v", paths)

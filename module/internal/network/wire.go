@@ -124,23 +124,36 @@ func (w *wire) send(m message, to net.HardwareAddr) error {
 }
 
 // probe lists the hardware addresses that answer for an address. This link's own is never among them.
-func (w *wire) probe(subject netip.Addr) (answers []string, err error) {
+// expected is a machine that is asked by itself too, or "".
+func (w *wire) probe(subject netip.Addr, expected string) (answers []string, err error) {
 	w.mutex.Lock()
 	w.answers[subject] = nil
 	w.mutex.Unlock()
-	for _, patience := range []time.Duration{50 * time.Millisecond, 150 * time.Millisecond} {
-		if err := w.send(message{kind: question, subject: subject, hardware: w.link.HardwareAddr}, nil); err != nil {
+	// From no address, a question changes no neighbour's cache.
+	asked := message{kind: question, subject: subject, hardware: w.link.HardwareAddr}
+	if answers, err = w.ask(asked, 50*time.Millisecond, nil); err != nil || len(answers) > 0 {
+		return answers, err
+	}
+	// Port security drops that question, and EVPN does not flood it. EVPN also answers a broadcast from its cache.
+	asked.asker = sourceOn(w.link.Index, subject)
+	machines := []net.HardwareAddr{nil}
+	if machine, err := net.ParseMAC(expected); err == nil {
+		machines = append(machines, machine)
+	}
+	return w.ask(asked, 150*time.Millisecond, machines...)
+}
+
+// ask sends the question to each machine, where nil stands for all.
+func (w *wire) ask(asked message, patience time.Duration, machines ...net.HardwareAddr) ([]string, error) {
+	for _, machine := range machines {
+		if err := w.send(asked, machine); err != nil {
 			return nil, err
 		}
-		time.Sleep(patience)
-		w.mutex.Lock()
-		answers = slices.DeleteFunc(slices.Clone(w.answers[subject]), func(answer string) bool { return answer == w.link.HardwareAddr.String() })
-		w.mutex.Unlock()
-		if len(answers) > 0 {
-			break
-		}
 	}
-	return answers, nil
+	time.Sleep(patience)
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return slices.DeleteFunc(slices.Clone(w.answers[asked.subject]), func(answer string) bool { return answer == w.link.HardwareAddr.String() }), nil
 }
 
 // speakFor answers questions for an address that is on lo, which the kernel does not do for IPv6 or under strict ARP.

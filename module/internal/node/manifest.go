@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"path"
@@ -24,6 +25,8 @@ type Dest struct {
 	Patience time.Duration
 	// Secrets are the passwords to hide besides the manifest's own.
 	Secrets []string
+	// Intent is stored when its Pod is written.
+	Intent Intent
 
 	// File is what stands at Path, and Found the kube-vip that the kubelet runs.
 	File  File
@@ -133,6 +136,12 @@ func (d *Dest) Write(next agent.Manifest) (err error) {
 	if err := d.Lock(); err != nil {
 		return err
 	}
+	stored := true
+	if d.Intent.Pod.Pod != nil && bytes.Equal(next.Text, d.Intent.Pod.Text) {
+		if stored, err = d.storeIntent(); err != nil {
+			return err
+		}
+	}
 	if err := d.retireCopies(); err != nil {
 		return err
 	}
@@ -152,8 +161,10 @@ func (d *Dest) Write(next agent.Manifest) (err error) {
 	}
 	d.Secrets = append(d.Secrets, d.Found.Secrets()...)
 	d.Found, d.Source, d.summed = manifest.Found(next.Text), d.Path, nil
-	d.File, err = d.Node.Inspect(d.Path)
-	return err
+	if d.File, err = d.Node.Inspect(d.Path); err != nil || stored {
+		return err
+	}
+	return d.Node.dropRecord()
 }
 
 // retireCopies belongs right before a write. The kubelet ends the pod when any file of its name goes, until it reads another.

@@ -40,7 +40,7 @@ func (n Node) Load(name string, state any) (found bool, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	if decoder.Decode(state) != nil {
-		return false, fmt.Errorf("%q is damaged; delete it and run the role again", name)
+		return false, fmt.Errorf("%q is damaged", name)
 	}
 	return true, nil
 }
@@ -51,6 +51,10 @@ func (n Node) Store(name string, state any) error {
 	if err != nil {
 		return err
 	}
+	return n.storeText(name, text)
+}
+
+func (n Node) storeText(name string, text []byte) error {
 	if old, _ := n.Read(name, maxStateBytes); string(old) == string(text) {
 		return nil
 	}

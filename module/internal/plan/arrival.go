@@ -20,6 +20,10 @@ const (
 	// A new holder first lists the Services, and then raises one after another.
 	servicesPatience, patienceForEach = 5 * time.Second, 500 * time.Millisecond
 	checkPatience, routedPatience     = 1500 * time.Millisecond, 3 * time.Second
+	// IPVS adds its service a moment after the address.
+	acceptPatience = time.Second
+
+	firewallRemedy = "Open that port in its firewall, and check that its API server listens on all addresses."
 )
 
 // isRival reports whether a machine other than the successor answered for the address before the handover.
@@ -57,8 +61,9 @@ func (t *turn) awaitAnswer() Decision {
 		return (a.Service != "" && a.Bridged) || move.Claim.Has(a.Name)
 	}))
 	if missing == nil {
-		return t.point(machines, move.To+" has the VIP")
+		return t.awaitAccept(machines)
 	}
+	t.Task.Move.Looked = t.view.Now
 	patience, link := answerPatience4, move.Claim.Interface
 	if strings.Contains(missing.IP, ":") {
 		patience = answerPatience6
@@ -77,6 +82,22 @@ func (t *turn) awaitAnswer() Decision {
 		t.Task.Move.Hushed, decision.Actions = true, []Action{{Verb: Hush}}
 	}
 	return decision
+}
+
+// awaitAccept sends no client to a successor that would drop it.
+func (t *turn) awaitAccept(machines map[string]string) Decision {
+	move := &t.Task.Move
+	for _, address := range t.moving() {
+		switch accepts := address.Accepts[machines[address.IP]]; {
+		case address.Routed || !accepts.IsAbsent() || !t.mustReachFromOutside(address):
+		case t.view.Now-max(move.Looked, t.Task.Since) < acceptPatience:
+			return wait("on %s, %s", move.To, accepts.Why())
+		default:
+			move.Trial.Unreachable = true
+			return t.handBack("it took the VIP, but there "+accepts.Why()+", as behind a firewall", firewallRemedy)
+		}
+	}
+	return t.point(machines, move.To+" has the VIP")
 }
 
 func prefixed(prefix, text string) string {
@@ -111,9 +132,9 @@ func (t *turn) release() Decision {
 func (t *turn) check() Decision {
 	move := &t.Task.Move
 	cause := t.unserved(move.Claim, t.moving())
-	patience, remedy := checkPatience, "Check its firewall, and that its API server listens on all addresses."
+	patience, remedy := checkPatience, firewallRemedy
 	if !t.view.Claim().OnLink {
-		patience, remedy = routedPatience, "Check that the router accepts its route, and that its API server listens on all addresses."
+		patience, remedy = routedPatience, routeRemedy
 	}
 	switch {
 	case cause == "":
@@ -125,10 +146,13 @@ func (t *turn) check() Decision {
 		}
 		return t.endMove("the VIP is served by " + move.To)
 	case t.waited() < patience:
-		move.Trial.Gap = t.waited()
+		move.Trial.Gap = max(move.Trial.Gap, t.waited())
 		return wait("%s", cause)
 	}
-	move.Trial.Gap = t.view.Now - move.Pointed
+	// On a link, clients were sent to the successor well before this check. A route leads there only since the release.
+	if move.Trial.Unreachable, move.Down = true, move.Routed; !move.Routed {
+		move.Trial.Gap = t.view.Now - move.Pointed
+	}
 	cargo := move.Cargo
 	if cargo == nil {
 		cargo = fact.Where(t.moving(), t.view.Claims)

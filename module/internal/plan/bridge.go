@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/health"
 )
 
 // A kube-vip that has lost the lease restarts, after the kubelet's back-off.
@@ -101,6 +102,8 @@ func (t *turn) settle() Decision {
 	// The failed successor has the address until it lets go, and announces it. The bridge answers each time.
 	rivalled := t.waited() <= claim.Failover() && slices.ContainsFunc(own, func(a fact.Address) bool { return !a.Routed && !a.Answers.IsAbsent() })
 	reclaims, back := t.reclaim()
+	// A kube-vip that has restarted leads before its BGP session is up.
+	back = back && (t.noRoute() == "" || t.waited() > sessionPatience)
 	switch {
 	case others == nil && open == nil && (!reserves || (back && !rivalled)):
 		return t.endMove("ending the bridge, as this node holds the VIP", Action{Verb: Unbridge, Addresses: own})
@@ -113,6 +116,7 @@ func (t *turn) settle() Decision {
 			move.Offers = append(move.Offers, Offering{address.Lease, view.Election(address.Lease).Holder.Value()})
 		}
 		move.To = cmp.Or(move.To, move.Offers[0].Identity)
+		move.Trial.Node = move.To
 		machines, _ := t.machines(others)
 		return t.point(machines, move.Offers[0].Identity+" has the VIP")
 	case t.waited() > restartPatience+2*claim.Failover():
@@ -145,4 +149,19 @@ func (t *turn) clear() Decision {
 			stray.IP, stray.Carrier, t.me.Host, t.view.Election(stray.Lease).Holder.Value()))
 	}
 	return t.act("taking a stray VIP off", Action{Verb: Release, Addresses: strays})
+}
+
+// mayReassign needs no lock either: no run wants a node to announce an address that it does not have.
+func (t *turn) mayReassign() bool {
+	return !t.policy.Check && !t.Task.Reassigned && t.view.LostAddresses() != nil
+}
+
+func (t *turn) reassign() Decision {
+	lost := t.view.LostAddresses()
+	t.Task.Reassigned, t.me.Cleared = true, true
+	for _, address := range lost {
+		t.me.Warnings = add(t.me.Warnings, fmt.Sprintf("%s announced %s without having it, so it was put back on %s. %s",
+			t.me.Host, address.IP, address.Interface, health.LostAddressAdvice))
+	}
+	return t.act("putting a lost VIP back", Action{Verb: Reassign, Addresses: lost})
 }

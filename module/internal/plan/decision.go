@@ -70,6 +70,10 @@ const (
 	Hush   Verb = "stop announcing the VIP"
 	// Aim sends this node's own traffic for the VIP to one machine, where two answer.
 	Aim Verb = "aim at the successor"
+	// Reassign puts a VIP back that has gone from the interface of a node that announces it.
+	Reassign Verb = "put the VIP back on the interface"
+	// Mark stores on a Node why a handover to it has failed, or that one has succeeded since.
+	Mark Verb = "mark the Node"
 	// Sweep takes the VIP off the interface, where a kube-vip that leads puts it back as it should be.
 	Sweep Verb = "take the VIP off the interface"
 	// Unbridge ends the bridge on a node that leads. Release ends it on one that does not, after resetting the connections.
@@ -79,15 +83,16 @@ const (
 
 // Optional reports whether the run goes on as planned when the action fails.
 func (v Verb) Optional() bool {
-	return v == Renew || v == Unlock || v == Nudge || v == Restart || v == Point || v == Hush || v == Aim || v == Sweep
+	return v == Renew || v == Unlock || v == Nudge || v == Restart || v == Point || v == Hush || v == Aim || v == Sweep || v == Mark
 }
 
 // Action is a verb with what it needs.
 type Action struct {
 	Verb Verb
-	// Target is the backup for Restore, and for Offer the identity that gets Lease.
+	// Target is the backup for Restore, for Offer the identity that gets Lease, and for Mark the Node that gets Failure.
 	Target, Lease string
-	// Addresses are those to Bridge, Unbridge, Release or Aim for.
+	Failure       fact.HandoverFailure
+	// Addresses are those to Bridge, Unbridge, Release, Reassign or Aim for.
 	Addresses []fact.Address
 	// Machines has, by IP, the hardware address to Point or Aim at. Any other IP is pointed at this node.
 	Machines map[string]string

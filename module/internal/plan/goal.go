@@ -16,6 +16,8 @@ type Goal struct {
 	To   string   `json:"to,omitempty"`
 	// Vacating means that From are the hosts of the play, which are about to be worked on.
 	Vacating bool `json:"vacating,omitempty"`
+	// Unsurveyed says, for those of them that gave no survey, why not.
+	Unsurveyed map[string]string `json:"unsurveyed,omitempty"`
 	// BestEffort turns the failure of a run that is blocked into a warning.
 	BestEffort bool `json:"best_effort,omitempty"`
 	// First is the host that held the VIP when a drill began.
@@ -45,13 +47,20 @@ type Trial struct {
 	Gap    time.Duration `json:"gap,omitempty"`
 	Cause  string        `json:"cause,omitempty"`
 	Remedy string        `json:"remedy,omitempty"`
+	// Unreachable means that its kube-vip did its part, and that connections failed all the same.
+	Unreachable bool `json:"unreachable,omitempty"`
+}
+
+// Describe gives the cause, the cost and the remedy of a failure.
+func (t Trial) Describe() string {
+	return fmt.Sprintf("%s. The API was down for %.1f s. %s", t.Cause, t.Gap.Seconds(), t.Remedy)
 }
 
 // Join makes one run of the surveys that hosts have made side by side. unreached says, by host, why there is none.
 func Join(run, owner string, kind GoalKind, surveys []Ledger, unreached map[string]string) Ledger {
 	ledger := Ledger{Run: run, Owner: owner, Goal: Goal{Kind: kind}}
 	if kind == Vacate {
-		ledger.Goal = Goal{Kind: Handover, Vacating: true}
+		ledger.Goal = Goal{Kind: Handover, Vacating: true, Unsurveyed: unreached}
 	}
 	for _, survey := range surveys {
 		ledger.Members = append(ledger.Members, survey.Members...)
@@ -75,7 +84,10 @@ func Join(run, owner string, kind GoalKind, surveys []Ledger, unreached map[stri
 		}
 	}
 	for _, host := range slices.Sorted(maps.Keys(unreached)) {
-		if kind == Drill {
+		switch kind {
+		case Vacate:
+			ledger.Goal.From = add(ledger.Goal.From, host)
+		case Drill:
 			ledger.Goal.Trials = append(ledger.Goal.Trials,
 				Trial{Node: host, Cause: "it could not be examined: " + unreached[host], Remedy: "Correct that, or leave it out with --limit."})
 		}
@@ -102,6 +114,8 @@ func (t *turn) maintain() Decision {
 	switch guide, claim := t.find(sees), t.view.Claim(); {
 	case guide != nil && !sees(t.me):
 		return t.at(guide, nil)
+	case !t.view.HasManifest() && len(t.Goal.Unsurveyed) > 0:
+		return t.blockOnUnsurveyed(slices.Min(slices.Collect(maps.Keys(t.Goal.Unsurveyed))), "may hold the VIP")
 	case !t.view.HasManifest() && t.Goal.Vacating:
 		t.tell("%s has no kube-vip manifest, so there is nothing to hand over.", t.me.Host)
 		return t.end()
@@ -156,14 +170,12 @@ func (t *turn) nodeName(name string) string {
 
 // record notes the end of a move that has made its offers.
 func (t *turn) record(move Move) {
-	trial := move.Trial
-	// With no route to it, a bridge is of no use to clients.
-	if trial.Cause != "" && trial.Gap > 0 && !t.view.Claim().OnLink {
-		trial.Gap += t.waited()
-	}
 	t.Goal.Moves++
-	if trial.Cause != "" || move.Phase == checked {
-		t.Goal.Trials = append(slices.Clip(t.Goal.Trials), trial)
+	if move.Passed.Cause != "" {
+		t.Goal.Trials = append(slices.Clip(t.Goal.Trials), move.Passed)
+	}
+	if move.Trial.Cause != "" || move.Phase == checked {
+		t.Goal.Trials = append(slices.Clip(t.Goal.Trials), move.Trial)
 	}
 	if move.Phase != checked {
 		return

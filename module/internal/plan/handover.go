@@ -12,7 +12,7 @@ func (t *turn) vacate() Decision {
 	view, goal := t.view, &t.Goal
 	for _, name := range append(slices.Clip(goal.From), goal.To) {
 		switch {
-		case name == "" || t.nodeName(name) != "" || (name != goal.To && t.named(name) != nil):
+		case name == "" || t.nodeName(name) != "" || (name != goal.To && t.named(name) != nil), goal.Vacating && view.ControlPlanes.IsPresent():
 		case !view.ControlPlanes.IsPresent():
 			return t.await("the control planes are not known: " + view.ControlPlanes.Why())
 		default:
@@ -38,8 +38,12 @@ func (t *turn) vacate() Decision {
 		member := t.named(name)
 		switch held := t.heldBy(name, member); {
 		case member != nil && member.Vacated:
+		case member == nil && goal.Vacating && t.nodeName(name) == "":
+			return t.blockOnUnsurveyed(name, "may hold the VIP, since no Node has its name")
 		case held.IsUnknown():
 			return t.await(held.Why())
+		case member == nil && goal.Vacating && held.IsPresent():
+			return t.blockOnUnsurveyed(name, "holds "+t.subject(held.Value()[len(held.Value())-1]))
 		case held.IsAbsent():
 			t.tell("%s holds nothing, so there is nothing to hand over.", name)
 		case to != "" && to == t.nodeName(name):
@@ -54,6 +58,10 @@ func (t *turn) vacate() Decision {
 		}
 	}
 	return t.end()
+}
+
+func (t *turn) blockOnUnsurveyed(host, holds string) Decision {
+	return t.block("%s %s, and could not be examined: %s. Correct that, and run again.", host, holds, strings.TrimSuffix(t.Goal.Unsurveyed[host], "."))
 }
 
 func names(nodes []fact.ControlPlane) (names []string) {
@@ -84,6 +92,8 @@ func (t *turn) leave() Decision {
 	successor, lacks := t.successor(candidates)
 	if lacks != "" && t.mayBecomeAble(candidates) {
 		return wait("no successor is able: %s", lacks)
+	} else if lacks != "" && t.Goal.To != "" {
+		return t.block("%s keeps the VIP, as %s cannot take it: %s. Repair that node, or name another.", t.me.Host, t.Goal.To, lacks)
 	} else if lacks != "" {
 		remedy := "Run status, and repair one of them first."
 		if t.view.Alone() {

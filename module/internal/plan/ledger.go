@@ -29,6 +29,10 @@ type Ledger struct {
 	// Proven lists the shapes of the Pods that have served.
 	Proven []string `json:"proven,omitempty"`
 
+	// Witness is the host that looks for the VIP after a forced change, and Witnessed means that it has seen it.
+	Witness   string `json:"witness,omitempty"`
+	Witnessed bool   `json:"witnessed,omitempty"`
+
 	Failure string `json:"failure,omitempty"`
 	// Blocked means that the cluster's state is the cause of that, and that nothing is known against the change.
 	Blocked bool `json:"blocked,omitempty"`
@@ -56,7 +60,7 @@ type Approach string
 const (
 	// Guarded changes one node at a time, proves the change, and restores on failure.
 	Guarded Approach = "guarded"
-	// Repair writes every node and then waits, since the VIP is down.
+	// Repair writes every node and then waits, since the VIP is down or the run is forced.
 	Repair Approach = "repair"
 )
 
@@ -69,6 +73,8 @@ type Ticket struct {
 	// Stamp is that of the manifest as the run last saw it.
 	Stamp   string `json:"stamp,omitempty"`
 	Refused bool   `json:"refused,omitempty"`
+	// Force means that the operator accepts the outage of writing all nodes at once.
+	Force bool `json:"force,omitempty"`
 	// Dest and Port say where the manifest and the API server are, for a node that has stored no settings.
 	Dest string `json:"dest,omitempty"`
 	Port int64  `json:"port,omitempty"`
@@ -85,7 +91,7 @@ type Member struct {
 	Touched bool `json:"touched,omitempty"`
 	// Proofs counts the handovers that its new pod has passed.
 	Proofs int `json:"proofs,omitempty"`
-	// Vacated means that it has handed over what it could, and Cleared that a stray address was taken off it.
+	// Vacated means that it has handed over what it could, and Cleared that a stray address was taken off it or a lost one put back.
 	Vacated bool `json:"vacated,omitempty"`
 	Cleared bool `json:"cleared,omitempty"`
 	// Announces means that it had a path when it last looked. If it had none, Mute says why.
@@ -126,9 +132,9 @@ const (
 // Task is what the node is in the middle of. A call does not return before it is over.
 type Task struct {
 	// Since is when the run last got further, and Renewed when it last wrote the lock.
-	Since, Renewed   time.Duration
-	Fenced           bool
-	Granted, Cleared bool
+	Since, Renewed               time.Duration
+	Fenced                       bool
+	Granted, Cleared, Reassigned bool
 	// Tried says, by Node, how a successor failed to serve.
 	Tried  map[string]string
 	Watch  Watch
@@ -138,17 +144,24 @@ type Task struct {
 
 // Look is what the next view must hold. The zero Look is all but the log.
 type Look struct {
-	// Hurried leaves out all but the Leases and the link, which are quick to read. Dial puts the dial back in.
-	Hurried, Dial bool
+	// Hurried leaves out all but the Leases and the link, which are quick to read, and what Probe asks for.
+	Hurried bool
+	fact.Probe
 	// Quiet does not ask the link about the Services, of which there may be hundreds.
 	Quiet, Log bool
 }
 
 // Look is what the task needs to see.
 func (t Task) Look() Look {
-	phase := t.Move.Phase
+	move, phase := t.Move, t.Move.Phase
+	probe := fact.Probe{Dial: phase == checked || phase == settling, Outside: phase == leading && !move.Routed}
+	if move.Routed {
+		probe.Outside = phase == pointed || phase == alone || phase == rerouted || (phase == settling && move.Down)
+	} else if phase != "" {
+		probe.Machine = move.Machine
+	}
 	return Look{
-		Hurried: phase != "" && !t.Watch.On, Dial: phase == checked || phase == settling,
+		Hurried: phase != "" && !t.Watch.On, Probe: probe,
 		Quiet: t.Watch.On || t.Return.On || (phase != "" && phase != leading && phase != settling), Log: t.Watch.On,
 	}
 }

@@ -23,7 +23,13 @@ type Move struct {
 	Cargo []fact.Address
 	// Machines has, by IP, the hardware address that was pointed at.
 	Machines map[string]string
-	// Proof means that the successor is the changed node, and that its failure is the run's.
+	// Routed means that clients follow a route, which ends with this node's kube-vip.
+	Routed bool
+	// Fallback is a third node that gets a routed VIP if the successor does not serve. It is zero if there is none.
+	Fallback fact.ControlPlane
+	// Marked means that the last handover to the successor has failed.
+	Marked bool
+	// Proof means that the first successor is the changed node, and that its failure is the run's.
 	Proof bool
 	// Stranded means that no kubelet would bring this node's kube-vip back. Restart means that it would, but only after a back-off.
 	Stranded, Restart bool
@@ -32,6 +38,11 @@ type Move struct {
 	Version string
 	// Trial tells how the successor has done. Its Cause is "" unless it has failed.
 	Trial Trial
+	// Passed is the first successor's trial, if the VIP has gone on to the fallback.
+	Passed Trial
+	// Looked is when a connection from outside was last tried. Down means that it failed, and WasUp that an earlier one did not.
+	Looked      time.Duration
+	Down, WasUp bool
 	// Offered, Pointed and Reserved are when the leases were offered, the clients sent over, and the leases last written back.
 	Offered, Pointed, Reserved time.Duration
 	Hushed                     bool
@@ -48,6 +59,8 @@ const (
 	pointed Phase = "pointed"
 	alone   Phase = "alone"
 	checked Phase = "checked"
+	// rerouted waits for the fallback to take the lease.
+	rerouted Phase = "rerouted"
 	// settling waits for any node that leads, this one included.
 	settling Phase = "settling"
 )
@@ -63,6 +76,7 @@ func (t *turn) handOver(successor fact.ControlPlane, proof bool) Decision {
 	move := Move{
 		Phase: bridged, To: successor.Name, Machine: successor.Machine, Claim: successor.Pod.Value().Claim, Offers: t.offers(successor), Proof: proof,
 		Stranded: own.IsAbsent(), Pod: view.Me().Pod.Value(), Trial: Trial{Node: successor.Name},
+		Routed: !view.Claim().OnLink, Marked: successor.Failure.Cause != "",
 		Cargo: fact.Where(view.AllAddresses(), func(a fact.Address) bool { return view.Claims(a) && slices.Contains(held.Value(), a.Lease) }),
 	}
 	switch {
@@ -85,6 +99,10 @@ func (t *turn) handOver(successor fact.ControlPlane, proof bool) Decision {
 		}
 	}
 	move.Restart, move.Version = t.needsRestart(move), t.lastOffered(move).Version
+	fallbacks := t.fallbacks(move)
+	if move.Fallback, _ = t.successor(fallbacks); move.Fallback.Name == "" && t.waited() < fallbackPatience && t.mayBecomeAble(fallbacks) {
+		return wait("no third node is known to be able, in case the route of %s is filtered", move.To)
+	}
 	t.Task.Move = move
 	return t.fenced("bridging the VIP for a handover to "+move.To, Action{Verb: Bridge, Addresses: move.Cargo}, Action{Verb: Point})
 }
@@ -141,6 +159,7 @@ func (t *turn) offerPatience() time.Duration {
 }
 
 func (t *turn) move() Decision {
+	t.timeOutage()
 	move, claim := t.Task.Move, t.view.Claim()
 	lost, taken := false, true
 	for _, offer := range move.Offers {
@@ -157,6 +176,8 @@ func (t *turn) move() Decision {
 		return t.offer()
 	case move.Phase == checked:
 		return t.check()
+	case move.Phase == rerouted:
+		return t.awaitFallback()
 	case lost:
 		return t.handBack("it lost the lease again", readItsLog)
 	case move.Phase == offered && taken:
@@ -167,6 +188,8 @@ func (t *turn) move() Decision {
 		return wait("%s has not taken the lease", move.To)
 	case move.Phase == leading:
 		return t.awaitAnswer()
+	case move.Down:
+		return t.reroute()
 	case move.Phase == pointed && (!t.hasSeenTheOffer() || (!t.hasLetGo() && t.waited() < claim.Renew+3*claim.Retry)):
 		return t.nudged(wait("the old kube-vip has not let go"))
 	case move.Phase == pointed:
@@ -219,16 +242,20 @@ func (t *turn) handBack(cause, remedy string, first ...Action) Decision {
 
 func (t *turn) endMove(reason string, actions ...Action) Decision {
 	move := t.Task.Move
+	if move.Passed.Cause != "" {
+		actions = append(actions, t.noteFailure(move.Passed, move.Proof)...)
+		move.Proof = false
+	}
 	changed := t.find(func(m *Member) bool { return m.Node == move.To && m.State == Running })
-	switch cause := move.Trial.Cause; {
-	case cause != "" && move.Proof:
-		t.fail("kube-vip on %s did not serve the VIP: %s. The VIP was taken back.", move.To, cause)
-	case cause != "":
-		t.Task.Tried = maps.Collect(maps.All(t.Task.Tried))
-		t.Task.Tried[move.To] = cause
+	switch {
+	case move.Trial.Cause != "":
+		actions = append(actions, t.noteFailure(move.Trial, move.Proof)...)
 	case move.Phase == checked && move.Proof && changed != nil:
 		changed.Proofs++
 		changed.Notes = add(changed.Notes, "It took the VIP over from "+t.me.Host+", and served it as seen from there.")
+	}
+	if move.Marked && move.Phase == checked && move.Trial.Cause == "" {
+		actions = append(actions, Action{Verb: Mark, Target: move.To})
 	}
 	if t.Goal.Kind != "" && move.Offered != 0 {
 		t.record(move)
@@ -238,4 +265,25 @@ func (t *turn) endMove(reason string, actions ...Action) Decision {
 	}
 	t.Task.Move = Move{}
 	return t.act(reason, actions...)
+}
+
+// noteFailure gives the action that marks the Node, unless the fault may be that of a new Pod, which is rolled back.
+func (t *turn) noteFailure(trial Trial, proof bool) []Action {
+	holder := ""
+	if name, held := t.view.Holder.Get(); held {
+		holder = " " + name + " holds the VIP."
+	}
+	switch {
+	case proof:
+		t.fail("kube-vip on %s did not serve the VIP: %s%s", trial.Node, trial.Describe(), holder)
+	case t.Goal.To != "" && t.Failure == "":
+		t.block("%s could not take the VIP: %s%s", trial.Node, trial.Describe(), holder)
+	default:
+		t.Task.Tried = maps.Collect(maps.All(t.Task.Tried))
+		t.Task.Tried[trial.Node] = fmt.Sprintf("%s, which cost %.1f s of the API", trial.Cause, trial.Gap.Seconds())
+	}
+	if proof && !trial.Unreachable {
+		return nil
+	}
+	return []Action{{Verb: Mark, Target: trial.Node, Failure: fact.HandoverFailure{Cause: trial.Cause, Remedy: trial.Remedy}}}
 }

@@ -53,6 +53,8 @@ func (t *turn) decide() Decision {
 		return t.endBridge()
 	case t.mayClear():
 		return t.clear()
+	case t.mayReassign():
+		return t.reassign()
 	}
 	if t.Failure == "" && t.Turns-t.Busy.Pauses > turnsForEach*len(t.Members) {
 		t.fail("The nodes disagree about whose turn it is, as they do while the VIP keeps moving. Run again when it rests.")
@@ -86,6 +88,8 @@ func (t *turn) heed(fault Fault) (failed bool) {
 	case Restore, Accept:
 		// The journal stays, for the next run.
 		t.me.State = Restored
+	case Reassign:
+		t.Task.Reassigned = true
 	case Bridge, Offer, Release, Unbridge:
 		t.Task.Move, t.Task.Cleared, t.me.BridgeStays = Move{}, true, true
 		if t.me.State == Undo {

@@ -111,8 +111,12 @@ func (t *turn) unserved(claim manifest.Claim, addresses []fact.Address) string {
 
 // mustDial asks no more than worked before. If only the holder could dial, that counts unless another node tried in vain.
 func (t *turn) mustDial(address fact.Address) bool {
+	return t.mustReachFromOutside(address) || (address.Local() && slices.Contains(t.me.Dialled, address.IP))
+}
+
+func (t *turn) mustReachFromOutside(address fact.Address) bool {
 	walledOff := len(t.Answered) == 0 && t.find(func(m *Member) bool { return m.Sight == Unsure && m.Dialled == nil && !m.Holds }) != nil
-	return slices.Contains(t.me.Dialled, address.IP) && (address.Local() || !walledOff)
+	return slices.Contains(t.me.Dialled, address.IP) && !walledOff
 }
 
 func (t *turn) proven(changed *Member) Decision {

@@ -9,9 +9,9 @@ func (t *turn) repair() Decision {
 		t.me.State, t.me.Touched = Written, true
 		actions := []Action{{Verb: Grant}, {Verb: Write}}
 		if t.holdsLock() {
-			return t.fenced("writing the manifest at once, as the VIP is down", actions...)
+			return t.fenced("writing the manifest at once", actions...)
 		}
-		return t.act("writing the manifest at once, as the VIP is down", actions...)
+		return t.act("writing the manifest at once", actions...)
 	}
 	if member := t.first(Pending); member != nil {
 		return t.at(member, nil)
@@ -24,6 +24,9 @@ func (t *turn) repair() Decision {
 	}
 	if mute := t.stillMute(); mute != nil {
 		return t.stop("The VIP is still down: on %s %s. %s", mute.Host, mute.Mute, health.PathRemedy(t.view.Claim()))
+	}
+	if witness := t.forceWitness(); witness != nil {
+		return t.at(witness, t.awaitVIP)
 	}
 	return t.end()
 }

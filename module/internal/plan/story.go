@@ -131,6 +131,8 @@ func (l *Ledger) Summary(changes []string) string {
 	switch unseen := slices.ContainsFunc(l.Members, func(m Member) bool { return m.Unverified }); {
 	case served != nil:
 		sentences = append(sentences, "The new Pod has served it on "+words.And(served)+", as checked from another node.")
+	case l.Witnessed:
+		sentences = append(sentences, "The change was forced, and the API answers on the VIP again.")
 	case len(l.Proven) > 0:
 		sentences = append(sentences, "The new Pod has served it.")
 	case unseen:

@@ -49,6 +49,10 @@ func (t *turn) able(node fact.ControlPlane) fact.Flag {
 	if node.Paths = t.paths(node); t.view.Paths.IsAbsent() {
 		node.Paths = fact.Present([]string{fact.AnyPath})
 	}
+	// Nor is any certificate worse than one that clients already reject.
+	if t.view.Me().Certificate.IsAbsent() {
+		node.Certificate = fact.Yes()
+	}
 	return health.Able(node, t.view.Claim())
 }
 
@@ -56,7 +60,7 @@ func (t *turn) able(node fact.ControlPlane) fact.Flag {
 func (t *turn) merit(node fact.ControlPlane) (merit int) {
 	member := t.memberOn(node.Name)
 	raisesAll := !slices.ContainsFunc(t.view.ServiceAddresses, func(a fact.Address) bool { return t.view.Drops(node.Name, node.Pod.Value().Claim, a) })
-	for _, quality := range []bool{t.paths(node).IsPresent(), raisesAll, member != nil && member.State == Done, t.view.Holds(node.Identity()).IsAbsent()} {
+	for _, quality := range []bool{node.Failure.Cause == "", t.paths(node).IsPresent(), raisesAll, member != nil && member.State == Done, t.view.Holds(node.Identity()).IsAbsent()} {
 		if merit *= 2; quality {
 			merit++
 		}
@@ -66,9 +70,16 @@ func (t *turn) merit(node fact.ControlPlane) (merit int) {
 
 // successor is the best of the candidates. If none is able, it says what each lacks.
 func (t *turn) successor(candidates []fact.ControlPlane) (best fact.ControlPlane, lacks string) {
+	unmarked := slices.DeleteFunc(slices.Clone(candidates), func(node fact.ControlPlane) bool { return node.Failure.Cause != "" })
+	// On a link another try costs nothing, so a node that has failed is the last resort. With a route it costs the API.
+	mayRetry := t.Goal.To != "" || (t.view.Claim().OnLink && !t.mayBecomeAble(unmarked))
 	var faults []string
 	for _, node := range candidates {
-		if able := t.able(node); !able.IsPresent() {
+		able := t.able(node)
+		if able.IsPresent() && !mayRetry {
+			able = health.Unmarked(node)
+		}
+		if !able.IsPresent() {
 			faults = append(faults, fmt.Sprintf("on %s %s", node.Name, able.Why()))
 		} else if best.Name == "" || t.merit(node) > t.merit(best) {
 			best = node

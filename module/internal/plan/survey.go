@@ -63,7 +63,7 @@ func (t *turn) survey() Decision {
 	if next := t.unsurveyed(); next != nil {
 		return t.at(next, t.surveyHere)
 	}
-	if t.Approach = Guarded; t.mustRepair() {
+	if t.Approach = Guarded; t.mustRepair() || t.forced() {
 		t.Approach = Repair
 	} else if objections := t.objections(); len(objections) > 0 {
 		return t.stop("%s", strings.Join(objections, " "))
@@ -99,6 +99,8 @@ func (t *turn) surveyHere() Decision {
 		return wait("%s", missing)
 	} else if view.MayStray() && !t.policy.Check && !t.overdue() {
 		return wait("this node has an address whose lease names another")
+	} else if view.MayHaveLostAnAddress() && !t.policy.Check && !t.overdue() {
+		return wait("the lease names this node, which does not have the VIP")
 	} else if me.State == Pending && view.Me().Kubelet.IsUnknown() && !view.Me().Listens.IsPresent() && view.Me().Heartbeat.IsPresent() && !t.overdue() {
 		return wait("its kubelet does not answer")
 	} else if sight == "" {

@@ -185,6 +185,9 @@ func (t *turn) endWatch(cause string) Decision {
 		me.State, t.Failure = Restored, t.Failure+fmt.Sprintf(" On %s the previous manifest is back, but %s.", me.Host, cause)
 	case cause != "" && me.Change.Guarded:
 		t.fail("kube-vip on %s did not come up: %s.", me.Host, cause)
+	case cause != "" && t.forced():
+		t.fail("kube-vip on %s did not come up: %s. A forced change is not rolled back. Correct it, and run again.", me.Host, cause)
+		return t.accept()
 	case cause != "":
 		t.fail("kube-vip on %s did not come up: %s. No earlier manifest is known to work, so this one stays. "+
 			"Correct it, and run again.", me.Host, cause)

@@ -16,6 +16,9 @@ import (
 // kube-vip takes whatever is no IP address for a DNS name, so a typo must be caught by its looks.
 var mistypedIP = regexp.MustCompile(`^\d+\.\d+\.\d+\.[^.]*$|^\d+(\.[\dol]+)+$|(^|\.)\d+\.?$`)
 
+// placeholder matches what examples write for an address, such as x.x.x.x or 10.0.X.Y.
+var placeholder = regexp.MustCompile(`^((\d+|[a-z]|x+|y+|z+|n+)\.){3}([a-z]|x+|y+|z+|n+)$|^(none|null|change-?me|todo)$`)
+
 func parseIP(text string) (netip.Addr, bool) {
 	address, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"))
 	return address.Unmap(), err == nil && address.Zone() == ""
@@ -23,7 +26,7 @@ func parseIP(text string) (netip.Addr, bool) {
 
 func isDNSName(text string) bool {
 	text = strings.ToLower(text)
-	return !mistypedIP.MatchString(text) && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(text, "."))) == 0
+	return !mistypedIP.MatchString(text) && !placeholder.MatchString(text) && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(text, "."))) == 0
 }
 
 // IsVIP reports whether the address or name is one of the VIPs.
@@ -128,6 +131,11 @@ func (c *checker) checkMask() {
 		c.Mask = v6
 	default:
 		c.Mask = v4
+	}
+	// There vip_cidr only has to suit BGP. vip_subnet is appended to every address, so it can serve one family alone.
+	onlyVIPSubnetActs := !kubevip.MaskInSubnet.Has(c.Release) && (!c.Runs(ARP) || !kubevip.MaskPairInARP.Has(c.Release))
+	if onlyVIPSubnetActs && has4 != has6 && c.Mask != "32" && c.Mask != "128" {
+		c.LinkMask = "/" + c.Mask
 	}
 	c.needRelease(true, len(c.VIPs) > 1 && has4 && has6 && c.Runs(BGP) && c.ControlplaneEnabled, "address", kubevip.MaskInSubnet)
 }

@@ -15,7 +15,7 @@ import (
 
 var testHost = Host{DefaultInterface: "eth0", Interfaces: []Interface{
 	{Name: "lo", Addresses: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}},
-	{Name: "eth0", Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.100/32"), netip.MustParsePrefix("192.0.2.11/24")}},
+	{Name: "eth0", Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.100/32"), netip.MustParsePrefix("192.0.2.11/24"), netip.MustParsePrefix("2001:db8::11/64")}},
 	{Name: "eth1", Addresses: []netip.Prefix{netip.MustParsePrefix("203.0.113.11/24")}},
 	{Name: "eth2", Down: true}, {Name: "eth3", NoCarrier: true},
 }}

@@ -50,7 +50,7 @@ func (c *checker) checkAPIServer() {
 	if c.APIHost != loopback {
 		c.warn("With %s the API server does not listen on the VIP. kube-vip is pointed at that address, but clients need a proxy on the VIP. Bind to \"::\" unless you run one.", c.show("apiserver_bind_address"))
 	}
-	if kubevip.DialsKubeconfigServer.Has(c.Release) {
+	if kubevip.DialsKubeconfigServer.Has(c.Release) && isUnset(c.ExtraEnv["kubernetes_addr"]) {
 		c.KubernetesAddr = fmt.Sprintf("https://kubernetes:%d", c.APIServerPort)
 	}
 	if !c.CPDetect || !kubevip.Env["cp_detect"].ReadBy.Has(c.Release) {

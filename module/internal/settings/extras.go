@@ -41,7 +41,7 @@ func (c *checker) checkExtraEnv() {
 	for _, name := range slices.Sorted(maps.Keys(c.ExtraEnv)) {
 		shown := shorten(name) + " in " + c.Name("extra_env")
 		variable, known := kubevip.Env[name]
-		switch owner := c.ownerOf(name); {
+		switch owner := OwnerOf(name); {
 		case !envName.MatchString(name):
 			c.refuse("A name in %s is not that of an environment variable. Use letters, digits and '_', and write name: value.", c.Name("extra_env"))
 		case owner != "":
@@ -57,7 +57,7 @@ func (c *checker) checkExtraEnv() {
 		if namespace, _ := asText(c.ExtraEnv[name]); name == "cp_namespace" && namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
 			c.refuse("%s cannot name a namespace. Use lower-case letters, digits and '-'.", shown)
 		}
-		if value := c.ExtraEnv[name]; value != nil {
+		if value := c.ExtraEnv[name]; value != nil && (name != "kubernetes_addr" || c.KubernetesAddr == "") {
 			text, err := spellEnv(value, variable.Kind)
 			if c.Env[name] = text; err != nil && known {
 				c.refuse("%s (%s) %v.", shown, quote(value), err)
@@ -69,7 +69,7 @@ func (c *checker) checkExtraEnv() {
 }
 
 func suggestEnv(name string) string {
-	if found := cmp.Or(kubevip.Flags[name], nearest(name, slices.Sorted(maps.Keys(kubevip.Env)))); found != "" {
+	if found := cmp.Or(kubevip.Flags[name], envMeanings().of(name)); found != "" {
 		return "Did you mean " + found + "?"
 	}
 	return "Remove it, unless the image is a build of your own."
@@ -83,13 +83,6 @@ func OwnerOf(env string) string {
 		}
 	}
 	return undermines[env]
-}
-
-func (c *checker) ownerOf(env string) string {
-	if env == "kubernetes_addr" && c.KubernetesAddr != "" {
-		return "version"
-	}
-	return OwnerOf(env)
 }
 
 func spellEnv(value any, kind kubevip.Kind) (string, error) {

@@ -10,7 +10,8 @@ import (
 	"vipboot.kubevip/module/internal/release"
 )
 
-const upstreamRepo = "ghcr.io/kube-vip/kube-vip"
+// UpstreamRepo is where kube-vip publishes its image.
+const UpstreamRepo = "ghcr.io/kube-vip/kube-vip"
 
 var (
 	repoPattern = regexp.MustCompile(`^([\w.\[\]:-]+/)?[a-z0-9][a-z0-9._/-]*$`)
@@ -21,9 +22,9 @@ var (
 
 func (o Options) defaultRepo() string {
 	if o.LBFwdmethod == "masquerade" {
-		return upstreamRepo + "-iptables"
+		return UpstreamRepo + "-iptables"
 	}
-	return upstreamRepo
+	return UpstreamRepo
 }
 
 func (o Options) defaultTag() string { return "v" + o.Version }

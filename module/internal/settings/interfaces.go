@@ -10,7 +10,7 @@ import (
 )
 
 func (c *checker) checkInterfaces() {
-	_, isALink := c.host.named("auto")
+	_, isALink := c.host.Named("auto")
 	c.needRelease(!c.host.Elsewhere, c.ServicesInterface == "auto" && !isALink, "services_interface", kubevip.AutoInterface)
 	if c.host.Elsewhere {
 		return
@@ -30,14 +30,24 @@ func (c *checker) checkInterfaces() {
 	}
 	for _, vip := range c.VIPs {
 		onLink := c.host.interfacesOnLink(vip)
-		if c.ControlplaneEnabled && c.Runs(ARP) && len(onLink) > 0 && !slices.Contains(onLink, picked) {
+		switch {
+		case !c.ControlplaneEnabled || !c.Runs(ARP) || slices.Contains(onLink, picked):
+		case onLink == nil:
+			if picked != "lo" {
+				c.warn("No subnet of this node holds %s (%s), so clients reach it only if a router has a route for it to the link of %s. "+
+					"Otherwise choose an address in the nodes' network.", c.Name("address"), vip, picked)
+			}
+		case slices.ContainsFunc(c.VIPs, func(other netip.Addr) bool { return slices.Contains(c.host.interfacesOnLink(other), picked) }):
+			c.warn("The subnets of %s are on %s and on %s, and kube-vip announces all on one interface. Choose addresses on the same link.",
+				c.show("address"), picked, onLink[0])
+		default:
 			c.warn("The subnet of %s is on %s, but kube-vip will announce it on %s. Set %s to %s.", c.show("address"), onLink[0], picked, c.Name("interface"), onLink[0])
 		}
 	}
 }
 
 func (c *checker) checkInterface(option, name string) {
-	link, found := c.host.named(name)
+	link, found := c.host.Named(name)
 	switch {
 	case name == "":
 	case !found:
@@ -49,7 +59,8 @@ func (c *checker) checkInterface(option, name string) {
 	}
 }
 
-func (h Host) named(name string) (Interface, bool) {
+// Named finds an interface.
+func (h Host) Named(name string) (Interface, bool) {
 	at := slices.IndexFunc(h.Interfaces, func(link Interface) bool { return link.Name == name })
 	if at < 0 {
 		return Interface{}, false
@@ -82,7 +93,7 @@ func (h Host) interfacesOnLink(vip netip.Addr) []string {
 
 // ownIPv4 is the node's address, by preference on the default route's interface. It is never a VIP.
 func (h Host) ownIPv4(vips []netip.Addr) (netip.Addr, bool) {
-	preferred, _ := h.named(h.DefaultInterface)
+	preferred, _ := h.Named(h.DefaultInterface)
 	for _, link := range append([]Interface{preferred}, h.Interfaces...) {
 		// Addresses that kube-vip or kube-proxy add are single hosts, and come and go.
 		for _, single := range []bool{false, true} {

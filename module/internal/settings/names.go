@@ -1,9 +1,12 @@
 package settings
 
 import (
+	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 
@@ -22,46 +25,77 @@ var synonyms = map[string]string{
 	"kubeconfig": "admin_conf", "pullpolicy": "image_pull_policy",
 }
 
+var (
+	// MeantForUs matches the name of a variable that its author took for one of ours.
+	MeantForUs = regexp.MustCompile(`^((?i:kube[_-]vip)|KUBEVIP)[_-]`)
+	ornaments  = strings.NewReplacer("_", "", "-", "", "enabled", "", "enable", "")
+)
+
 // bare leaves out of a name what its spellings differ in.
 func bare(name string) string {
-	name = strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(shorten(name)), VariablePrefix), "vip_")
-	return strings.NewReplacer("_", "", "-", "", "enabled", "", "enable", "").Replace(name)
+	return ornaments.Replace(strings.TrimPrefix(strings.ToLower(MeantForUs.ReplaceAllString(shorten(name), "")), "vip_"))
 }
 
-// nearest gives the candidate that a name is a slip for, or "". No guess is better than a wrong one.
-func nearest(name string, candidates []string) string {
-	distance := func(candidate string) int { return levenshtein.ComputeDistance(bare(name), bare(candidate)) }
-	candidates = slices.SortedStableFunc(slices.Values(candidates), func(a, b string) int { return distance(a) - distance(b) })
-	if best := distance(candidates[0]); best > min(2, len(bare(name))/4) || (best > 0 && best == distance(candidates[1])) {
-		return ""
+// meanings says, by bare name, what to suggest for it.
+type meanings map[string]string
+
+// of gives the meaning of the name that this one is a slip for, or "". No guess is better than a wrong one.
+func (m meanings) of(name string) string {
+	name = bare(name)
+	most := min(2, len(name)/4)
+	best, found := most+1, ""
+	for candidate, meaning := range m {
+		if max(len(candidate)-len(name), len(name)-len(candidate)) > most {
+			continue
+		}
+		switch distance := levenshtein.ComputeDistance(name, candidate); {
+		case distance < best:
+			best, found = distance, meaning
+		case distance == best:
+			found = ""
+		}
 	}
-	return candidates[0]
+	return found
 }
 
-// suggest says what a name that nothing reads may mean: as kube-vip's own name for a setting, as another tool's, or as a slip.
-func (c *checker) suggest(name string) string {
-	meanings := map[string]string{}
-	for env := range kubevip.Env {
-		if meanings[bare(env)] = env + " in " + c.Name("extra_env"); OwnerOf(env) != "" {
-			meanings[bare(env)] = c.Name(OwnerOf(env))
+var envMeanings = sync.OnceValue(func() meanings {
+	all := meanings{}
+	for _, env := range slices.Sorted(maps.Keys(kubevip.Env)) {
+		all[bare(env)] = cmp.Or(all[bare(env)], env)
+	}
+	return all
+})
+
+// optionMeanings has kube-vip's own names for the settings, other tools' names, and ours.
+func (c *checker) optionMeanings() meanings {
+	all := meanings{}
+	for name, env := range envMeanings() {
+		if all[name] = env + " in " + c.Name("extra_env"); OwnerOf(env) != "" {
+			all[name] = c.Name(OwnerOf(env))
 		}
 	}
 	for flag, env := range kubevip.Flags {
-		if meanings[bare(flag)] == "" {
-			meanings[bare(flag)] = meanings[bare(env)]
-		}
+		all[bare(flag)] = cmp.Or(all[bare(flag)], all[bare(env)])
 	}
 	for synonym, option := range synonyms {
-		meanings[synonym] = c.Name(option)
+		all[synonym] = c.Name(option)
 	}
 	for _, field := range Fields() {
 		if field.Variable != "" || !c.input.FromVariables {
-			meanings[bare(field.Option)] = c.Name(field.Option)
+			all[bare(field.Option)] = c.Name(field.Option)
 		}
 	}
-	meanings[""] = "kube_vip_enabled"
-	if found := nearest(name, slices.Sorted(maps.Keys(meanings))); found != "" || bare(name) == "" {
-		return "Did you mean " + meanings[found] + "?"
+	all[""] = "kube_vip_enabled"
+	return all
+}
+
+// suggest says what a name that nothing reads may mean.
+func (c *checker) suggest(name string) string {
+	if c.meanings == nil {
+		c.meanings = c.optionMeanings()
+	}
+	if found := c.meanings.of(name); found != "" {
+		return "Did you mean " + found + "?"
 	}
 	return "docs/reference.md lists the names."
 }
@@ -75,6 +109,16 @@ func (c *checker) checkNames() {
 	for _, name := range c.input.Unread[:min(len(c.input.Unread), mostNamed)] {
 		if !slices.Contains(otherVariables, name) {
 			c.warn("Nothing reads %s. %s", shorten(name), c.suggest(name))
+		}
+	}
+	for _, field := range Fields() {
+		// The keys of the others are checked anyway.
+		if mapping, _ := c.input.Values[field.Option].(map[string]any); field.feature != "" {
+			for _, name := range slices.Sorted(maps.Keys(mapping)) {
+				if MeantForUs.MatchString(name) {
+					c.warn("Nothing reads %s, which is indented under %s. Move it to the start of its line.", shorten(name), c.Name(field.Option))
+				}
+			}
 		}
 	}
 }

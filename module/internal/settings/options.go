@@ -9,7 +9,7 @@ package settings
 // is the kube-vip variable that carries it; for names the only feature that reads it, or
 // "advice" if it only feeds a warning; once marks what is not stored as a setting.
 type Options struct {
-	Address             string `option:"address" env:"address" for:"controlplane" doc:"The VIP: an IP address, an IPv4 and an IPv6 address with a comma between, or a DNS name."`
+	Address             string `option:"address" env:"address" for:"controlplane" doc:"The VIP: an IP address, a list of an IPv4 and an IPv6 address, or a DNS name."`
 	CIDR                string `option:"cidr" default:"32" env:"vip_subnet,vip_cidr" doc:"The VIP's prefix length, a pair for IPv4 and IPv6, or auto for services only. For an IPv6 VIP, 32 becomes 128."`
 	Interface           string `option:"interface" env:"vip_interface" doc:"The interface that carries the VIP. Unset means that of the default route."`
 	DNSMode             string `option:"dns_mode" default:"first" choices:"first,ipv4,ipv6,dual" env:"dns_mode" doc:"Which addresses of a DNS name to use."`
@@ -71,7 +71,7 @@ type Options struct {
 	CertificateDays int64  `option:"certificate_days" range:"1,36500" doc:"The lifetime of the scoped certificate. Unset means as long as the CA."`
 
 	State                string `option:"state" once:"true" default:"present" choices:"present,absent" doc:"With absent, kube-vip and all that this module created are taken away."`
-	Force                bool   `option:"force" once:"true" default:"false" doc:"Remove kube-vip, or change the VIP or the lease's name, although the API goes down. Also overrules the network and release checks."`
+	Force                bool   `option:"force" once:"true" default:"false" doc:"Remove kube-vip, or change the VIP or the lease's name, although the API goes down. All nodes are written at once, and the run fails if the VIP stays away. Also overrules the network and release checks."`
 	RolloutTimeout       int64  `option:"rollout_timeout" once:"true" default:"120" range:"0,3600" doc:"Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified."`
 	RolloutStableSeconds int64  `option:"rollout_stable_seconds" once:"true" default:"5" range:"1,600" doc:"Seconds that a new pod must run without a restart."`
 	BestEffort           bool   `option:"best_effort" once:"true" default:"false" doc:"Warn and go on where the cluster's state allows no safe rollout or handover. The wiring sets this where kubespray's work may be the repair."`
@@ -113,6 +113,16 @@ type Options struct {
 	MetalLBEnabled       bool           `option:"metallb_enabled" var:"metallb_enabled" default:"false" for:"advice" doc:"Whether the cluster has MetalLB."`
 	MetalLBConfig        map[string]any `option:"metallb_config" var:"metallb_config" for:"advice" secret:"true" once:"true" doc:"MetalLB's settings. Only the ranges of address_pools are read."`
 	MetalLBIPRange       []string       `option:"metallb_ip_range" var:"metallb_ip_range" for:"advice" doc:"MetalLB's ranges, as older inventories give them."`
+
+	KubesprayVersion       string   `option:"kubespray_version" var:"-" for:"advice" once:"true" doc:"The release of the kubespray that runs the role, which passes it. Unset skips the checks of kubespray's inventory."`
+	RunTags                []string `option:"run_tags" var:"ansible_run_tags" for:"advice" once:"true" doc:"The tags of the run. They tell whether kubespray goes on to its other tasks."`
+	EndpointName           string   `option:"endpoint_name" var:"apiserver_loadbalancer_domain_name" for:"advice" once:"true" doc:"The host that kubespray gives kubeadm as the cluster's endpoint."`
+	KubeletHardening       bool     `option:"kubelet_hardening" var:"kubelet_systemd_hardening" default:"false" for:"advice" once:"true" doc:"Whether systemd limits the addresses that the kubelet may talk to."`
+	KubeletSecureAddresses string   `option:"kubelet_secure_addresses" var:"kubelet_secure_addresses" for:"advice" once:"true" doc:"Those addresses, which must include the VIP."`
+	NetworkPlugin          string   `option:"network_plugin" var:"kube_network_plugin" for:"advice" once:"true" doc:"The cluster's network plugin."`
+	IPv6Stack              bool     `option:"ipv6_stack" var:"ipv6_stack" default:"false" for:"advice" once:"true" doc:"Whether the pods get IPv6 addresses."`
+	CalicoIPMethod         string   `option:"calico_ip_method" var:"calico_ip_auto_method" for:"advice" once:"true" doc:"How Calico finds a node's address. It must not find the VIP."`
+	CalicoIP6Method        string   `option:"calico_ip6_method" var:"calico_ip6_auto_method" for:"advice" once:"true" doc:"The same for IPv6."`
 
 	Step          string         `option:"step" var:"-" once:"true" default:"apply" choices:"apply,plan,turn,finish,change,restore,status,claim,handover,survey,forget,import,merge,forecast" doc:"With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. forget deletes the RBAC of nodes that leave the cluster. import reads the variables off the running Pod, passwords included, and merge joins those of several nodes. With these two, status, claim, survey and forecast nothing changes."`
 	ReuseSettings bool           `option:"reuse_settings" once:"true" default:"false" doc:"Take what is not given from the settings last applied on the node. The playbooks turn this on."`

@@ -46,7 +46,7 @@ func Parse(input Input) Parsed {
 			if isUnset(value) {
 				continue
 			}
-			if typed, err := field.read(field.respell(value)); err != nil {
+			if typed, err := field.read(field.respell(field.unquote(value))); err != nil {
 				parsed.faults[field.Option] = fmt.Sprintf("%s %v.", parsed.show(field.Option), err)
 			} else {
 				target.Field(field.index).Set(reflect.ValueOf(typed))
@@ -60,6 +60,19 @@ func Parse(input Input) Parsed {
 		parsed.LeaderElectionEnabled = parsed.ARPEnabled
 	}
 	return parsed
+}
+
+// unquote reads a list or a mapping that has come as JSON text, as from an INI inventory or from -e NAME=VALUE.
+func (f Field) unquote(value any) any {
+	text, isText := value.(string)
+	composite := f.Type.Kind() == reflect.Map || f.Type.Kind() == reflect.Slice || f.Option == "address"
+	if text = strings.TrimSpace(text); !isText || !composite || !strings.ContainsAny(text[:1], "[{") || !json.Valid([]byte(text)) {
+		return value
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // It is valid.
+	return value
 }
 
 // respell covers the options that users write in a second type.
@@ -93,6 +106,9 @@ func splitArguments(text string) []any {
 
 // Given reports whether the user set the option.
 func (p Parsed) Given(option string) bool { return !isUnset(p.input.Values[option]) }
+
+// Written is the option's value as the user wrote it.
+func (p Parsed) Written(option string) any { return p.input.Values[option] }
 
 // Stated reports whether the operator has decided the option, if only to leave it empty.
 func (p Parsed) Stated(option string) bool {
@@ -128,8 +144,11 @@ func (p Parsed) show(option string) string {
 }
 
 func quote(value any) string {
-	text, _ := json.Marshal(value)
-	return shorten(string(text))
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // It came from JSON.
+	return shorten(strings.TrimSpace(text.String()))
 }
 
 func shorten(text string) string {

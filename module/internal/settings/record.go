@@ -1,8 +1,10 @@
 package settings
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"time"
 )
 
 // RecordFormat numbers the layout of Record. Every later release must read every earlier one.
@@ -18,6 +20,8 @@ type Record struct {
 	Extra     []string `json:"extra,omitempty"`
 	// Manifest is the file that was taken over, where that is not the one that the options name.
 	Manifest string `json:"manifest,omitempty"`
+	// CertificateEnd is that of the certificate which kube-vip has loaded. A renewal overwrites it in the kubeconfig.
+	CertificateEnd time.Time `json:"certificate_end,omitzero"`
 }
 
 // Record leaves out what merely follows from another option, so that it keeps following it.
@@ -36,6 +40,11 @@ func (p Parsed) Record() Record {
 		}
 	}
 	return record
+}
+
+// ManifestPath is the file that the settings were written to.
+func (r Record) ManifestPath() string {
+	return cmp.Or(r.Manifest, Parse(Input{Values: r.Options}).ManifestPath())
 }
 
 // Defaults leaves out what the inventory and -e supplied, so that a variable can be unset.

@@ -24,6 +24,8 @@ type Settings struct {
 	// VIPs is empty where the VIP is a DNS name or unset.
 	VIPs           []netip.Addr
 	MaskName, Mask string
+	// LinkMask is the value of vip_subnet where that is not MaskName, and is needed to set the prefix on the link.
+	LinkMask string
 	// APIHost is the address of the node's own API server.
 	APIHost string
 	// KubernetesAddr is set where the release would otherwise dial the VIP.
@@ -51,6 +53,7 @@ type Interface struct {
 	Name string
 	// NoCarrier means that it is up, and that its link is not.
 	Down, NoCarrier bool
+	IPv6Disabled    bool
 	MACBytes        int
 	Addresses       []netip.Prefix
 }
@@ -93,6 +96,7 @@ type checker struct {
 	host     Host
 	warnings []string
 	problems Refusal
+	meanings meanings
 }
 
 func (c *checker) refuse(format string, values ...any) {

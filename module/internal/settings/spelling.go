@@ -129,5 +129,8 @@ func asMapping(value any) (map[string]any, error) {
 	if mapping, isMapping := value.(map[string]any); isMapping {
 		return mapping, nil
 	}
+	if _, isText := value.(string); isText {
+		return nil, errors.New("is text, and no JSON. Write it as a mapping in a YAML file, or as {\"name\": \"value\"}")
+	}
 	return nil, errors.New("is not a mapping. Write it as {name: value}")
 }

@@ -35,7 +35,7 @@ type run struct {
 	// At step killAt the controller dies, and with killsModule the call too. At turn loseAt the connection does.
 	killAt, loseAt, faultAt  int
 	killsModule, lostForGood bool
-	onlyLooks                bool
+	onlyLooks, force         bool
 
 	steps, effects, turns int
 	dead                  bool
@@ -142,7 +142,7 @@ func (w *world) plan(r *run, n *node) (staged bool) {
 	}
 	w.call(r, n, &r.value, func(loop *agent.Agent) {
 		ticket := plan.Ticket{Host: n.name, Stamp: fact.Files{Written: n.manifest.Written}.Stamp()}
-		if staged = loop.Change.Differs || agent.JournalOf(loop.Files) != nil || len(n.stages) > 0 || w.bridged(&n.seat) || w.mayHaveAStray(n); !staged {
+		if staged = loop.Change.Differs || agent.JournalOf(loop.Files) != nil || len(n.stages) > 0 || w.bridged(&n.seat) || w.mayHaveAStray(n) || n.lost; !staged {
 			n.journal = nil
 		} else if r.onlyLooks {
 			loop.Policy.Check, ticket.Stage, staged = true, "none", false
@@ -150,7 +150,7 @@ func (w *world) plan(r *run, n *node) (staged bool) {
 			r.surveys = append(r.surveys, survey)
 		} else {
 			n.stages = append(n.stages, w.version())
-			ticket.Stage, ticket.Shape = strconv.Itoa(w.versions), r.value.name
+			ticket.Stage, ticket.Shape, ticket.Force = strconv.Itoa(w.versions), r.value.name, r.force
 		}
 		r.tickets[n] = ticket
 	})

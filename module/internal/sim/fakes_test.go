@@ -136,7 +136,7 @@ func (p *process) Cluster(manifest.Summary) fact.Cluster {
 		nodes[index] = fact.ControlPlane{
 			Name: n.name, Address: n.name, API: whether(n.apiUp, "connection refused"),
 			Heartbeat: fact.Present(fact.Lease{Holder: n.name, Version: strconv.Itoa(n.beats), Duration: 40 * second, Renewed: n.beatStamp}),
-			Listens:   whether(n.kubeletUp && !n.walled, "timeout"),
+			Listens:   whether(n.kubeletUp && !n.walled, "timeout"), Failure: n.failure,
 		}
 		if p.mode > arp6 && p.logs && p.peered(n) {
 			nodes[index].Paths = fact.Present([]string{peer})
@@ -212,6 +212,14 @@ func (p *process) SetLock(lock fact.Lock) error {
 }
 
 func (p *process) Unlock(version string) error { return p.swapLock(version, nil) }
+
+func (p *process) SetFailure(node string, failure fact.HandoverFailure) error {
+	err := p.effect()
+	if err == nil && p.reachesAPI() {
+		p.node(node).failure = failure
+	}
+	return err
+}
 
 func (p *process) Nudge() error {
 	err := p.effect()

@@ -135,7 +135,7 @@ func (p *process) checkWrite(next agent.Manifest) {
 		return
 	}
 	if p.ledger.Approach == plan.Repair {
-		r.repairs = r.repairs || !p.accepts(&p.post, p.resolve(&p.post))
+		r.repairs = r.repairs || r.force || !p.accepts(&p.post, p.resolve(&p.post))
 		p.require(1, !n.works() || r.repairs || (p.mode > arp6 && !p.peered(n)) || r.sawOutage(p.world), "%s is written unguarded while the VIP serves", n.name)
 		return
 	}

@@ -14,7 +14,7 @@ func (w *world) start(n *node) {
 	}
 	for _, p := range w.posts() {
 		s := p.seatOf(n)
-		s.pollAt, s.observed, s.retired = w.now, lease{}, false
+		s.pollAt, s.observed, s.retired, s.lost = w.now, lease{}, false, false
 	}
 	n.running, n.startedAt = true, w.now
 	n.state.State, n.state.Started = fact.Running, w.wall(n)
@@ -47,7 +47,9 @@ func (w *world) runKubeVIP(n *node) {
 			w.stop(n, false)
 		}
 	case w.mode == unelected:
-		n.leading, n.carried = true, &n.value
+		if n.leading = true; !n.lost {
+			n.carried = &n.value
+		}
 	default:
 		if w.runElection(&w.post, n); n.running && w.services != noServices {
 			w.runElection(&w.service, n)
@@ -108,7 +110,7 @@ func (p *post) misplaces(v value) bool {
 func (w *world) carry(p *post, n *node) {
 	s := p.seatOf(n)
 	// A leftover on the other link is not in its way.
-	if s.carried != nil && p.misplaces(*s.carried) == p.misplaces(n.value) {
+	if s.lost || (s.carried != nil && p.misplaces(*s.carried) == p.misplaces(n.value)) {
 		return
 	}
 	carried := n.value
@@ -157,7 +159,7 @@ func (w *world) accepts(p *post, n *node) bool {
 	if p == &w.service {
 		return w.bridged(s) || w.carries(s)
 	}
-	return n.apiUp && (w.bridged(s) || (w.carries(s) && s.carried.flaw != blackHole))
+	return n.apiUp && !n.filtered && (w.bridged(s) || (w.carries(s) && s.carried.flaw != blackHole))
 }
 
 func (w *world) isServed() bool { return w.accepts(&w.post, w.cached) }

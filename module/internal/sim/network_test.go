@@ -32,16 +32,34 @@ func (p *process) look(post *post, claim manifest.Claim, ask bool) fact.Address 
 	return address
 }
 
-func (p *process) Addresses(vips []string, claim manifest.Claim, dial bool) []fact.Address {
+func (p *process) Addresses(vips []string, claim manifest.Claim, probe fact.Probe) []fact.Address {
 	time.Sleep(100 * time.Millisecond)
 	if p.step(); len(vips) == 0 {
 		return nil
 	}
 	address := p.look(&p.post, claim, true)
-	if address.Lease = claim.Lease; dial {
-		address.Dial = whether(p.dial(), "timeout")
+	if address.Lease = claim.Lease; probe.Dial {
+		address.Dial, address.Certificate = whether(p.dial(), "timeout"), fact.Yes()
+	}
+	if probe.Outside {
+		address.Accepts = p.connectFromOutside(address)
 	}
 	return []fact.Address{address}
+}
+
+func (p *process) connectFromOutside(address fact.Address) map[string]fact.Flag {
+	accepts := map[string]fact.Flag{}
+	for _, name := range address.Answers.Value() {
+		accepts[name] = whether(p.accepts(&p.post, p.node(name)), "no answer")
+	}
+	if routed := p.resolve(&p.post); address.Routed && routed != p.on {
+		accepts[fact.Router] = whether(routed != nil, "no answer")
+	}
+	return accepts
+}
+
+func (p *process) Reassign(addresses []fact.Address, _ manifest.Claim) error {
+	return p.onSeats(addresses, func(s *seat) { s.carried, s.lost = &p.on.value, false })
 }
 
 func (p *process) Carried(services []fact.Service, claim manifest.Claim, ask bool) []fact.Address {

@@ -38,6 +38,12 @@ func pick[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len
 func (w *world) chance(percent int) bool { return w.random.IntN(100) < percent }
 
 func draw(seed int, skewed bool) schedule {
+	s := drawCluster(seed, skewed)
+	s.drawRuns()
+	return s
+}
+
+func drawCluster(seed int, skewed bool) schedule {
 	random := rand.New(rand.NewPCG(uint64(seed), 10))
 	w := &world{random: random, values: map[string]value{}, served: map[string]bool{}, epoch: time.Now(), verbose: seed == *onlySeed}
 	w.mode, w.logs = pick(random, arp4, arp4, arp4, arp4, arp6, arp6, elected, elected, unelected), w.chance(50)
@@ -63,7 +69,6 @@ func draw(seed int, skewed bool) schedule {
 	w.sleep(20 * second)
 	s := schedule{world: w}
 	s.healthy = !s.damage() && !w.startedDown
-	s.drawRuns()
 	return s
 }
 
@@ -182,7 +187,8 @@ func (s schedule) allowance() time.Duration {
 	// Only a dial finds this, and the bridge keeps the holder from dialling. On the only node nothing does.
 	case r.value.flaw == blackHole && len(s.nodes) == 1:
 		return never
-	case r.value.flaw == blackHole:
+	// Only a handover is tried from outside before clients follow, and these runs may make none.
+	case r.value.flaw == blackHole && (!s.healthy || len(r.hosts) < len(s.nodes) || r.strategy == commandLine):
 		return time.Duration(len(s.nodes)) * 30 * second
 	// With no process left to answer for the bridge, a client's neighbour entry runs out.
 	case r.killsModule:

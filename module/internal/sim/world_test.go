@@ -76,6 +76,9 @@ type node struct {
 	denied bool
 	// unpeered means that the router does not know it, and walled that a firewall hides its kubelet.
 	unpeered, walled bool
+	// filtered means that its firewall drops the VIP's port, or that the router drops its route.
+	filtered bool
+	failure  fact.HandoverFailure
 
 	manifest agent.Manifest
 	// mark counts the restarts that the manifest has asked for.
@@ -114,6 +117,8 @@ type kubelet struct {
 type seat struct {
 	// retired means that it has lost a Service's lease, and does not campaign until it restarts.
 	leading, retired bool
+	// lost means that something else has taken the address off, which only ARP mode would put back.
+	lost bool
 	// observed is the lease as it last read it, since observedAt.
 	observed                                  lease
 	observedAt, pollAt, failingSince, roundAt time.Duration

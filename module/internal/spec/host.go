@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"vipboot.kubevip/module/internal/cluster"
+	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/network"
@@ -37,13 +39,17 @@ type Host struct {
 	Problems settings.Refusal
 	Warnings []string
 
-	Node       node.Node
-	Dest       *node.Dest
+	Node node.Node
+	Dest *node.Dest
+	// KubeadmRan also holds where another installer has made the node, and its kube-vip runs.
 	KubeadmRan bool
 	API        *cluster.Session
 	Changes    *node.Changes
 	// Addresses are those of the inventory's hosts, if the role has sent them.
 	Addresses map[string][]string
+
+	// Record gives the settings last applied, or nil and any fault of their file.
+	Record func() (*settings.Record, error)
 
 	renderOnly bool
 	machine    settings.Host
@@ -54,10 +60,13 @@ func Open(source Source) (*Host, error) {
 	h := &Host{Dest: &node.Dest{}, Changes: &node.Changes{}, renderOnly: source.RenderOnly}
 	parsed := settings.Parse(source.Input)
 	h.Node = node.Node{Root: parsed.NodeRoot}
-	input, recalled, err := h.recall(source, parsed)
-	if err != nil {
-		return h, err
-	}
+	h.Record = sync.OnceValues(func() (*settings.Record, error) {
+		return h.Node.Record(func(record settings.Record) manifest.Manifest {
+			text, _ := h.Node.Read(record.ManifestPath(), manifest.MaxBytes)
+			return manifest.Found(text)
+		})
+	})
+	input, recalled := h.recall(source, parsed)
 	parsed = settings.Parse(input)
 	h.Dest.Path = parsed.ManifestPath()
 	h.Changes.Check = source.Check || source.RenderOnly || slices.Contains([]string{"status", "claim", "survey", "import", "merge", "forecast"}, parsed.Step)
@@ -77,7 +86,7 @@ func Open(source Source) (*Host, error) {
 	switch {
 	case !parsed.ReuseSettings || recalled:
 	case !parsed.Given("controlplane_enabled") && !parsed.Given("services_enabled") && len(input.Unresolved) == 0:
-		h.Problems = settings.Refusal{"No settings are given, and none were applied on this node before. " +
+		h.Problems = settings.Refusal{"No settings are given, and " + h.whyNoRecord() + ". " +
 			"Run the role first, or without Ansible, apply. For a kube-vip that runs already, import gives the variables."}
 	case running.Image != "":
 		// kubespray wrote this manifest, and its defaults are out of reach.
@@ -96,19 +105,25 @@ func Open(source Source) (*Host, error) {
 // Close lets the next call on this node begin.
 func (h *Host) Close() { h.Dest.Close() }
 
-func (h *Host) recall(source Source, parsed settings.Parsed) (input settings.Input, recalled bool, err error) {
-	record := settings.Record{Options: map[string]any{}}
-	maps.Copy(record.Options, source.Fallbacks)
+func (h *Host) whyNoRecord() string {
+	if _, err := h.Record(); err != nil {
+		return err.Error()
+	}
+	return "none are stored on this node"
+}
+
+// recall does without a record that cannot be read. Most steps need none, and Spec lets no default stand in for it.
+func (h *Host) recall(source Source, parsed settings.Parsed) (input settings.Input, recalled bool) {
+	var record settings.Record
 	if parsed.ReuseSettings {
-		// A forced removal deletes the record, whatever state that is in.
-		needed := parsed.State != "absent" || !parsed.Force
-		if recalled, err = h.Node.Load(node.RecordFile, &record); err != nil && needed {
-			return input, false, err
-		}
-		if record.Format > settings.RecordFormat && needed {
-			return input, false, fmt.Errorf("%q is from a newer release of vipboot.kubevip; upgrade, or run the role", node.RecordFile)
+		if stored, _ := h.Record(); stored != nil {
+			record, recalled = *stored, true
 		}
 	}
+	options := map[string]any{}
+	maps.Copy(options, source.Fallbacks)
+	maps.Copy(options, record.Options)
+	record.Options = options
 	input = source.Input
 	if parsed.KeepDefaults {
 		record = record.Defaults()
@@ -117,7 +132,7 @@ func (h *Host) recall(source Source, parsed settings.Parsed) (input settings.Inp
 		input.Values = maps.Clone(input.Values)
 		delete(input.Values, "first_control_plane")
 	}
-	return input.Recall(record, source.Inventory && parsed.Step == "status"), recalled, nil
+	return input.Recall(record, source.Inventory && parsed.Step == "status"), recalled
 }
 
 func (h *Host) readFiles() error {
@@ -140,7 +155,20 @@ func (h *Host) readFiles() error {
 	if h.renderOnly {
 		return nil
 	}
-	return h.Dest.Read(h.job(), s.State == "absent")
+	err := h.Dest.Read(h.job(), s.State == "absent")
+	h.KubeadmRan = h.KubeadmRan || h.runsWithoutKubeadm()
+	return err
+}
+
+// runsWithoutKubeadm tells a Pod that runs, as on RKE2 or k3s, from a manifest that waits for kubeadm.
+func (h *Host) runsWithoutKubeadm() bool {
+	found := h.Dest.Found
+	if !found.IsKubeVIP() {
+		return false
+	}
+	mounted := found.Kubeconfig()
+	hasItsKubeconfig := credentials.IsOwn(mounted) && h.Node.KindOf(mounted) == node.Regular
+	return (hasItsKubeconfig && h.original().Pod != nil) || (h.Node.Root == "" && network.Runs(found.Claim()))
 }
 
 // job is what the settings want kube-vip for, as far as that shows before there is a Pod.
@@ -170,6 +198,10 @@ func (h *Host) connect() {
 		Host: s.APIHost, Port: fmt.Sprint(s.APIServerPort), VIPs: running.Claim.Addresses, Running: running,
 		Names: []string{s.Node, strings.ToLower(hostname)}, Kubeconfig: h.Node.Kubeconfig,
 	}
+	h.API.Trust = &network.Trust{Load: func() ([]byte, string) {
+		ca, server := h.API.Endpoint()
+		return ca, credentials.HostOf(server)
+	}}
 	if !h.Dest.Found.IsKubeVIP() {
 		if h.API.Running = (manifest.Summary{Claim: h.job()}); s.ControlplaneEnabled {
 			h.API.VIPs = s.Addresses()

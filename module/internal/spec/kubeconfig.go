@@ -4,7 +4,9 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/network"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/settings"
 )
@@ -103,10 +105,42 @@ func (b *builder) reloadMark() string {
 	if !b.comesFromDisk() {
 		return manifest.Digest(b.Identity.Renewed)
 	}
-	if file, _ := h.Node.Inspect(name); h.API.Local().Pod.StartedBefore(file.Modified) {
+	if h.UsesOldKubeconfig() {
 		if text, err := h.Node.Read(name, node.MaxKubeconfigBytes); err == nil {
 			return manifest.Digest(text)
 		}
 	}
 	return mark
+}
+
+// UsesOldKubeconfig reports whether kube-vip started before its kubeconfig was last written.
+// A renewal restarts the API server, so where that does not tell of the pod, the process does.
+func (h *Host) UsesOldKubeconfig() bool {
+	found := h.Dest.Found
+	file, _ := h.Node.Inspect(found.Kubeconfig())
+	pod := h.API.Local().Pod
+	if !pod.Runs() {
+		if started := network.Started(found.Claim()); !started.IsZero() {
+			pod = fact.Pod{State: fact.Running, Started: started}
+		}
+	}
+	return found.Kubeconfig() != "" && pod.StartedBefore(file.Modified)
+}
+
+// CertificateEnd is that of the certificate in a kubeconfig. It is zero if there is none.
+func (h *Host) CertificateEnd(kubeconfig string) (end time.Time) {
+	if config, err := h.Node.Kubeconfig(kubeconfig); err == nil && config.Certificate != nil {
+		end = config.Certificate.NotAfter
+	}
+	return end
+}
+
+// LoadedCertificateEnd is that of the certificate which kube-vip uses. It is zero if that is not known.
+func (h *Host) LoadedCertificateEnd() (end time.Time) {
+	if !h.UsesOldKubeconfig() {
+		return h.CertificateEnd(h.Dest.Found.Kubeconfig())
+	} else if record, _ := h.Record(); record != nil {
+		end = record.CertificateEnd
+	}
+	return end
 }

@@ -13,7 +13,6 @@ import (
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/sandbox"
 	"vipboot.kubevip/module/internal/settings"
-	"vipboot.kubevip/module/internal/world"
 	"vipboot.kubevip/templates"
 )
 
@@ -65,6 +64,7 @@ type builder struct {
 func (h *Host) Spec() (Spec, error) {
 	b := builder{Spec: Spec{Settings: h.Settings, Identity: h.Identity()}, host: h, problems: slices.Concat(h.Problems, h.CheckDest())}
 	b.keepDefaultLease()
+	b.keepFullMask()
 	b.Identity.Settings = b.Settings
 	b.checkFounder()
 	b.readTemplate()
@@ -109,6 +109,15 @@ func (b *builder) keepDefaultLease() {
 	}
 }
 
+// keepFullMask is for a Pod from kubespray or from release 1.1.0, which gave an old kube-vip the prefix where it has no effect.
+func (b *builder) keepFullMask() {
+	s, env := &b.Settings, b.host.Dest.Found.Env()
+	if s.LinkMask != "" && env["vip_cidr"] == s.Mask && env["vip_subnet"] == "" {
+		b.warn("%s (%s) never reached the link, where kube-vip %s keeps the VIP as a single address. Unset it.", s.Name("cidr"), s.Mask, s.Release)
+		s.LinkMask = ""
+	}
+}
+
 func (b *builder) checkFounder() {
 	s := b.Settings
 	if s.FirstControlPlane != "" && len(s.ControlPlaneHosts) > 0 && !slices.Contains(s.ControlPlaneHosts, s.FirstControlPlane) {
@@ -137,16 +146,6 @@ func (b *builder) checkLeftovers() {
 	for _, name := range b.host.Node.StrayDirectories(node.Directory) {
 		b.warn("%s is %s, which breaks kubeadm init and upgrade. Move it away.", name, node.Directory)
 	}
-}
-
-func (b *builder) checkWorld() {
-	h := b.host
-	around := world.World{Settings: b.Settings, Inventory: h.Addresses}
-	if !h.machine.Elsewhere {
-		around.Host = h.machine
-	}
-	faults, warnings := around.Check(b.Pod, h.Dest.Found)
-	b.Faults, b.Warnings = faults, append(b.Warnings, warnings...)
 }
 
 func (b *builder) readTemplate() {

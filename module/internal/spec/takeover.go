@@ -3,22 +3,34 @@ package spec
 import (
 	"cmp"
 	"path"
+	"strings"
 
 	"vipboot.kubevip/module/internal/adopt"
+	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/settings"
 )
 
-// Foreign reports whether the node's kube-vip is neither this module's nor kubespray's. Edits to a file that it manages do not make it so.
+// Foreign reports whether the node's kube-vip is neither this module's nor as kubespray wrote it. Edits to a file that it manages do not make it so.
 func (h *Host) Foreign() bool {
 	found, source := h.Dest.Found, h.Dest.Source
-	if !found.IsKubeVIP() || found.SaysItIsOurs() || (found.LooksLikeKubesprays() && path.Base(source) == settings.ManifestName) {
+	if !found.IsKubeVIP() || found.SaysItIsOurs() || (found.IsAsKubesprayWroteIt() && path.Base(source) == settings.ManifestName) {
 		return false
 	}
-	var record settings.Record
-	managed, _ := h.Node.Load(node.RecordFile, &record)
-	return !managed || source != cmp.Or(record.Manifest, h.Settings.ManifestPath())
+	record, _ := h.Record()
+	return record == nil || source != cmp.Or(record.Manifest, h.Settings.ManifestPath())
+}
+
+// original is the Pod that someone else wrote, whether it still runs or has been taken over. It has no Pod if there never was one.
+func (h *Host) original() manifest.Manifest {
+	if h.Foreign() {
+		return h.Dest.Found
+	}
+	return h.Node.Original(func(backup manifest.Manifest) bool {
+		// What a template of the user's own has made need not look like ours.
+		return !backup.SaysItIsOurs() && !backup.LooksLikeKubesprays() && h.Settings.Template+h.Settings.TemplateText == ""
+	})
 }
 
 // HasAnotherJob reports whether the file to write is someone else's kube-vip, which the settings are not about.
@@ -30,13 +42,22 @@ func (h *Host) HasAnotherJob() bool {
 	return !found.Claim().IsEmpty() && !found.Claim().Overlaps(job) && h.Foreign()
 }
 
-// Record is what a run that has ended well stores.
-func (h *Host) Record() settings.Record {
+// NewRecord is what is stored with a Pod.
+func (h *Host) NewRecord(wanted Spec) settings.Record {
 	record := h.Settings.Record()
 	if h.Dest.Path != h.Settings.ManifestPath() {
 		record.Manifest = h.Dest.Path
 	}
+	record.CertificateEnd = h.CertificateEnd(wanted.Decision.Kubeconfig)
 	return record
+}
+
+// Intend has the next write of the wanted Pod store what belongs to it first.
+func (h *Host) Intend(wanted Spec) {
+	h.Dest.Intent = node.Intent{Pod: wanted.Pod, Record: h.NewRecord(wanted)}
+	if h.KubeadmRan {
+		h.Dest.Intent.Original = h.original()
+	}
 }
 
 // checkTakeover lets no default undo what someone has set.
@@ -53,11 +74,51 @@ func (b *builder) checkTakeover() {
 	}
 	if h.Foreign() {
 		b.checkReplacing(manifest.File{Path: h.Dest.Source, Manifest: h.Dest.Found})
-	} else {
-		b.checkRelease()
+	} else if h.Dest.Found.IsKubeVIP() {
+		b.checkDefaults()
 	}
 	for _, other := range h.Dest.Rivals {
 		b.checkReplacing(other)
+	}
+}
+
+const stateThem = "State each, with the old value, a new one, or an empty one for the default. " +
+	"The playbook vipboot.kubevip.import prints them all, as does kubevip_manifest import."
+
+// checkDefaults is for a Pod that the role or kubespray wrote. There a variable that is left out goes back to its default,
+// unless its value came from a takeover, or the stored settings that should have supplied it are gone.
+func (b *builder) checkDefaults() {
+	h, s, running := b.host, b.Settings, b.host.Dest.Found
+	losses := adopt.Losses(running, b.Pod, s)
+	record, _ := h.Record()
+	if s.ReuseSettings && record == nil {
+		b.checkWithoutRecord(losses)
+	} else if len(losses) == 0 {
+		return
+	} else if inherited := losses.InheritedFrom(h.original(), b.Pod); len(inherited) > 0 {
+		b.refuse("Defaults would replace settings that came from the takeover of kube-vip: %s. %s", inherited.Describe(s), stateThem)
+	} else if record == nil && !running.SaysItIsOurs() {
+		b.warn("kubespray's Pod has values that no variable states, and they go back to their defaults: %s.", losses.Describe(s))
+	} else {
+		b.checkRelease()
+	}
+}
+
+func (b *builder) checkWithoutRecord(losses adopt.Differences) {
+	s, running := b.Settings, b.host.Dest.Found
+	var lost []string
+	if len(losses) > 0 {
+		lost = append(lost, losses.Describe(s))
+	}
+	if running.Kubeconfig() == credentials.ScopedConf && !s.Stated("credentials") && !s.Stated("admin_conf") {
+		lost = append(lost, s.Name("credentials")+" (scoped)")
+	}
+	if parts := adopt.Leftovers(running, b.Pod); len(parts) > 0 && !s.Stated("template") && !s.Stated("template_text") {
+		lost = append(lost, s.Name("template")+" (for "+adopt.List(parts)+")")
+	}
+	if lost != nil {
+		b.refuse("The settings last applied cannot fill in, as %s, and defaults would change %s. "+
+			"Run the role as you did before, which stores the settings anew, or state these.", b.host.whyNoRecord(), strings.Join(lost, "; "))
 	}
 }
 
@@ -68,9 +129,7 @@ func (b *builder) checkReplacing(old manifest.File) {
 			"Write its settings as variables, and run once on all control planes with %s=true, which takes the API down while they restart.",
 			old.Path, why, s.Name("force"))
 	} else if losses := adopt.Losses(old.Manifest, b.Pod, s); len(losses) > 0 {
-		b.refuse("Taking over the kube-vip in %q would change what you have not stated: %s. "+
-			"State each, with the old value or a new one. The playbook vipboot.kubevip.import prints them all, as does kubevip_manifest import.",
-			old.Path, adopt.List(losses))
+		b.refuse("Taking over the kube-vip in %q would change what you have not stated: %s. %s", old.Path, losses.Describe(s), stateThem)
 	}
 	if parts := adopt.Leftovers(old.Manifest, b.Pod); len(parts) > 0 {
 		b.warn("Of the kube-vip in %q the takeover does not keep %s. A template of your own can; see %s.", old.Path, adopt.List(parts), s.Name("template"))
@@ -81,6 +140,6 @@ func (b *builder) checkReplacing(old manifest.File) {
 func (b *builder) checkRelease() {
 	s, running, next := b.Settings, b.host.Dest.Found.Config().Release, b.Pod.Config().Release
 	if !next.IsZero() && !next.AtLeast(running) && !s.Stated("version") && !s.Stated("image_tag") {
-		b.warn("A default lowers kube-vip from %s to %s. To stay, set %s. After a takeover, keep all that import wrote in your inventory.", running, next, s.Name("version"))
+		b.warn("A default lowers kube-vip from %s to %s. To stay, set %s.", running, next, s.Name("version"))
 	}
 }

@@ -50,6 +50,7 @@ func (c *call) agent() *agent.Agent {
 
 func (c *call) agentFor(wanted spec.Spec) *agent.Agent {
 	loop := c.agent()
+	c.Intend(wanted)
 	loop.Change = agent.Change{
 		Wanted: node.Sum(wanted.Pod), Differs: wanted.Differs, Objections: c.objections(wanted),
 		Grant: func() error { return wanted.Identity.Grant(true) },
@@ -72,7 +73,7 @@ func (c *call) ledgerAlone(ticket plan.Ticket) plan.Ledger {
 }
 
 func ticketFor(wanted spec.Spec) plan.Ticket {
-	return plan.Ticket{Stage: "none", Shape: wanted.Pod.Summary().Shape}
+	return plan.Ticket{Stage: "none", Shape: wanted.Pod.Summary().Shape, Force: wanted.Settings.Force && wanted.Differs}
 }
 
 // survey is a run's first half, as far as this node can tell. It takes no lock and writes nothing.

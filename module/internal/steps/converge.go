@@ -31,21 +31,22 @@ func (c *call) converge() error {
 	if err := c.checkWorld(wanted); err != nil {
 		return err
 	}
+	if err := c.checkAddressesAreFree(wanted); err != nil || c.out.Next != "" {
+		return err
+	}
 	if err := c.checkOthers(wanted); err != nil {
 		return err
 	}
+	c.warnOfNoSafeguards(wanted)
 	stages := c.Node.Stages()
 	unfinished := agent.JournalOf(c.Dest) != nil || len(stages) > 0 || network.Bridged(c.Dest.Found.Claim())
 	switch {
-	case !wanted.Differs && (c.Changes.Check || (!unfinished && !c.mayHaveAStray())):
+	case !wanted.Differs && (c.Changes.Check || (!unfinished && !c.mayHaveAStray() && !c.mayHaveLostTheVIP())):
 	case c.Fresh():
 		err = c.writeAtOnce(wanted)
-	case s.Force || s.RolloutTimeout == 0:
-		if c.Changes.Check {
-			c.warn("The safeguards are off, so every changed kube-vip would restart at once, and the VIP could go down.")
-		}
+	case s.RolloutTimeout == 0, s.Force && c.Changes.Check:
 		// Without a conflict there is nothing that a survey could refuse.
-		if !s.Force && len(c.objections(wanted)) > 0 {
+		if len(c.objections(wanted)) > 0 {
 			_, err = c.survey(wanted)
 		}
 		if err == nil {
@@ -72,6 +73,30 @@ func (c *call) converge() error {
 	return c.tidy(wanted)
 }
 
+func (c *call) warnOfNoSafeguards(wanted spec.Spec) {
+	switch s := c.Settings; {
+	case !wanted.Differs || c.Fresh():
+	case s.RolloutTimeout == 0:
+		c.warn("With %s=0 the safeguards are off: every changed kube-vip restarts at once, the VIP may go down, and nothing is verified.", s.Name("rollout_timeout"))
+	case s.Force:
+		c.warn("With %s the safeguards are off: every changed kube-vip restarts at once, the VIP goes down, and nothing is rolled back.", s.Name("force"))
+	}
+}
+
+// mayHaveLostTheVIP costs one read under BGP, and none in other modes.
+func (c *call) mayHaveLostTheVIP() bool {
+	claim := c.Dest.Found.Claim()
+	lacks := func(vip string) bool { return !network.Carries([]string{vip}) }
+	switch {
+	case !claim.BGP || !c.KubeadmRan || !slices.ContainsFunc(claim.Addresses, lacks):
+		return false
+	case claim.Everywhere():
+		return network.Runs(claim)
+	}
+	local := c.API.Local()
+	return local.Observer != nil && strings.EqualFold(c.API.Leases([]string{claim.Lease})[0].Value().Holder, cmp.Or(claim.Identity, local.Node))
+}
+
 // mayHaveAStray costs the holder one read, and a follower none. Services cost their list.
 func (c *call) mayHaveAStray() bool {
 	claim := c.Dest.Found.Claim()
@@ -93,7 +118,7 @@ func (c *call) mayHaveAStray() bool {
 	}
 	for index, lease := range c.API.Leases(leases) {
 		if holder := lease.Value().Holder; holder != "" && !strings.EqualFold(holder, cmp.Or(claim.Identity, c.API.Local().Node)) &&
-			(leases[index] != claim.Lease || slices.ContainsFunc(c.network.Addresses(claim.Addresses, claim, false), fact.Address.Raised)) {
+			(leases[index] != claim.Lease || slices.ContainsFunc(c.network.Addresses(claim.Addresses, claim, fact.Probe{}), fact.Address.Raised)) {
 			return true
 		}
 	}
@@ -125,14 +150,14 @@ func (c *call) questionForPeers(wanted spec.Spec) string {
 		return ""
 	}
 	// Only a VIP that is in use has a cluster behind it. On its link that shows at once, where a dial would time out.
-	addresses := c.network.Addresses(claim.Addresses, claim, !claim.OnLink)
+	addresses := c.network.Addresses(claim.Addresses, claim, fact.Probe{Dial: !claim.OnLink})
 	if slices.ContainsFunc(addresses, func(a fact.Address) bool { return a.Answers.IsPresent() || a.Dial.IsPresent() }) {
 		return NextJoin
 	}
 	return ""
 }
 
-// writeAtOnce is for a fresh node, and for an operator who has turned the safeguards off.
+// writeAtOnce is for a fresh node, and for an operator who wants no wait.
 func (c *call) writeAtOnce(wanted spec.Spec) error {
 	if !wanted.Differs {
 		return nil
@@ -141,6 +166,7 @@ func (c *call) writeAtOnce(wanted spec.Spec) error {
 		return err
 	}
 	c.diff(c.Dest.Found, wanted.Pod)
+	c.Intend(wanted)
 	return c.Changes.Do("Wrote "+c.Dest.Path+".", func() error {
 		if c.Dest.File.Kind == node.Regular {
 			if _, err := c.Dest.BackUp(); err != nil {

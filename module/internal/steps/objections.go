@@ -3,7 +3,6 @@ package steps
 import (
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 // objections lists why the change must not be made while kube-vip serves. They do not stand in the way of a repair.
 func (c *call) objections(wanted spec.Spec) []string {
 	// A backup has run beside the others before.
-	if !wanted.Differs || c.Settings.Step == "restore" {
+	if !wanted.Differs || c.Settings.Step == "restore" || c.Settings.Force {
 		return nil
 	}
 	s, old, next := c.Settings, c.Dest.Found.Claim(), wanted.Pod.Claim()
@@ -97,23 +96,16 @@ func (c *call) endpointObjection(harm string) []string {
 	note(s.Name("loadbalancer_apiserver"), s.EndpointAddress())
 	for _, name := range []string{credentials.AdminConf, credentials.KubeletConf} {
 		config, _ := c.Node.Kubeconfig(name)
-		note(name, hostOf(config.Server))
+		note(name, credentials.HostOf(config.Server))
 	}
 	if observer := c.API.Local().Observer; observer != nil {
-		note("the ConfigMap kube-public/cluster-info", hostOf(observer.Endpoint()))
+		note("the ConfigMap kube-public/cluster-info", credentials.HostOf(observer.Endpoint()))
 	}
 	if len(users) == 0 {
 		return nil
 	}
 	return []string{fmt.Sprintf("%s: the cluster's endpoint is still the VIP %s, according to %s. Move the endpoint first, or set %s=true.",
 		harm, strings.Join(vips, ","), strings.Join(users, " and "), s.Name("force"))}
-}
-
-func hostOf(server string) string {
-	if parsed, err := url.Parse(server); err == nil {
-		return parsed.Hostname()
-	}
-	return ""
 }
 
 func pointsAt(host string, vips []string) bool {

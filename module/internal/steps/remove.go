@@ -57,6 +57,9 @@ func (c *call) remove() error {
 			return err
 		}
 	}
+	if c.KubeadmRan && !c.Changes.Check && c.API.Local().Registered {
+		_ = c.API.SetFailure(c.API.Local().Node, fact.HandoverFailure{}) // It means nothing without kube-vip, whose VIP may be gone by now.
+	}
 	if c.Node.KindOf(node.RecordFile) != node.Missing {
 		return c.Changes.Do("Removed "+node.StateDirectory+".", c.Node.RemoveState)
 	}
@@ -102,7 +105,7 @@ func (c *call) dropAddresses(claim manifest.Claim) error {
 		ips = append(ips, service.IPs...)
 	}
 	held := func() []fact.Address {
-		all := slices.Concat(c.network.Addresses(claim.Addresses, claim, false), c.network.Carried(services, claim, false))
+		all := slices.Concat(c.network.Addresses(claim.Addresses, claim, fact.Probe{}), c.network.Carried(services, claim, false))
 		all = slices.Concat(fact.Where(all, fact.Address.Local), network.Routed(ips, claim.Table))
 		return fact.Where(all, func(a fact.Address) bool { return !c.Settings.IsANodes(a.IP) })
 	}

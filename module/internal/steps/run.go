@@ -150,7 +150,9 @@ func (c *call) run(waiting *plan.Ledger) (err error) {
 		}
 	}
 	c.Host, err = spec.Open(c.Source)
-	c.Addresses = c.relay.Inventory
+	if c.Addresses = c.relay.Inventory; c.API != nil {
+		c.network.Trust = c.API.Trust
+	}
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("internal error, please report it: %s", c.Dest.Scrub(fmt.Sprint(fault)))

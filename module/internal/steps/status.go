@@ -18,16 +18,14 @@ func (c *call) status() {
 		c.API.Hurry(metricsPatience)
 	}
 	evidence := health.Evidence{
-		Name: c.Settings.Node, Now: time.Now(), Others: c.relay.Reports,
+		Name: c.Settings.Node, Now: time.Now(), Expires: c.LoadedCertificateEnd(), Others: c.relay.Reports,
 		StrayDirectories: c.Node.StrayDirectories(node.EmptyDirectory), Duplicates: c.Dest.Duplicates(),
-	}
-	if config, err := c.Node.Kubeconfig(c.Dest.Found.Kubeconfig()); err == nil && config.Certificate != nil {
-		evidence.Expires = config.Certificate.NotAfter
 	}
 	wanted, err := c.Spec()
 	if err == nil && len(wanted.Faults) > 0 {
 		err = wanted.Faults
 	}
+	_, evidence.RecordFault = c.Record()
 	if c.Foreign() {
 		evidence.Foreign = c.Dest.Source
 	}

@@ -43,7 +43,7 @@ func (c *call) tidy(wanted spec.Spec) error {
 			return err
 		}
 		// Only the playbooks need the record, so a user who may not write it can still render to a folder.
-		if err := c.Node.Store(node.RecordFile, c.Record()); err != nil && len(c.Changes.Notes) > 0 {
+		if err := c.Node.StoreRecord(c.NewRecord(wanted)); err != nil && len(c.Changes.Notes) > 0 {
 			c.warn("The settings were not stored for the playbooks: %v.", err)
 		}
 	}

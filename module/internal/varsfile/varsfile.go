@@ -21,6 +21,8 @@ const (
 	MaxBytes  = 512 << 10
 	maxDepth  = 32
 	maxValues = 10_000
+
+	mostWarnings = 20
 )
 
 // Variables is the top-level keys of some files. Values are only read when needed, so that
@@ -89,6 +91,9 @@ func (v *Variables) add(file string, text []byte) error {
 		return fmt.Errorf("%s: it %w", file, err)
 	}
 	v.noteRepeats(file, root)
+	if err := v.noteNested(file, entries); err != nil {
+		return err
+	}
 	for name, node := range entries {
 		v.put(name, variable{file, node})
 	}
@@ -97,13 +102,48 @@ func (v *Variables) add(file string, text []byte) error {
 
 func (v *Variables) noteRepeats(file string, root *yaml.Node) {
 	lines := map[string]int{}
-	for index := 0; index < len(root.Content) && len(v.Warnings) < 20; index += 2 {
+	for index := 0; index < len(root.Content) && len(v.Warnings) < mostWarnings; index += 2 {
 		key := root.Content[index]
 		if earlier, repeated := lines[key.Value]; repeated && strings.HasPrefix(key.Value, settings.VariablePrefix) {
 			v.Warnings = append(v.Warnings, fmt.Sprintf("%s sets %s on lines %d and %d. The last one counts, as in Ansible.", file, key.Value, earlier, key.Line))
 		}
 		lines[key.Value] = key.Line
 	}
+}
+
+// noteNested finds our variables where they are not read. A file that has them nowhere else is of another kind.
+func (v *Variables) noteNested(file string, entries map[string]*yaml.Node) error {
+	names := slices.Sorted(maps.Keys(entries))
+	if kind := entries["kind"]; kind != nil && entries["apiVersion"] != nil {
+		return fmt.Errorf("%s is a manifest of the kind %.50s, and no file of variables; kubevip_manifest import turns kube-vip's into one", file, kind.Value)
+	}
+	for _, name := range names {
+		// The options' own checks look into their values, and an anchor is there to be merged elsewhere.
+		isOption := slices.ContainsFunc(settings.Fields(), func(field settings.Field) bool { return field.Variable == name })
+		switch key := nestedKey(entries[name]); {
+		case key == nil || isOption || len(v.Warnings) >= mostWarnings:
+		case !slices.ContainsFunc(names, settings.MeantForUs.MatchString):
+			return fmt.Errorf("%s, line %d: %.100s is nested under %.100s, as in an inventory; put the variables at the top level, as in group_vars",
+				file, key.Line, key.Value, name)
+		default:
+			v.Warnings = append(v.Warnings, fmt.Sprintf("%s, line %d: nothing reads %.100s, which is nested under %.100s. Move it to the top level.", file, key.Line, key.Value, name))
+		}
+	}
+	return nil
+}
+
+// nestedKey is the first key inside a value that is named like one of our variables, or nil.
+func nestedKey(node *yaml.Node) *yaml.Node {
+	for index, inner := range node.Content {
+		if node.Anchor != "" {
+			break
+		} else if node.Kind == yaml.MappingNode && index%2 == 0 && settings.MeantForUs.MatchString(inner.Value) {
+			return inner
+		} else if key := nestedKey(inner); key != nil {
+			return key
+		}
+	}
+	return nil
 }
 
 // Set gives a variable a literal value, as Ansible's -e does.
@@ -142,7 +182,7 @@ func (v *Variables) Input() settings.Input {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.byName)) {
-		if meant := strings.HasPrefix(name, settings.VariablePrefix) || v.byName[name].file == commandLine; meant && !read[name] {
+		if meant := settings.MeantForUs.MatchString(name) || v.byName[name].file == commandLine; meant && !read[name] {
 			input.Unread = append(input.Unread, name)
 		}
 	}

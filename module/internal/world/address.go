@@ -1,10 +1,12 @@
 package world
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -96,6 +98,37 @@ func (c *checker) checkMetalLB() {
 	}
 }
 
+func (c *checker) checkNames() {
+	for _, vip := range c.config.Addresses() {
+		if c.Names[vip].IsAbsent() && !c.config.On("vip_ddns") {
+			c.refuse("name "+vip, "%s (%s) is no IP address, and DNS knows no such name, so kube-vip would exit. Correct it, or add the record first.", c.name("address"), vip)
+		}
+	}
+}
+
+// checkAPIServer only warns of the port and the address, since a proxy may stand between.
+func (c *checker) checkAPIServer() {
+	if !c.config.On("cp_enable") {
+		return
+	}
+	if port := c.APIServer["secure-port"]; port != "" && port != c.config.Get("port") {
+		c.warn("The node's API server listens on port %s, and kube-vip would dial %s. Set %s to %[1]s, unless a proxy listens there.", port, c.config.Get("port"), c.name("port"))
+	}
+	if bound, err := netip.ParseAddr(c.APIServer["bind-address"]); err == nil && !bound.IsUnspecified() && !c.Settings.Given("apiserver_bind_address") {
+		c.warn("The node's API server listens only on %s, and so not on the VIP. Give it --bind-address=::, or set %s and run a proxy on the VIP.",
+			bound, c.Settings.Name("apiserver_bind_address"))
+	}
+	check, _ := url.Parse(c.config.Get("control_plane_health_check_address"))
+	if check != nil && check.Port() == c.config.Get("port") && c.APIServer["anonymous-auth"] == "false" {
+		c.refuse("anonymous", "The node's API server takes no anonymous request, so %s would always fail and no route be announced. Unset it.",
+			c.name("control_plane_health_check_address"))
+	}
+}
+
+func (c *checker) vipInterface() string {
+	return cmp.Or(c.config.Get("vip_interface"), c.Host.DefaultInterface)
+}
+
 func (c *checker) checkLinks() {
 	named := c.config.Get("vip_interface")
 	if named == "" && c.Host.Multipath && !kubevip.MultipathRoute.Has(c.config.Release) {
@@ -103,8 +136,11 @@ func (c *checker) checkLinks() {
 			c.config.Release, c.name("vip_interface"), kubevip.MultipathRoute.From)
 	}
 	for _, link := range c.Host.Interfaces {
-		announces := link.Name == named || (named == "" && link.Name == c.Host.DefaultInterface) || link.Name == c.config.Get("vip_servicesinterface")
+		announces := link.Name == c.vipInterface() || link.Name == c.config.Get("vip_servicesinterface")
 		const ethernet, infiniBand = 6, 20
+		if _, has6 := c.config.Families(); has6 && link.IPv6Disabled && link.Name == c.vipInterface() {
+			c.refuse("IPv6", "%s has an IPv6 address, and IPv6 is disabled on %s. Set net.ipv6.conf.%[2]s.disable_ipv6 to 0, or use IPv4.", c.name("address"), link.Name)
+		}
 		switch {
 		// Linux answers for an address on lo by itself, which some rely on.
 		case !announces || !c.config.On(kubevip.ARP) || link.MACBytes == ethernet || link.Name == "lo":

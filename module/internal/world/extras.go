@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,11 +13,23 @@ import (
 	"vipboot.kubevip/module/internal/kubevip"
 )
 
+// One dash starts short flags, of which kube-vip has only -n.
+var oneDash = regexp.MustCompile(`^-([a-mo-zA-Z][a-zA-Z]+)`)
+
 func (c *checker) checkFlags() {
 	const mostNamed = 10
 	config, arguments := c.config, c.Settings.Name("extra_args")
+	for _, word := range c.container.Args {
+		if found := oneDash.FindStringSubmatch(word); found != nil && kubevip.HasFlag(found[1], config.Release) {
+			c.refuse("flag "+found[0], "%s in %s has one dash, and kube-vip would exit. Write it with two.", found[0], arguments)
+		}
+	}
 	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(config.Flags)), func(flag string) bool { return kubevip.HasFlag(flag, config.Release) })
 	for _, flag := range unknown[:min(len(unknown), mostNamed)] {
+		if name, unjoined := strings.CutSuffix(flag, kubevip.Unjoined); unjoined {
+			c.refuse("flag "+name, "--%.60s in %s has its value in the same word with no '=', and kube-vip would exit. Write it as --%.60[1]s=VALUE.", name, arguments)
+			continue
+		}
 		// A build of one's own may have it, and a rollout restores a Pod that exits.
 		c.warn("kube-vip %s has no flag --%.60s, and would exit. Remove it from %s.", config.Release, flag, arguments)
 	}
@@ -39,7 +52,7 @@ func (c *checker) checkFlags() {
 func (c *checker) checkIptables() {
 	for _, name := range []string{"enable_service_security", "egress_clean", "EGRESS_CLEAN"} {
 		inKernel := name != "enable_service_security" && kubevip.NftablesByDefault.Has(c.config.Release) && c.config.On("egress_withnftables")
-		if c.config.On(name) && !inKernel && !strings.Contains(c.image, "iptables") {
+		if c.config.On(name) && !inKernel && !strings.Contains(c.container.Image, "iptables") {
 			c.warn("%s runs iptables, which the plain image lacks. Point %s at kube-vip-iptables.", name, c.Settings.Name("image_repo"))
 		}
 	}
@@ -69,13 +82,5 @@ func (c *checker) checkLogLevel() {
 		c.warn("From kube-vip %s a higher vip_loglevel logs less. Write -4 for debug, 0 for info or 4 for warnings.", kubevip.SlogLevels.From)
 	} else if !modern && !oldStyle {
 		c.warn("Before kube-vip %s vip_loglevel goes from 1 to 6, and a higher one logs more. Write 4 for info or 5 for debug.", kubevip.SlogLevels.From)
-	}
-}
-
-func (c *checker) checkPeers() {
-	peers := kubevip.PeerAddresses(c.config.Get("bgp_peers"), c.config.Get("bgp_peeraddress"))
-	if c.config.On(kubevip.BGP) && len(peers) > 0 && !slices.ContainsFunc(peers, func(peer string) bool { return !c.Settings.IsANodes(peer) }) {
-		c.warn("Every BGP peer is a control plane, and kube-vip never listens for sessions. Name a router in %s, unless a routing daemon runs there.",
-			c.name("bgp_peers"))
 	}
 }

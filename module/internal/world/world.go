@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/settings"
@@ -17,19 +20,25 @@ type World struct {
 	Host     settings.Host
 	// Inventory has the addresses of each of its hosts. It is only read out when the VIP is new.
 	Inventory map[string][]string
+	Names     Names
+	// APIServer has the flags in the manifest of the node's API server.
+	APIServer map[string]string
 }
 
+// Names has the answers for the DNS names that were looked up on the node.
+type Names map[string]fact.Fact[[]string]
+
 type finding struct {
-	// kind is the same wherever the same setting is at fault in the same way.
+	// kind is the same wherever the same setting is at fault in the same way. It is "" where a running Pod proves nothing.
 	kind, text string
 	fatal      bool
 }
 
 type checker struct {
 	World
-	config   kubevip.Config
-	image    string
-	findings []finding
+	config    kubevip.Config
+	container corev1.Container
+	findings  []finding
 }
 
 // Check gives what cannot work and what is doubtful. What the node's manifest has already counts as doubtful.
@@ -40,7 +49,7 @@ func (w World) Check(wanted, running manifest.Manifest) (faults, warnings []stri
 		known = w.examine(running)
 	}
 	for _, found := range findings {
-		if found.fatal && !slices.ContainsFunc(known, func(f finding) bool { return f.kind == found.kind }) {
+		if found.fatal && (found.kind == "" || !slices.ContainsFunc(known, func(f finding) bool { return f.kind == found.kind })) {
 			faults = append(faults, found.text)
 		} else {
 			warnings = append(warnings, found.text)
@@ -50,10 +59,10 @@ func (w World) Check(wanted, running manifest.Manifest) (faults, warnings []stri
 }
 
 func (w World) examine(pod manifest.Manifest) []finding {
-	c := checker{World: w, config: pod.ConfigFor(w.Settings.Release), image: pod.Container().Image}
+	c := checker{World: w, config: pod.ConfigFor(w.Settings.Release), container: pod.Container()}
 	for _, check := range []func(){
-		c.checkRelease, c.checkAddresses, c.checkMetalLB, c.checkLinks,
-		c.checkFlags, c.checkIptables, c.checkProxy, c.checkLogLevel, c.checkPeers,
+		c.checkRelease, c.checkAddresses, c.checkNames, c.checkMetalLB, c.checkLinks, c.checkAPIServer, c.checkImage, c.checkResources,
+		c.checkFlags, c.checkIptables, c.checkProxy, c.checkLogLevel, c.checkBGP, c.checkKubespray,
 	} {
 		check()
 	}

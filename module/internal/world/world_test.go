@@ -12,6 +12,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/settings"
@@ -20,7 +21,8 @@ import (
 
 var testHost = settings.Host{DefaultInterface: "eth0", Gateways: []netip.Addr{netip.MustParseAddr("192.0.2.1")}, Interfaces: []settings.Interface{
 	{Name: "eth0", MACBytes: 6, Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.11/24"), netip.MustParsePrefix("203.0.113.0/31")}},
-	{Name: "wg0"}, {Name: "ib0", MACBytes: 20},
+	{Name: "wg0"}, {Name: "ib0", MACBytes: 20}, {Name: "old0", MACBytes: 6, IPv6Disabled: true},
+	{Name: "lo", Addresses: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}},
 }}
 
 func build(t *testing.T, given map[string]any) (manifest.Manifest, settings.Settings) {
@@ -42,9 +44,11 @@ func build(t *testing.T, given map[string]any) (manifest.Manifest, settings.Sett
 
 func TestCheck(t *testing.T) {
 	var cases map[string]struct {
-		Given          map[string]any
-		Multipath      bool
-		Refused, Warns []string
+		Given     map[string]any
+		APIServer map[string]string
+		// Always means that it is refused beside a Pod that runs with it too.
+		Multipath, Always bool
+		Refused, Warns    []string
 	}
 	text, err := os.ReadFile("../../../testdata/world.yml")
 	if err != nil || yaml.Unmarshal(text, &cases) != nil || len(cases) == 0 {
@@ -54,7 +58,14 @@ func TestCheck(t *testing.T) {
 	for name, test := range cases {
 		t.Run(name, func(t *testing.T) {
 			pod, checked := build(t, test.Given)
-			around := World{checked, testHost, map[string][]string{"cp2": {"192.0.2.12"}, "worker": {"worker", "192.0.2.21"}}}
+			around := World{
+				Settings: checked, Host: testHost, APIServer: test.APIServer,
+				Inventory: map[string][]string{"cp2": {"192.0.2.12"}, "worker": {"worker", "192.0.2.21"}},
+				Names: Names{
+					"absent.example.com": fact.Absent[[]string](""), "slow.example.com": fact.Unknown[[]string](""),
+					"api.example.com": fact.Present([]string{"192.0.2.100"}), defaultEndpointName: fact.Unknown[[]string](""),
+				},
+			}
 			around.Host.Multipath = test.Multipath
 			faults, warnings := around.Check(pod, manifest.Manifest{})
 			for kind, pair := range map[string][2][]string{"faults": {faults, test.Refused}, "warnings": {warnings, test.Warns}} {
@@ -64,7 +75,7 @@ func TestCheck(t *testing.T) {
 					t.Errorf("%s: %q, want %q", kind, said, pair[1])
 				}
 			}
-			if still, told := around.Check(pod, pod); still != nil || len(told) != len(faults)+len(warnings) {
+			if still, told := around.Check(pod, pod); (still != nil) != test.Always || len(still)+len(told) != len(faults)+len(warnings) {
 				t.Errorf("of a Pod that runs, it refuses %q and tells %q", still, told)
 			}
 			if sound, _ := build(t, map[string]any{"interface": "eth0", "address": "198.51.100.7"}); faults != nil {

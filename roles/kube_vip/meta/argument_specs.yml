@@ -28,12 +28,29 @@ argument_specs:
     description:
       - Runs on the group that kube_vip_group names, before kubeadm. Where kubespray defines a default, that default wins.
     options:
+      ansible_run_tags:
+        description: The tags of the run. They tell whether kubespray goes on to its other tasks.
+        elements: str
+        type: list
+      apiserver_loadbalancer_domain_name:
+        description: The host that kubespray gives kubeadm as the cluster's endpoint.
+        type: str
+      calico_ip_auto_method:
+        description: How Calico finds a node's address. It must not find the VIP.
+        type: str
+      calico_ip6_auto_method:
+        description: The same for IPv6.
+        type: str
       first_kube_control_plane:
         description: The host that runs kubeadm init. Unset means the first control plane.
         type: str
       ip:
         description: The node's own address, the default BGP router id.
         type: str
+      ipv6_stack:
+        default: false
+        description: Whether the pods get IPv6 addresses.
+        type: bool
       k8s_image_pull_policy:
         choices:
           - Always
@@ -60,6 +77,9 @@ argument_specs:
       kube_manifest_dir:
         default: /etc/kubernetes/manifests
         description: The kubelet's directory of static pods.
+        type: str
+      kube_network_plugin:
+        description: The cluster's network plugin.
         type: str
       kube_override_hostname:
         description: The Node's name. Unset means the inventory name.
@@ -98,7 +118,7 @@ argument_specs:
         description: The Kubernetes version. Unset counts as recent.
         type: str
       kube_vip_address:
-        description: 'The VIP: an IP address, an IPv4 and an IPv6 address with a comma between, or a DNS name.'
+        description: 'The VIP: an IP address, a list of an IPv4 and an IPv6 address, or a DNS name.'
         type: str
       kube_vip_admin_conf:
         description: A kubeconfig of your own to mount, as a path or a file name in /etc/kubernetes. It wins over the credentials policy.
@@ -219,7 +239,7 @@ argument_specs:
         type: dict
       kube_vip_force:
         default: false
-        description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down. Also overrules the network and release checks.
+        description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down. All nodes are written at once, and the run fails if the VIP stays away. Also overrules the network and release checks.
         type: bool
       kube_vip_group:
         default: kube_control_plane
@@ -343,6 +363,13 @@ argument_specs:
         description: The phases that kubeadm init skips. With addon/kube-proxy there is no kube-proxy.
         elements: str
         type: list
+      kubelet_secure_addresses:
+        description: Those addresses, which must include the VIP.
+        type: str
+      kubelet_systemd_hardening:
+        default: false
+        description: Whether systemd limits the addresses that the kubelet may talk to.
+        type: bool
       loadbalancer_apiserver:
         description: The cluster's endpoint, as address and port.
         type: dict

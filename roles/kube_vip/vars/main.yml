@@ -16,6 +16,8 @@ kubevip_variable_of:
   bgp_sourceif: kube_vip_bgp_sourceif
   bgp_sourceip: kube_vip_bgp_sourceip
   bgppeers: kube_vip_bgppeers
+  calico_ip_method: calico_ip_auto_method
+  calico_ip6_method: calico_ip6_auto_method
   cert_dir: kube_cert_dir
   certificate_days: kube_vip_certificate_days
   cidr: kube_vip_cidr
@@ -32,6 +34,7 @@ kubevip_variable_of:
   dns_mode: kube_vip_dns_mode
   enable_node_labeling: kube_vip_enable_node_labeling
   enable_services_election: kube_vip_enableServicesElection
+  endpoint_name: apiserver_loadbalancer_domain_name
   external_ca_mode: kube_external_ca_mode
   extra_args: kube_vip_extra_args
   extra_env: kube_vip_extra_env
@@ -47,8 +50,11 @@ kubevip_variable_of:
   init_phases_skip: kubeadm_init_phases_skip
   interface: kube_vip_interface
   inventory_hostname: inventory_hostname
+  ipv6_stack: ipv6_stack
   keep_defaults: kube_vip_keep_defaults
   kube_version: kube_version
+  kubelet_hardening: kubelet_systemd_hardening
+  kubelet_secure_addresses: kubelet_secure_addresses
   lb_enable: kube_vip_lb_enable
   lb_fwdmethod: kube_vip_lb_fwdmethod
   leader_election_enabled: kube_vip_leader_election_enabled
@@ -62,6 +68,7 @@ kubevip_variable_of:
   metallb_ip_range: metallb_ip_range
   metrics_enabled: kube_vip_metrics_enabled
   metrics_port: kube_vip_metrics_port
+  network_plugin: kube_network_plugin
   node_ip: ip
   node_name: kube_override_hostname
   node_root: kube_vip_node_root
@@ -77,6 +84,7 @@ kubevip_variable_of:
   reuse_settings: kube_vip_reuse_settings
   rollout_stable_seconds: kube_vip_rollout_stable_seconds
   rollout_timeout: kube_vip_rollout_timeout
+  run_tags: ansible_run_tags
   service_addresses: kube_service_addresses
   service_addresses_ipv6: kube_service_addresses_ipv6
   services_enabled: kube_vip_services_enabled

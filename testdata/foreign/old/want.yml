@@ -1,5 +1,4 @@
 ---
-# Not kept: vip_subnet, which is "24,128". Decide it with kube_vip_cidr.
 # Left out: dhcp_mode, which kube-vip v0.8.0 does not read.
 kube_vip_enabled: true
 kube_vip_address: 192.0.2.100

@@ -1,0 +1,71 @@
+package network
+
+import (
+	"crypto/x509"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"vipboot.kubevip/module/internal/fact"
+)
+
+// Trust judges an API server's certificate as a client of the VIP does.
+type Trust struct {
+	// Load gives the cluster's CA, and the host that its clients are told to use. It is called at most once.
+	Load func() (ca []byte, endpoint string)
+
+	once  sync.Once
+	roots *x509.CertPool
+	// endpoint is "" unless it is a DNS name, and addresses are those that it resolves to.
+	endpoint  string
+	addresses []string
+}
+
+func (t *Trust) load() {
+	ca, endpoint := t.Load()
+	if roots := x509.NewCertPool(); roots.AppendCertsFromPEM(ca) {
+		t.roots = roots
+	}
+	if _, err := netip.ParseAddr(endpoint); err != nil && endpoint != "" {
+		t.endpoint, t.addresses = endpoint, Resolve(endpoint)
+	}
+}
+
+// Names is whether the certificate has the name by which clients reach a VIP: the endpoint's if that leads there, or else its own.
+func (t *Trust) Names(certificate *x509.Certificate, vip string) fact.Flag {
+	t.once.Do(t.load)
+	name := vip
+	if t.addresses != nil && slices.ContainsFunc(Resolve(vip), func(ip string) bool { return slices.Contains(t.addresses, ip) }) {
+		name = t.endpoint
+	}
+	switch {
+	case certificate.VerifyHostname(name) == nil:
+		return fact.Yes()
+	case t.endpoint != "" && t.addresses == nil && certificate.VerifyHostname(t.endpoint) == nil:
+		return fact.Unsure("the API server's certificate does not name " + vip + ", and " + t.endpoint + " does not resolve on this node")
+	}
+	return fact.No("the API server's certificate does not name " + name)
+}
+
+// Verifies is whether clients accept the chain on each of the VIPs.
+func (t *Trust) Verifies(chain []*x509.Certificate, vips ...string) fact.Flag {
+	if t == nil || len(chain) == 0 {
+		return fact.Unsure("the API server's certificate was not seen")
+	}
+	for _, vip := range vips {
+		if named := t.Names(chain[0], vip); !named.IsPresent() {
+			return named
+		}
+	}
+	if t.once.Do(t.load); t.roots == nil {
+		return fact.Unsure("no kubeconfig of this node embeds the cluster's CA")
+	}
+	options := x509.VerifyOptions{Roots: t.roots, Intermediates: x509.NewCertPool()}
+	for _, certificate := range chain[1:] {
+		options.Intermediates.AddCert(certificate)
+	}
+	if _, err := chain[0].Verify(options); err != nil {
+		return fact.No("the API server's certificate is not valid: " + err.Error())
+	}
+	return fact.Yes()
+}
