@@ -14,6 +14,7 @@ tests:
       - {series: 'kubevip_may_take_lease{node="only"}', values: 1+0x70}
       - {series: 'kubevip_certificate_expiry_timestamp_seconds{node="cp1"}', values: 2500000+0x70}
       - {series: 'kubevip_certificate_expiry_timestamp_seconds{node="only"}', values: 2700000+0x70}
+      - {series: 'kubevip_vip_works{node="only"}', values: 1+0x70}
       - {series: 'kubevip_drift{node="cp1"}', values: 1+0x70}
       - {series: 'kubevip_drift{node="only"}', values: 0+0x70}
       - {series: 'kubevip_examined{node="cp1"}', values: 1+0x70}
@@ -33,6 +34,7 @@ tests:
           - {labels: '{alertname="KubeVIPCertificateEnds",node="cp1"}', value: 1}
           - {labels: '{alertname="KubeVIPHasNoBGPSession",node="cp1"}', value: 1}
           - {labels: '{alertname="KubeVIPDrifts",node="cp1"}', value: 1}
+          - {labels: '{alertname="KubeVIPIsUnknown",node="cp1"}', value: 1}
           - {labels: '{alertname="KubeVIPIsNotWatched",node="cp1"}', value: 1}
     alert_rule_test:
       - {alertname: KubeVIPHasNoSuccessor, eval_time: 5m}

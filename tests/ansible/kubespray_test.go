@@ -51,12 +51,67 @@ func updateWiring(t *testing.T, l *lab.Lab, checkout string) {
 	}
 }
 
+func lineEndsChangeNothing(t *testing.T, l *lab.Lab, checkout string) {
+	toCRLF := func() {
+		check(t, exec.Command("find", checkout, "-type", "f", "-exec", "sed", "-zi", `s/\r\?\n/\r\n/g`, "{}", "+").Run())
+	}
+	l.Wire(t, checkout).MustSucceed(t)
+	toCRLF()
+	l.Wire(t, checkout).MustChangeNothing(t)
+	l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t)
+	unwired := fingerprint(t, checkout)
+	checkout = standIn(t)
+	if toCRLF(); fingerprint(t, checkout) != unwired {
+		t.Error("unwiring did not restore the tree")
+	}
+}
+
+func anEditIsNeverLost(t *testing.T, l *lab.Lab, checkout string) {
+	const task = "- debug: {msg: ours}"
+	refuses := func(args ...string) {
+		t.Helper()
+		before := fingerprint(t, checkout)
+		if l.Wire(t, checkout, args...).MustFail(t).MustSay(t, "has been edited where it was wired ("+task+")"); fingerprint(t, checkout) != before {
+			t.Error("a refused tree was touched")
+		}
+	}
+	l.Wire(t, checkout).MustSucceed(t)
+	check(t, exec.Command("sed", "-i", "$a"+task, checkout+kubeVIPTasks).Run())
+	l.Wire(t, checkout).MustChangeNothing(t)
+	refuses("-e", "unwire=true")
+	check(t, exec.Command("sed", "-i", "/^# END/i"+task, checkout+"/roles/reset/tasks/main.yml").Run())
+	refuses()
+}
+
+func TestKubespraysInventoryIsChecked(t *testing.T) {
+	l := lab.New(t, lab.Options{Hosts: 1})
+	checkout := standIn(t)
+	l.Wire(t, checkout).MustSucceed(t)
+	play := lab.KubesprayPlay(t, checkout, "playbooks/cluster.yml")
+	// Without hardening, the addresses are not even evaluated.
+	writeFile(t, checkout+"/roles/kubespray_defaults/defaults/main.yml", `apiserver_loadbalancer_domain_name: lb-apiserver.kubernetes.local
+kubelet_secure_addresses: "localhost {{ lookup('pipe', 'touch `+checkout+`/read') }}"
+`)
+	writeFile(t, checkout+"/galaxy.yml", "---\nnamespace: kubernetes_sigs\nversion: 2.29.1\n")
+	l.Ansible(t, play).MustFail(t).MustSay(t, "kubespray v2.29.1 does not put it into /etc/hosts", "apiserver_loadbalancer_domain_name")
+	if _, err := os.Stat(checkout + "/read"); err == nil {
+		t.Error("kubelet_secure_addresses was evaluated")
+	}
+	play.Vars = lab.Vars{"apiserver_loadbalancer_domain_name": l.VIP, "kubelet_systemd_hardening": true}
+	l.Ansible(t, play).MustFail(t).MustSay(t, "Add "+l.VIP+" to kubelet_secure_addresses")
+	play.Vars = lab.Vars{"apiserver_loadbalancer_domain_name": l.VIP, "KUBE_VIP_INTERFACE": "eth0"}
+	l.Ansible(t, play).MustSucceed(t).MustSay(t, "Nothing reads KUBE_VIP_INTERFACE. Did you mean kube_vip_interface?")
+}
+
 func TestWiringAStandIn(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 1})
 	l.Wire(t, t.TempDir()).MustFail(t).MustSay(t, "not a kubespray checkout")
 	checkout := standIn(t)
 	wireAndUnwire(t, l, checkout)
 	updateWiring(t, l, checkout)
+
+	t.Run("with CRLF", func(t *testing.T) { lineEndsChangeNothing(t, l, standIn(t)) })
+	t.Run("with a task of the user's", func(t *testing.T) { anEditIsNeverLost(t, l, standIn(t)) })
 
 	check(t, os.Remove(checkout+"/roles/reset/tasks/main.yml"))
 	l.Wire(t, checkout, "--check").MustSucceed(t).MustSay(t, "so reset.yml may take the API down")

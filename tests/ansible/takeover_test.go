@@ -78,6 +78,8 @@ func TestTheVIPMustBeFree(t *testing.T) {
 		stranger.Run(t, "ip", "address", "add", vip, "dev", "eth0", "nodad")
 		refused(lab.Play{Vars: lab.Vars{"kube_vip_address": vip}}, "("+vip+") is in use: the machine")
 	}
+	hosts[0].Run(t, "ip", "address", "add", "192.0.2.101", "dev", "eth0")
+	refused(lab.Play{Vars: lab.Vars{"kube_vip_address": "192.0.2.101"}}, "this node has it on eth0")
 	refused(lab.Play{Vars: lab.Vars{"kube_vip_address": lab.HubAddress}}, "gateway")
 
 	// Only a VIP that is new is compared with the workers' variables, so a rerun does not read them.
@@ -96,4 +98,13 @@ func TestTheVIPMustBeFree(t *testing.T) {
 	if _, err := os.Stat(folder + "/read"); err == nil {
 		t.Error("an unchanged run has read a worker's variables")
 	}
+
+	// On a live cluster an answer may be kube-vip's, but only if a control plane runs one for that address.
+	stranger.Run(t, "ip", "address", "add", "192.0.2.200", "dev", "eth0")
+	hosts[1].Run(t, "rm", lab.Manifest)
+	l.Ansible(t, workers).MustSucceed(t)
+	for _, host := range hosts {
+		host.Run(t, "rm", lab.Manifest)
+	}
+	refused(workers, "the machine "+stranger.MAC+" answers for it on eth0, and no control plane runs kube-vip for it")
 }

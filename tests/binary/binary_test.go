@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"log"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,6 +52,7 @@ type result struct {
 	Rank                                      int
 	Status                                    struct {
 		Holder bool
+		Works  *bool `json:"vip_works"`
 		Drift  *bool
 	}
 	Warnings []string
@@ -71,13 +73,15 @@ type host struct {
 	*testing.T
 	root    string
 	options options
+	// certified are the addresses in the certificate of its API server.
+	certified []net.IP
 }
 
 func newHost(t *testing.T, files ...string) host {
 	h := host{t, t.TempDir(), options{
 		"inventory_hostname": "cp1", "control_plane_hosts": []string{"cp1", "cp2"}, "interface": "lo",
 		"address": "127.0.0.100", "arp_enabled": true, "controlplane_enabled": true,
-	}}
+	}, []net.IP{net.ParseIP("127.0.0.100")}}
 	h.options["node_root"] = h.root
 	for _, file := range files {
 		h.write(file, "")

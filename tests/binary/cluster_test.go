@@ -42,11 +42,16 @@ type cluster struct {
 	vip         net.Listener
 	// looks counts the reads of kube-vip's lease.
 	looks int
+	// intercept, if set, may answer a request in the cluster's place.
+	intercept func(http.ResponseWriter, *http.Request) (answered bool)
 }
 
-func newCluster(t *testing.T) *cluster {
+func newCluster(t *testing.T) *cluster { return newClusterOn(newHost(t)) }
+
+func newClusterOn(h host) *cluster {
+	t := h.T
 	t.Parallel()
-	c := &cluster{host: newHost(t), holder: "cp2", file: manifestPath}
+	c := &cluster{host: h, holder: "cp2", file: manifestPath}
 	serve(c.host, c.answer)
 	c.mounts(options{"inventory_hostname": "cp2"}, adminConf, true)
 	c.theirs = c.read(manifestPath)
@@ -68,7 +73,19 @@ func newCluster(t *testing.T) *cluster {
 	return c
 }
 
+func (c *cluster) interceptWith(intercept func(http.ResponseWriter, *http.Request) (answered bool)) {
+	c.Lock()
+	defer c.Unlock()
+	c.intercept = intercept
+}
+
 func (c *cluster) answer(w http.ResponseWriter, r *http.Request) {
+	c.Lock()
+	intercept := c.intercept
+	c.Unlock()
+	if intercept != nil && intercept(w, r) {
+		return
+	}
 	c.Lock()
 	defer c.Unlock()
 	var object any

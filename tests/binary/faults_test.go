@@ -36,7 +36,7 @@ func TestFaultKilledWrites(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	current, killed, written := 1, 0, 0
-	for range 500 {
+	for round := range 500 {
 		// A reader that opened the manifest before the write, as the kubelet may have, must see it whole too.
 		reader, err := os.Open(h.path(manifestPath))
 		h.check(err)
@@ -54,6 +54,10 @@ func TestFaultKilledWrites(t *testing.T) {
 			current, written = 1-current, written+1
 		} else if text != whole[current] {
 			t.Fatalf("the manifest is torn:\n%s", text)
+		}
+		// Whichever write the kill fell between, the stored settings are those of the manifest.
+		if round%5 == 0 {
+			h.wantSettleToKeep("after a kill")
 		}
 		if visible, _ := filepath.Glob(h.path("etc/kubernetes/manifests/[^.]*")); len(visible) != 1 {
 			t.Fatalf("the kubelet would run %v", visible)
@@ -208,7 +212,7 @@ func serve(h host, handler http.HandlerFunc) *atomic.Int32 {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		handler(w, r)
 	}))
-	chain, key, err := cert.GenerateSelfSignedCertKey("kubernetes", nil, nil)
+	chain, key, err := cert.GenerateSelfSignedCertKey("kubernetes", h.certified, nil)
 	h.check(err)
 	pair, err := tls.X509KeyPair(chain, key)
 	h.check(err)

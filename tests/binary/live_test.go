@@ -35,6 +35,23 @@ func (c *cluster) commandLine(arguments ...string) *exec.Cmd {
 	return exec.Command(program, append(arguments, "--root", c.root)...)
 }
 
+// renewUntil puts a certificate with that end into admin.conf. The token stays, which is all that the stand-in asks for.
+func (h host) renewUntil(end time.Time) {
+	public, private, err := ed25519.GenerateKey(nil)
+	h.check(err)
+	template := &x509.Certificate{NotAfter: end}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	h.check(err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	h.check(err)
+	encode := func(kind string, der []byte) string {
+		return base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+	}
+	before, _, _ := strings.Cut(h.read(adminConf), `"token": "t"`)
+	h.write(adminConf, fmt.Sprintf(`%s"token": "t", "client-certificate-data": %q, "client-key-data": %q}}]}`,
+		before, encode("CERTIFICATE", certificate), encode("PRIVATE KEY", key)))
+}
+
 func TestLiveAFollowerIsChangedUnderTheLock(t *testing.T) {
 	c := newCluster(t)
 	if c.mounts(nil, adminConf, false); c.locks > 0 {
@@ -80,13 +97,7 @@ func TestLiveANodeWithNoManifestNeedsTheOthersLease(t *testing.T) {
 
 func TestLiveAnExpiredCertificateIsRefused(t *testing.T) {
 	c := newCluster(t)
-	public, private, err := ed25519.GenerateKey(nil)
-	c.check(err)
-	expired := &x509.Certificate{NotAfter: time.Now().Add(-time.Hour)}
-	certificate, err := x509.CreateCertificate(rand.Reader, expired, expired, public, private)
-	c.check(err)
-	encoded := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
-	c.write(adminConf, strings.Replace(c.read(adminConf), `"token": "t"`, fmt.Sprintf(`"client-certificate-data": %q`, encoded), 1))
+	c.renewUntil(time.Now().Add(-time.Hour))
 	c.fails(aChange, "Nothing was changed", "admin.conf has expired")
 	if r := c.mounts(nil, adminConf, false); !strings.Contains(r.text, "ends on") {
 		t.Errorf("want only a warning about the pod that runs: %s", r.text)

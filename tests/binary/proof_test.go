@@ -117,7 +117,7 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 	if r := h.mounts(options{"certificate_days": 20}, scopedConf, true); h.read(manifestPath) == running {
 		t.Errorf("a renewal does not restart the pod: %s", r.text)
 	}
-	if r := h.mounts(options{"certificate_days": 20}, scopedConf, false); len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "ends on") {
+	if r := h.mounts(options{"certificate_days": 20}, scopedConf, false); !strings.Contains(r.text, "ends on") {
 		t.Errorf("want a warning about the certificate's end: %s", r.text)
 	}
 	if h.mounts(options{"credentials": "admin"}, adminConf, true); rbac() != "" || h.exists(scopedConf) {

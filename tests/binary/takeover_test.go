@@ -2,6 +2,7 @@ package binary
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,22 +54,74 @@ func TestATakeoverKeepsTheFileAndLosesNothing(t *testing.T) {
 		t.Fatalf("the files are %q, or a backup is missing", names)
 	}
 	h.mounts(options{"enable_node_labeling": true}, adminConf, false)
-	// Now the file is ours, whatever is done to it, and a variable that is unset goes back to its default.
-	h.write(theirPath, old)
-	h.mounts(nil, adminConf, true)
+	// Now the file is ours, whatever is done to it.
+	h.write(theirPath, theirPod(t, "[manager]", "[manager, --enableNodeLabeling, --services]"))
+	h.mounts(options{"enable_node_labeling": true}, adminConf, true)
 	if r := h.run(options{"state": "absent"}); r.Failed || h.manifests() != nil {
 		t.Error(r.text)
 	}
 }
 
-func TestKubespraysPodIsNotForeign(t *testing.T) {
-	labelled := theirPod(t, "[manager]", "[manager, --enableNodeLabeling]",
-		"namespace: kube-system}", "namespace: kube-system, labels: {k8s-app: kube-vip, addonmanager.kubernetes.io/mode: Reconcile}}")
-	h, copied := newHost(t, kubeadmRan, adminConf), newHost(t, kubeadmRan, adminConf)
-	h.write(manifestPath, labelled)
-	h.mounts(nil, adminConf, true)
-	copied.write(theirPath, labelled)
-	copied.refuses(copied.run(nil), "enable_node_labeling")
+func TestNoDefaultReplacesWhatCameFromATakeover(t *testing.T) {
+	imported := options{"services_enabled": true, "leaseduration": 15, "image_repo": "mirror.example/kube-vip", "extra_env": options{"vip_loglevel": -4}}
+	for name, after := range map[string]func(host){
+		"as it is": func(host) {},
+		"when its backup is gone": func(h host) {
+			h.check(os.RemoveAll(h.path(stateDir + "/backups")))
+		},
+		"as release 1.1.0 left it": func(h host) { h.check(os.Remove(h.path(stateDir + "/taken-over.yml"))) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, kubeadmRan, adminConf)
+			h.write(theirPath, theirPod(t, "[manager]", "[manager, --services, --leaseDuration=15, --log=-4]", "ghcr.io/kube-vip", "mirror.example"))
+			h.mounts(imported, adminConf, true)
+			after(h)
+			h.refuses(h.run(nil), "came from the takeover", "services_enabled", "leaseduration (15, would be 5)", "image_repo", "vip_loglevel")
+
+			// What is stated is a decision, and what was set later goes back to its default as on any Pod.
+			decided := maps.Clone(imported)
+			decided["leaseduration"], decided["services_enabled"], decided["retryperiod"] = 20, nil, 2
+			h.mounts(decided, adminConf, true)
+			h.mounts(options{"image_repo": imported["image_repo"], "extra_env": imported["extra_env"]}, adminConf, true)
+			h.refuses(h.run(nil), "image_repo")
+		})
+	}
+}
+
+func TestAPodThatRunsWithoutKubeadmIsGuarded(t *testing.T) {
+	const distro = "etc/rancher/rke2/rke2.yaml"
+	h := newHost(t, distro)
+	h.write(theirPath, strings.Replace(theirPod(t), "{path: /etc/kubernetes/admin.conf", "{path: /"+distro, 1))
+	h.refuses(h.run(nil), "admin_conf (/"+distro)
+	h.mounts(options{"admin_conf": "/" + distro}, distro, true)
+	h.refuses(h.run(nil), "came from the takeover", "admin_conf")
+}
+
+func TestAPrefixIsKeptOnAnOldRelease(t *testing.T) {
+	const onTheLink = `"vip_subnet", value: "/24"`
+	h, old := newHost(t), options{"version": "0.8.0", "cidr": 24}
+	if h.mounts(old, superAdmin, true); !strings.Contains(h.read(manifestPath), onTheLink) {
+		t.Fatal(h.read(manifestPath))
+	}
+	// So release 1.1.0 wrote it, and an update restarts nothing.
+	h.write(manifestPath, strings.Replace(h.read(manifestPath), "        - {name: "+onTheLink+"}\n", "", 1))
+	h.says(h.mounts(old, superAdmin, false), "never reached the link")
+}
+
+func TestKubespraysPodIsForeignOnlyIfEdited(t *testing.T) {
+	sprayed := func(file, env string) host {
+		h := newHost(t, kubeadmRan, adminConf)
+		h.write(file, theirPod(t, "{name: dhcp_mode, value: ipv4}", env,
+			"namespace: kube-system}", "namespace: kube-system, labels: {k8s-app: kube-vip, addonmanager.kubernetes.io/mode: Reconcile}}"))
+		return h
+	}
+	const ofItsTemplate = `{name: vip_leaseduration, value: "15"}`
+	h := sprayed(manifestPath, ofItsTemplate)
+	h.says(h.mounts(nil, adminConf, true), "go back to their defaults: leaseduration (15, would be 5)")
+	h = sprayed(theirPath, ofItsTemplate)
+	h.refuses(h.run(nil), "leaseduration")
+	h = sprayed(manifestPath, `{name: vip_arpRate, value: "1000"}`)
+	h.refuses(h.run(nil), "vip_arpRate")
 }
 
 func TestAnotherKubeVIPIsLeftAlone(t *testing.T) {
@@ -154,6 +207,33 @@ func TestWhatCannotWorkIsRefusedUnlessItRuns(t *testing.T) {
 	}
 	h.check(os.Remove(h.path(manifestPath)))
 	h.mounts(nil, adminConf, true)
+}
+
+func TestRenderGuardsItsPasswords(t *testing.T) {
+	for password, want := range map[string]os.FileMode{"": 0o640, "s3cret": 0o600} {
+		h := newHost(t, "out.yml")
+		out, err := os.OpenFile(h.path("out.yml"), os.O_WRONLY, 0)
+		h.check(err)
+		command := exec.Command(program, "render", "--init", "--set=kube_vip_services_enabled=true", "--set=kube_vip_bgp_enabled=true",
+			"--set=ip=127.0.0.1", "--set=kube_vip_bgp_peeraddress=127.0.0.2", "--set=kube_vip_bgp_peerpass="+password)
+		command.Stdout = out
+		h.check(command.Run())
+		if info, _ := out.Stat(); info.Mode() != want || info.Size() == 0 {
+			t.Errorf("with the password %q the mode is %s", password, info.Mode())
+		}
+	}
+}
+
+func TestAPasswordInAMistypedFlagStaysHidden(t *testing.T) {
+	for _, words := range [][]string{
+		{"--peerPass s3cret"}, {"--peerPass:s3cret"}, {"-peerPass=s3cret"}, {"--peerPas=s3cret"}, {"--peerPas", "s3cret"}, {"--log=0", "peerPass=s3cret"},
+	} {
+		h := newHost(t)
+		r := h.mounts(options{"extra_args": words, "force": true, "_ansible_diff": true}, superAdmin, true)
+		if strings.Contains(r.text+h.mounts(options{"_ansible_diff": true}, superAdmin, true).text, "s3cret") {
+			t.Errorf("%q: %s", words, r.text)
+		}
+	}
 }
 
 func TestImportGuardsItsPasswords(t *testing.T) {

@@ -2,7 +2,6 @@ package adopt
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -50,7 +49,7 @@ func ImportFile(text []byte) (Imported, error) {
 
 // search follows no alias, so its work is bounded by the file's size.
 func search(node *yaml.Node) (all []found) {
-	switch kind := cmp.Or(child(node, "kind"), &yaml.Node{}).Value; {
+	switch kind := child(node, "kind").Value; {
 	case node.Kind == yaml.ScalarNode && manifest.MayBeKubeVIP([]byte(node.Value)):
 		all = []found{{manifest.Found([]byte(node.Value)), fmt.Sprintf("These are the settings of the Pod that is embedded at line %d.", node.Line)}}
 	case kind == "Pod":
@@ -66,16 +65,16 @@ func search(node *yaml.Node) (all []found) {
 	return slices.DeleteFunc(all, func(candidate found) bool { return !candidate.pod.IsKubeVIP() })
 }
 
-// child is nil unless the node is a mapping with that key.
+// child is empty unless the node is a mapping with that key.
 func child(node *yaml.Node, key string) *yaml.Node {
-	if node != nil && node.Kind == yaml.MappingNode {
+	if node.Kind == yaml.MappingNode {
 		for pair := range slices.Chunk(node.Content, 2) {
 			if pair[0].Value == key {
 				return pair[1]
 			}
 		}
 	}
-	return nil
+	return &yaml.Node{}
 }
 
 func podOf(metadata, spec *yaml.Node) manifest.Manifest {

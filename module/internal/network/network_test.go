@@ -55,9 +55,13 @@ func TestOnALink(t *testing.T) {
 	})
 	t.Run("with BGP peers", onlyALastingSessionOfKubeVIPCounts)
 	t.Run("with a routing table", aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute)
+	t.Run("with a router", theHolderTriesTheRouter)
+	t.Run("that drops probes", aQuestionGetsPastFilters)
+	t.Run("that loses an address", aLostAddressIsPutBackAsKubeVIPMakesIt)
 	t.Run("with kube-proxy", kubeProxyKeepsItsCopyOfAService)
 	for _, vip := range []string{"192.0.2.100", "2001:db8::100"} {
 		t.Run(vip, func(t *testing.T) { handOver(t, vip) })
+		t.Run(vip+" from outside", func(t *testing.T) { theHolderTriesItsSuccessor(t, vip) })
 	}
 }
 
@@ -77,7 +81,8 @@ func ip(t *testing.T, arguments string) string {
 	return string(out)
 }
 
-func dialFromThePeer(address string) (conn net.Conn, err error) {
+// onThePeer makes sockets in the peer's namespace.
+func onThePeer(do func() error) (err error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -88,10 +93,18 @@ func dialFromThePeer(address string) (conn net.Conn, err error) {
 			err = errors.Join(netns.Set(peer), peer.Close())
 		}
 		if err == nil {
-			conn, err = net.DialTimeout("tcp", address, 10*time.Second)
+			err = do()
 		}
 	}()
 	<-done
+	return err
+}
+
+func dialFromThePeer(address string) (conn net.Conn, err error) {
+	err = onThePeer(func() (err error) {
+		conn, err = net.DialTimeout("tcp", address, 10*time.Second)
+		return err
+	})
 	return conn, err
 }
 

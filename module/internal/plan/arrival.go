@@ -94,7 +94,7 @@ func (t *turn) awaitAccept(machines map[string]string) Decision {
 			return wait("on %s, %s", move.To, accepts.Why())
 		default:
 			move.Trial.Unreachable = true
-			return t.handBack("it took the VIP, but there "+accepts.Why()+", as behind a firewall", firewallRemedy)
+			return t.handBack("it took the VIP, but "+accepts.Why()+" there, as behind a firewall", firewallRemedy)
 		}
 	}
 	return t.point(machines, move.To+" has the VIP")

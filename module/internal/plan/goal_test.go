@@ -110,6 +110,54 @@ func TestVacating(t *testing.T) {
 	}
 }
 
+func TestVacatingAHostThatGaveNoSurvey(t *testing.T) {
+	for want, test := range map[string]struct {
+		host, holder string
+		change       func(*fact.View)
+		fails        bool
+	}{
+		"cp2 holds the VIP 192.0.2.100, and could not be examined: no ssh": {"cp2", "cp2", func(*fact.View) {}, true},
+		"other may hold the VIP":          {"other", "cp2", func(*fact.View) {}, true},
+		"cp2 may hold the VIP":            {"cp2", "cp2", func(view *fact.View) { view.Manifest = manifest.Summary{} }, true},
+		"cp2 holds nothing":               {"cp2", "cp3", func(*fact.View) {}, false},
+		"there is no other control plane": {"cp2", "cp1", func(*fact.View) {}, true},
+	} {
+		view, _ := holder()
+		view.Holder = fact.Present(test.holder)
+		test.change(view)
+		ledger := Join("ours", "", Vacate, []Ledger{NewLedger("", "", []string{"cp1"}, nil)}, map[string]string{test.host: "no ssh"})
+		for count := 0; count < 10 && !ledger.Ended; count++ {
+			_, ledger = Next(view, Fault{}, ledger, Policy{Check: true})
+		}
+		if said := fmt.Sprint(ledger.Failure, ledger.Goal.Story); !strings.Contains(said, want) || (ledger.Failure != "") != test.fails {
+			t.Errorf("want %q, have %s", want, said)
+		}
+	}
+}
+
+func TestASuccessorsCertificateMustBeNoWorse(t *testing.T) {
+	for own, want := range map[fact.Flag]string{fact.Yes(): "on cp2 no name", fact.No("no name"): "would hand the VIP"} {
+		view, _ := holder()
+		view.ControlPlanes.Value()[0].Certificate, view.ControlPlanes.Value()[1].Certificate = own, fact.No("no name")
+		ledger := NewLedger("ours", "", []string{"cp1"}, nil)
+		for ledger.Goal.Kind = Handover; !ledger.Ended; {
+			_, ledger = Next(view, Fault{}, ledger, Policy{Check: true})
+		}
+		if said := fmt.Sprint(ledger.Failure, ledger.Goal.Story); !strings.Contains(said, want) {
+			t.Errorf("want %q, have %s", want, said)
+		}
+	}
+}
+
+func TestOneHostCannotForceTheOthers(t *testing.T) {
+	for _, others := range []Ticket{{Host: "cp2", Stage: "stage"}, {Host: "cp2", Stage: "stage", Force: true}, {Host: "cp2"}} {
+		ledger := NewLedger("", "", []string{"cp1", "cp2"}, []Ticket{{Host: "cp1", Stage: "stage", Force: true}, others})
+		if ledger.forced() != (others.Force || others.Stage == "") {
+			t.Errorf("beside %+v it is forced: %t", others, ledger.forced())
+		}
+	}
+}
+
 func TestJoin(t *testing.T) {
 	surveys := []Ledger{{Goal: Goal{To: "cp1"}}, {Goal: Goal{To: "cp2"}}}
 	if failure := Join("", "", Handover, surveys, nil).Failure; !strings.Contains(failure, "Name one") {

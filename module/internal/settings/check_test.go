@@ -133,3 +133,14 @@ func TestWhatDashEAppliedWinsOverTheInventoryOnly(t *testing.T) {
 		record = parsed.Record()
 	}
 }
+
+func BenchmarkUnknownExtras(b *testing.B) {
+	extras := map[string]any{}
+	for index := range mostExtras {
+		extras[fmt.Sprint("vip_unknown_setting_", index)] = "1"
+	}
+	parsed := Parse(Input{Values: map[string]any{"extra_env": extras}})
+	for b.Loop() {
+		Check(parsed, testHost)
+	}
+}

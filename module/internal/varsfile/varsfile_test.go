@@ -107,6 +107,25 @@ func TestFaultsNameTheirCause(t *testing.T) {
 	}
 }
 
+func TestAVariableThatIsNotReadIsNamed(t *testing.T) {
+	const sound = "kube_vip_cidr: 1\n"
+	for text, want := range map[string]string{
+		"all:\n  vars:\n    " + sound:                  "line 3: kube_vip_cidr is nested under all, as in an inventory",
+		"- hosts: all\n  vars:\n    " + sound:          "not a mapping of variables",
+		"apiVersion: v1\nkind: Pod\n":                  "import turns",
+		sound + "other:\n  kube_vip_interface: eth1\n": "line 3: nothing reads kube_vip_interface, which is nested under other",
+		sound + "KUBE_VIP_INTERFACE: eth1\n":           "[KUBE_VIP_INTERFACE]",
+		sound + "kube-vip-interface: eth1\n":           "[kube-vip-interface]",
+		"common: &common\n  " + sound + "<<: *common":  "<nil> [] []",
+	} {
+		var variables Variables
+		err := variables.Add("a.yml", []byte(text))
+		if said := fmt.Sprint(err, variables.Warnings, variables.Input().Unread); !strings.Contains(said, want) {
+			t.Errorf("%q gives %s", text, said)
+		}
+	}
+}
+
 func TestTheLastOfTwoKeysWins(t *testing.T) {
 	var variables Variables
 	err := variables.Add("a.yml", []byte("kube_vip_cidr: 1\nkube_vip_cidr: 2\n"))

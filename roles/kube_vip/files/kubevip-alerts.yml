@@ -38,6 +38,12 @@ groups:
         labels: {severity: info}
         annotations:
           summary: kube-vip on {{ $labels.node }} differs from its settings, or uses an old certificate. Run the role.
+      - alert: KubeVIPIsUnknown
+        expr: kubevip_examined == 1 unless kubevip_vip_works
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: On {{ $labels.node }} it stays unknown whether the VIP works, as when an API server hangs. Run vipboot.kubevip.status.
       - alert: KubeVIPIsNotWatched
         expr: kubevip_examined == 0 or time() - kubevip_examined_timestamp_seconds > 600
         for: 5m
