@@ -93,7 +93,7 @@ func anUnreachableNodeIsNoStandby(t *testing.T, l *lab.Lab, bad *lab.Node, mend 
 		result := l.Ansible(t, play)
 		time.Sleep(longestPause)
 		outage := stop()
-		if t.Logf("%s; it says: %s", outage, regexp.MustCompile(bad.Name+`( could not take| +no )[^"]*`).FindString(result.Output)); outage.Total > limit {
+		if t.Logf("%s; it says: %s", outage, regexp.MustCompile(bad.Name+`( could not take| +no )[^"\n]*`).FindString(result.Output)); outage.Total > limit {
 			t.Errorf("want at most %s: %s", limit, outage.Gaps)
 		}
 		waitForKubeVIPs(t, l)

@@ -237,8 +237,8 @@ func FuzzImport(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		pod := manifest.Found(text)
 		_ = pod.Summary()
-		imported, err := Import(pod)
-		if err != nil {
+		imported, err := ImportFile(text)
+		if err != nil || !pod.IsKubeVIP() {
 			return
 		}
 		next, _ := reproduce(t, imported)

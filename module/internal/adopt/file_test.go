@@ -9,7 +9,7 @@ import (
 func TestImportFile(t *testing.T) {
 	pod := string(sample(t, "generated").Text)
 	indented := func(text, by string) string {
-		return by + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n"+by) + "\n"
+		return by + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+by) + "\n"
 	}
 	_, spec, _ := strings.Cut(pod, "\nspec:\n")
 	embedding := func(pod string) string {

@@ -17,7 +17,7 @@ import (
 )
 
 // Version is the collection's. A test keeps it equal to that in galaxy.yml.
-const Version = "1.1.0"
+const Version = "1.2.0"
 
 // Commands lists the words that are not the path of an arguments file.
 var Commands = []string{"render", "apply", "settle", "status", "handover", "import", "remove"}
