@@ -121,6 +121,8 @@ the same, with none of kubespray's other tasks: {given: {<<: *text, run_tags: [k
 two addresses in a list: {given: &list {<<: *spray, address: [192.0.2.100, "2001:db8::100"]}}
 a list for an older kubespray: {given: {<<: *list, kubespray_version: 2.27.1}, refused: [v2.30.0, deleted], always: true}
 an address in brackets: {given: {<<: *spray, address: [192.0.2.100, "[2001:db8::100]"]}, refused: [brackets], always: true}
+a stray space: {given: &padded {<<: *spray, address: "192.0.2.100 "}, warns: [stray space]}
+the same where kubespray does not validate: {given: {<<: *padded, kubespray_version: 2.27.1}, refused: [stray space, deleted], always: true}
 a list as the endpoint: {given: {<<: *list, loadbalancer_apiserver: {address: [192.0.2.100, "2001:db8::100"]}}, refused: [Name one], always: true}
 an IPv6 endpoint: {given: {<<: *list, endpoint_name: "2001:db8::100"}, refused: [apiserver_loadbalancer_domain_name]}
 localhost as the endpoint: {given: {<<: *spray, endpoint_name: localhost}, warns: [loadbalancer_apiserver_localhost]}

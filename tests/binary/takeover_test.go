@@ -94,7 +94,7 @@ func TestAPodThatRunsWithoutKubeadmIsGuarded(t *testing.T) {
 	h.write(theirPath, strings.Replace(theirPod(t), "{path: /etc/kubernetes/admin.conf", "{path: /"+distro, 1))
 	h.refuses(h.run(nil), "admin_conf (/"+distro)
 	h.mounts(options{"admin_conf": "/" + distro}, distro, true)
-	h.refuses(h.run(nil), "came from the takeover", "admin_conf")
+	h.mounts(nil, distro, false)
 }
 
 func TestAPrefixIsKeptOnAnOldRelease(t *testing.T) {

@@ -158,6 +158,15 @@ func Losses(old, next manifest.Manifest, s settings.Settings) Differences {
 	})
 }
 
+// TakeoverLosses also has an own kubeconfig that the next Pod keeps only until the API server confirms admin.conf.
+func TakeoverLosses(old, next manifest.Manifest, s settings.Settings) Differences {
+	losses := Losses(old, next, s)
+	if own := old.Kubeconfig(); credentials.IsOwn(own) && own == next.Kubeconfig() && !s.Stated("admin_conf") && !s.Stated("credentials") {
+		losses = append(losses, Difference{Setting: "kubeconfig", Old: own, New: credentials.AdminConf, Options: []string{"admin_conf"}})
+	}
+	return losses
+}
+
 // InheritedFrom picks the differences in which the old value is still the original's.
 func (d Differences) InheritedFrom(original, next manifest.Manifest) Differences {
 	if original.Pod == nil {

@@ -141,6 +141,6 @@ func BenchmarkUnknownExtras(b *testing.B) {
 	}
 	parsed := Parse(Input{Values: map[string]any{"extra_env": extras}})
 	for b.Loop() {
-		Check(parsed, testHost)
+		_, _, _ = Check(parsed, testHost)
 	}
 }

@@ -128,7 +128,7 @@ func (b *builder) checkReplacing(old manifest.File) {
 		b.refuse("The kube-vip in %q cannot be taken over safely: what it holds cannot be seen, as %s. "+
 			"Write its settings as variables, and run once on all control planes with %s=true, which takes the API down while they restart.",
 			old.Path, why, s.Name("force"))
-	} else if losses := adopt.Losses(old.Manifest, b.Pod, s); len(losses) > 0 {
+	} else if losses := adopt.TakeoverLosses(old.Manifest, b.Pod, s); len(losses) > 0 {
 		b.refuse("Taking over the kube-vip in %q would change what you have not stated: %s. %s", old.Path, losses.Describe(s), stateThem)
 	}
 	if parts := adopt.Leftovers(old.Manifest, b.Pod); len(parts) > 0 {

@@ -14,6 +14,8 @@ import (
 var (
 	// It flattens a list in kube_vip_address into the certificate's names.
 	takesAddressList = release.Span{From: release.Version{2, 30, 0}}
+	// It has kubeadm validate the certificate's names before it deletes the old certificate.
+	validatesSANs = release.Span{From: release.Version{2, 28, 0}}
 	// It no longer writes the endpoint's name into /etc/hosts.
 	leavesHostsAlone = release.Span{From: release.Version{2, 29, 0}}
 )
@@ -57,18 +59,31 @@ func (c *checker) checkCertSANs(version release.Version) {
 	case several && !isList:
 		c.refuseForKubespray("SANs", "kubespray takes %s for one name in the certificate, which kubeadm rejects. Write the addresses as a YAML list.", s.Name("address"))
 	case slices.ContainsFunc(append(list, s.Written("address")), isNoSAN):
-		c.refuseForKubespray("SANs", "kubespray puts %s into the certificate as it is written: %s. Leave out brackets, commas and spaces.", s.Name("address"), harm)
+		c.refuseForKubespray("SANs", "kubespray puts %s into the certificate as it is written: %s. Leave out brackets and commas.", s.Name("address"), harm)
 	}
 	endpoint := s.LoadbalancerAPIServer["address"]
 	if _, isList := endpoint.([]any); isList || isNoSAN(endpoint) {
 		c.refuseForKubespray("endpoint", "kubespray gives kubeadm the address in %s as it is written, and kubeadm takes one plain address. Name one, with no brackets.",
 			s.Name("loadbalancer_apiserver"))
 	}
+	const padded = "The address in %s or %s has a stray space, which kubespray passes on: %s. Take it out."
+	switch {
+	case !slices.ContainsFunc(append(list, s.Written("address"), endpoint), isPadded):
+	case validatesSANs.Has(version):
+		c.warn(padded, s.Name("address"), s.Name("loadbalancer_apiserver"), "kubeadm will reject it")
+	default:
+		c.refuseForKubespray("space", padded, s.Name("address"), s.Name("loadbalancer_apiserver"), harm)
+	}
 }
 
 func isNoSAN(value any) bool {
 	text, _ := value.(string)
-	return strings.TrimSpace(text) != "" && strings.ContainsAny(text, "[], ")
+	return strings.ContainsAny(text, "[],")
+}
+
+func isPadded(value any) bool {
+	text, _ := value.(string)
+	return strings.TrimSpace(text) != "" && strings.TrimSpace(text) != text
 }
 
 func (c *checker) checkEndpointName(version release.Version) {
