@@ -137,6 +137,7 @@ a hardened kubelet:
   given: &hardened {<<: *spray, kubelet_hardening: true, kubelet_secure_addresses: localhost link-local 192.0.2.11}
   refused: [Add 192.0.2.100 to kubelet_secure_addresses]
   always: true
+one that uses a local proxy: {given: {<<: *hardened, endpoint_name: localhost}, warns: [loadbalancer_apiserver_localhost]}
 one that may reach the subnet: {given: {<<: *hardened, kubelet_secure_addresses: localhost 192.0.2.0/24}}
 one that may reach the VIP: {given: {<<: *hardened, kubelet_secure_addresses: localhost 192.0.2.100}}
 Calico and IPv6: {given: &calico {<<: *list, network_plugin: calico, ipv6_stack: true}, warns: [calico_ip6_auto_method]}

@@ -178,7 +178,7 @@ options:
     type: str
   force:
     default: false
-    description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down. All nodes are written at once, and the run fails if the VIP stays away. Also overrules the network and release checks.
+    description: Remove kube-vip, or write all nodes at once, although the API goes down. Also overrules the network and release checks.
     type: bool
   from_variables:
     description: The name of a mapping that gives, for each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.

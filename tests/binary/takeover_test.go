@@ -69,7 +69,8 @@ func TestNoDefaultReplacesWhatCameFromATakeover(t *testing.T) {
 		"when its backup is gone": func(h host) {
 			h.check(os.RemoveAll(h.path(stateDir + "/backups")))
 		},
-		"as release 1.1.0 left it": func(h host) { h.check(os.Remove(h.path(stateDir + "/taken-over.yml"))) },
+		"when the manifest is gone": func(h host) { h.check(os.Remove(h.path(theirPath))) },
+		"as release 1.1.0 left it":  func(h host) { h.check(os.Remove(h.path(stateDir + "/taken-over.yml"))) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t, kubeadmRan, adminConf)
@@ -86,6 +87,15 @@ func TestNoDefaultReplacesWhatCameFromATakeover(t *testing.T) {
 			h.refuses(h.run(nil), "image_repo")
 		})
 	}
+}
+
+func TestNoDefaultRaisesTheReleaseThatWasTakenOver(t *testing.T) {
+	h := newHost(t, kubeadmRan, adminConf)
+	h.write(theirPath, theirPod(t, "v1.2.3", "v1.0.1"))
+	h.mounts(options{"image_tag": "v1.0.1"}, adminConf, true)
+	h.refuses(h.run(nil), "came from the takeover", "image_tag (v1.0.1, would be v1.0.3)")
+	h.mounts(options{"image_tag": "v1.0.2"}, adminConf, true)
+	h.mounts(nil, adminConf, true)
 }
 
 func TestAPodThatRunsWithoutKubeadmIsGuarded(t *testing.T) {
@@ -227,6 +237,7 @@ func TestRenderGuardsItsPasswords(t *testing.T) {
 func TestAPasswordInAMistypedFlagStaysHidden(t *testing.T) {
 	for _, words := range [][]string{
 		{"--peerPass s3cret"}, {"--peerPass:s3cret"}, {"-peerPass=s3cret"}, {"--peerPas=s3cret"}, {"--peerPas", "s3cret"}, {"--log=0", "peerPass=s3cret"},
+		{"--peerPass\ns3cret"}, {"--peerPass=", "s3cret"}, {"--peerPass", "=", "s3cret"},
 	} {
 		h := newHost(t)
 		r := h.mounts(options{"extra_args": words, "force": true, "_ansible_diff": true}, superAdmin, true)

@@ -10,6 +10,9 @@ import (
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/cert"
 )
@@ -110,7 +113,18 @@ func TestLiveAForcedChangeWarnsAndNeedsTheVIP(t *testing.T) {
 	c := newCluster(t)
 	c.says(c.mounts(options{"force": true, "leasename": "plndr-cp-lock", "leaseduration": 9}, adminConf, true), "With force the safeguards are off")
 	c.check(c.vip.Close())
-	if r := c.run(options{"force": true, "leaseduration": 8, "rollout_timeout": 2}); !r.Failed || !strings.Contains(r.Msg, "does not answer") {
+	// The second run has nothing to write.
+	for range 2 {
+		if r := c.run(options{"force": true, "leaseduration": 8, "rollout_timeout": 2}); !r.Failed || !strings.Contains(r.Msg, "does not answer") {
+			t.Error(r.text)
+		}
+	}
+}
+
+func TestLiveOneForcedNodeDoesNotWaitForAnother(t *testing.T) {
+	c := newCluster(t)
+	c.lock = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "theirs", Annotations: map[string]string{"vipboot.kubevip/owner": "cp2"}}}
+	if r := c.mounts(options{"force": true, "leaseduration": 9}, adminConf, true); r.Next != "" {
 		t.Error(r.text)
 	}
 }

@@ -167,6 +167,15 @@ func TakeoverLosses(old, next manifest.Manifest, s settings.Settings) Difference
 	return losses
 }
 
+// Upgrade is the step from the original's release to a newer one that only a default asks for, if there is one.
+func Upgrade(original, old, next manifest.Manifest, s settings.Settings) Differences {
+	was, is := old.Config().Release, next.Config().Release
+	if original.Pod == nil || original.Config().Release != was || was.IsZero() || was.AtLeast(is) || s.Stated("image_tag") || s.Stated("version") {
+		return nil
+	}
+	return Differences{{Setting: "image tag", Old: was.String(), New: is.String(), Options: []string{"image_tag", "version"}}}
+}
+
 // InheritedFrom picks the differences in which the old value is still the original's.
 func (d Differences) InheritedFrom(original, next manifest.Manifest) Differences {
 	if original.Pod == nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/pflag"
 
@@ -93,7 +94,7 @@ func parseFlags(words []string) (command string, values map[string]string) {
 	values = map[string]string{}
 	set.Visit(func(flag *pflag.Flag) {
 		// Names are shown, and what follows a space or a colon may be a password.
-		if end := strings.IndexAny(flag.Name, " \t:"); end >= 0 {
+		if end := strings.IndexFunc(flag.Name, func(r rune) bool { return r == ':' || unicode.IsSpace(r) }); end >= 0 {
 			values[flag.Name[:end]+Unjoined] = flag.Name[end+1:]
 		} else {
 			values[flag.Name] = flag.Value.String()

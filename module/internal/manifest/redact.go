@@ -43,11 +43,14 @@ func eachSecretWord(words []string, visit func(name, value string) string) {
 		flag := flagName.FindString(word)
 		next := strings.HasPrefix(word, "-") && index+1 < len(words) && (secretFlag.MatchString(flag) || !strings.HasPrefix(words[index+1], "-"))
 		switch secret := secretFlag.MatchString(flag) || (strings.HasPrefix(flag, "--") && !kubevip.IsFlag(flag[2:])); {
+		case secret && next && strings.Trim(word[len(flag):], "=: ") == "":
+			// The value is a word of its own, and after a stray space so is the '='.
+			for index++; words[index] == "=" && index+1 < len(words); {
+				index++
+			}
+			words[index] = visit(flag, words[index])
 		case secret && flag != word:
 			words[index] = word[:len(flag)+1] + visit(flag, word[len(flag)+1:])
-		case secret && next:
-			index++
-			words[index] = visit(flag, words[index])
 		case secretInScript.MatchString(word):
 			words[index] = visit("script", word)
 		}

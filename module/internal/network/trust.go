@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 
 	"vipboot.kubevip/module/internal/fact"
@@ -19,10 +20,14 @@ type Trust struct {
 	// endpoint is "" unless it is a DNS name, and addresses are those that it resolves to.
 	endpoint  string
 	addresses []string
+	// named is the host in the kubeconfig, and aliases has the addresses of the certificates' names.
+	named   string
+	aliases sync.Map
 }
 
 func (t *Trust) load() {
 	ca, endpoint := t.Load()
+	t.named = endpoint
 	if roots := x509.NewCertPool(); roots.AppendCertsFromPEM(ca) {
 		t.roots = roots
 	}
@@ -43,8 +48,19 @@ func (t *Trust) Names(certificate *x509.Certificate, vip string) fact.Flag {
 		return fact.Yes()
 	case t.endpoint != "" && t.addresses == nil && certificate.VerifyHostname(t.endpoint) == nil:
 		return fact.Unsure("the API server's certificate does not name " + vip + ", and " + t.endpoint + " does not resolve on this node")
+	case name != t.endpoint && t.named != vip && slices.ContainsFunc(certificate.DNSNames, func(alias string) bool { return t.leadsTo(alias, vip) }):
+		// This node does not use the VIP, as on RKE2, so only the certificate tells what clients call it.
+		return fact.Yes()
 	}
 	return fact.No("the API server's certificate does not name " + name)
+}
+
+func (t *Trust) leadsTo(name, vip string) bool {
+	if strings.HasPrefix(name, "kubernetes.default") || name == "kubernetes" {
+		return false
+	}
+	resolve, _ := t.aliases.LoadOrStore(name, sync.OnceValue(func() []string { return Resolve(name) }))
+	return slices.Contains(resolve.(func() []string)(), vip)
 }
 
 // Verifies is whether clients accept the chain on each of the VIPs.

@@ -12,9 +12,9 @@ func (l *Ledger) forced() bool {
 }
 
 // forceWitness is the member that has yet to see the VIP after a forced change, by preference one that does not hold it.
-// There is none where no API server ran, as then no VIP can answer.
+// There is none where no API server ran or the new Pod has no VIP, as then none can answer.
 func (t *turn) forceWitness() *Member {
-	if !t.forced() || t.Witnessed {
+	if !t.forced() || t.Witnessed || (t.me.Touched && len(t.view.Claim().Addresses) == 0) {
 		return nil
 	}
 	fits := func(m *Member) bool { return m.Touched && m.Ready && m.Lost == "" }
@@ -33,7 +33,8 @@ func (t *turn) awaitVIP() Decision {
 			return wait("the API does not answer on %s: %s", address.IP, serves.Why())
 		default:
 			t.VIPLost = true
-			return t.stop("The forced change is written, but after %s the API does not answer %s on %s: %s. Correct the settings, and run again.",
+			return t.stop("The forced change is written, but after %s the API does not answer %s on %s: %s. "+
+				"Correct the settings, and run again on all control planes together.",
 				t.policy.Timeout, t.me.Host, address.IP, serves.Why())
 		}
 	}

@@ -24,7 +24,8 @@ func (t *turn) holdsLock() bool {
 // lock is settled if the run has the lock, or if this node cannot tell. No guarded action is taken then.
 func (t *turn) lock() (decision Decision, settled bool) {
 	lock := t.view.Lock.Value()
-	if t.policy.Check || t.view.Lock.IsUnknown() || t.holdsLock() {
+	// Runs that force one node each must overlap: the VIP may not come back until all have written.
+	if t.policy.Check || t.view.Lock.IsUnknown() || t.holdsLock() || (len(t.Members) == 1 && t.forced()) {
 		return decision, true
 	}
 	// Whatever was seen without the lock may since have been changed by another run.

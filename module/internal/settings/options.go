@@ -71,7 +71,7 @@ type Options struct {
 	CertificateDays int64  `option:"certificate_days" range:"1,36500" doc:"The lifetime of the scoped certificate. Unset means as long as the CA."`
 
 	State                string `option:"state" once:"true" default:"present" choices:"present,absent" doc:"With absent, kube-vip and all that this module created are taken away."`
-	Force                bool   `option:"force" once:"true" default:"false" doc:"Remove kube-vip, or change the VIP or the lease's name, although the API goes down. All nodes are written at once, and the run fails if the VIP stays away. Also overrules the network and release checks."`
+	Force                bool   `option:"force" once:"true" default:"false" doc:"Remove kube-vip, or write all nodes at once, although the API goes down. Also overrules the network and release checks."`
 	RolloutTimeout       int64  `option:"rollout_timeout" once:"true" default:"120" range:"0,3600" doc:"Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified."`
 	RolloutStableSeconds int64  `option:"rollout_stable_seconds" once:"true" default:"5" range:"1,600" doc:"Seconds that a new pod must run without a restart."`
 	BestEffort           bool   `option:"best_effort" once:"true" default:"false" doc:"Warn and go on where the cluster's state allows no safe rollout or handover. The wiring sets this where kubespray's work may be the repair."`

@@ -47,6 +47,11 @@ func (r Record) ManifestPath() string {
 	return cmp.Or(r.Manifest, Parse(Input{Values: r.Options}).ManifestPath())
 }
 
+// States reports whether the user gave an option its stored value. Without the role there are no defaults to tell it from.
+func (r Record) States(option string) bool {
+	return r.Options[option] != nil && (r.Inventory == nil || slices.Contains(r.Inventory, option) || slices.Contains(r.Extra, option))
+}
+
 // Defaults leaves out what the inventory and -e supplied, so that a variable can be unset.
 func (r Record) Defaults() Record {
 	kept := Record{Format: r.Format, Options: maps.Clone(r.Options)}

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"vipboot.kubevip/module/internal/adopt"
@@ -54,6 +55,10 @@ func (h *Host) NewRecord(wanted Spec) settings.Record {
 
 // Intend has the next write of the wanted Pod store what belongs to it first.
 func (h *Host) Intend(wanted Spec) {
+	if h.Settings.Step == "restore" {
+		// The settings are not those of a backup.
+		return
+	}
 	h.Dest.Intent = node.Intent{Pod: wanted.Pod, Record: h.NewRecord(wanted)}
 	if h.KubeadmRan {
 		h.Dest.Intent.Original = h.original()
@@ -76,6 +81,8 @@ func (b *builder) checkTakeover() {
 		b.checkReplacing(manifest.File{Path: h.Dest.Source, Manifest: h.Dest.Found})
 	} else if h.Dest.Found.IsKubeVIP() {
 		b.checkDefaults()
+	} else if original := h.original(); original.Pod != nil {
+		b.refuseInherited(h.lastStated(adopt.Losses(original, b.Pod, b.Settings)))
 	}
 	for _, other := range h.Dest.Rivals {
 		b.checkReplacing(other)
@@ -93,14 +100,32 @@ func (b *builder) checkDefaults() {
 	record, _ := h.Record()
 	if s.ReuseSettings && record == nil {
 		b.checkWithoutRecord(losses)
-	} else if len(losses) == 0 {
 		return
-	} else if inherited := losses.InheritedFrom(h.original(), b.Pod); len(inherited) > 0 {
-		b.refuse("Defaults would replace settings that came from the takeover of kube-vip: %s. %s", inherited.Describe(s), stateThem)
-	} else if record == nil && !running.SaysItIsOurs() {
+	}
+	original := h.original()
+	inherited := slices.Concat(losses.InheritedFrom(original, b.Pod), h.lastStated(adopt.Upgrade(original, running, b.Pod, s)))
+	switch {
+	case len(inherited) > 0:
+		b.refuseInherited(inherited)
+	case len(losses) == 0:
+	case record == nil && !running.SaysItIsOurs():
 		b.warn("kubespray's Pod has values that no variable states, and they go back to their defaults: %s.", losses.Describe(s))
-	} else {
+	default:
 		b.checkRelease()
+	}
+}
+
+// lastStated keeps the differences that a variable decided in the last run.
+func (h *Host) lastStated(all adopt.Differences) adopt.Differences {
+	record, _ := h.Record()
+	return slices.DeleteFunc(all, func(found adopt.Difference) bool {
+		return record == nil || !slices.ContainsFunc(found.Options, record.States)
+	})
+}
+
+func (b *builder) refuseInherited(inherited adopt.Differences) {
+	if len(inherited) > 0 {
+		b.refuse("Defaults would replace settings that came from the takeover of kube-vip: %s. %s", inherited.Describe(b.Settings), stateThem)
 	}
 }
 

@@ -73,7 +73,7 @@ func (c *call) ledgerAlone(ticket plan.Ticket) plan.Ledger {
 }
 
 func ticketFor(wanted spec.Spec) plan.Ticket {
-	return plan.Ticket{Stage: "none", Shape: wanted.Pod.Summary().Shape, Force: wanted.Settings.Force && wanted.Differs}
+	return plan.Ticket{Stage: "none", Shape: wanted.Pod.Summary().Shape, Force: wanted.Settings.Force}
 }
 
 // survey is a run's first half, as far as this node can tell. It takes no lock and writes nothing.

@@ -41,7 +41,7 @@ func (c *call) converge() error {
 	stages := c.Node.Stages()
 	unfinished := agent.JournalOf(c.Dest) != nil || len(stages) > 0 || network.Bridged(c.Dest.Found.Claim())
 	switch {
-	case !wanted.Differs && (c.Changes.Check || (!unfinished && !c.mayHaveAStray() && !c.mayHaveLostTheVIP())):
+	case !wanted.Differs && (c.Changes.Check || (!unfinished && !c.mayHaveAStray() && !c.mayHaveLostTheVIP() && !c.forcedInVain())):
 	case c.Fresh():
 		err = c.writeAtOnce(wanted)
 	case s.RolloutTimeout == 0, s.Force && c.Changes.Check:
@@ -81,6 +81,13 @@ func (c *call) warnOfNoSafeguards(wanted spec.Spec) {
 	case s.Force:
 		c.warn("With %s the safeguards are off: every changed kube-vip restarts at once, the VIP goes down, and nothing is rolled back.", s.Name("force"))
 	}
+}
+
+// forcedInVain keeps the repeat of a forced run that failed from ending well.
+func (c *call) forcedInVain() bool {
+	claim := c.Dest.Found.Claim()
+	return c.Settings.Force && !c.Fresh() && c.API.Local().Observer != nil &&
+		slices.ContainsFunc(c.network.Addresses(claim.Addresses, claim, fact.Probe{Dial: true}), func(a fact.Address) bool { return !a.Dial.IsPresent() })
 }
 
 // mayHaveLostTheVIP costs one read under BGP, and none in other modes.

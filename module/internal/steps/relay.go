@@ -41,7 +41,7 @@ func (c *call) planRollout(wanted spec.Spec, second bool) error {
 		return err
 	}
 	ticket := c.ticket()
-	ticket.Shape, ticket.Force = wanted.Pod.Summary().Shape, ticketFor(wanted).Force
+	ticket.Shape, ticket.Force = wanted.Pod.Summary().Shape, wanted.Settings.Force
 	if ticket.Stage, err = c.Node.StoreStage(node.Stage{Input: c.Settings.Frozen(), Before: c.Dest.Found.Text, Second: second}); err != nil {
 		return err
 	}

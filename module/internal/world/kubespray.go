@@ -105,7 +105,7 @@ func (c *checker) checkEndpointName(version release.Version) {
 
 func (c *checker) checkKubeletHardening() {
 	s := c.Settings
-	if !s.KubeletHardening || s.KubeletSecureAddresses == "" {
+	if !s.KubeletHardening || s.KubeletSecureAddresses == "" || s.EndpointName == "localhost" {
 		return
 	}
 	allowed := strings.Fields(s.KubeletSecureAddresses)

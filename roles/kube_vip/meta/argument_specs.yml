@@ -239,7 +239,7 @@ argument_specs:
         type: dict
       kube_vip_force:
         default: false
-        description: Remove kube-vip, or change the VIP or the lease's name, although the API goes down. All nodes are written at once, and the run fails if the VIP stays away. Also overrules the network and release checks.
+        description: Remove kube-vip, or write all nodes at once, although the API goes down. Also overrules the network and release checks.
         type: bool
       kube_vip_group:
         default: kube_control_plane
