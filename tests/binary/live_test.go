@@ -126,9 +126,6 @@ func TestLiveAPlaybookMayOrderTheNodesItself(t *testing.T) {
 		t.Fatal(r.text)
 	}
 	c.wantAtRest(before)
-	if out, err := c.commandLine("settle").CombinedOutput(); err != nil || c.read(manifestPath) != before {
-		t.Fatalf("settle brings the change back: %s", out)
-	}
 
 	c.write(strings.TrimPrefix(changed.Backup, "/"), strings.Replace(before, "v1.0.3", absentTag, 1))
 	if r := step("restore", "backup", changed.Backup, "rollout_timeout", 0); r.Failed || !r.Changed {

@@ -36,6 +36,15 @@ func TestLiveSettleKeepsAChangeWhoseRunDidNotEnd(t *testing.T) {
 	c.wantSettleToKeep("after a rollback")
 }
 
+func TestLiveSettleKeepsWhatWasRestored(t *testing.T) {
+	c := newCluster(t)
+	backup := c.mounts(options{"step": "change", "leaseduration": 9}, adminConf, true).Backup
+	if r := c.run(options{"step": "restore", "leaseduration": 9, "backup": backup}); r.Failed || !r.Changed {
+		t.Fatal(r.text)
+	}
+	c.wantSettleToKeep("after a restore")
+}
+
 func TestFaultFullStateDirectory(t *testing.T) {
 	if exec.Command("unshare", "--map-root-user", "--mount", "true").Run() != nil {
 		t.Skip("this machine allows no user namespaces")

@@ -14,10 +14,10 @@ func (l *Ledger) forced() bool {
 // forceWitness is the member that has yet to see the VIP after a forced change, by preference one that does not hold it.
 // There is none where no API server ran or the new Pod has no VIP, as then none can answer.
 func (t *turn) forceWitness() *Member {
-	if !t.forced() || t.Witnessed || (t.me.Touched && len(t.view.Claim().Addresses) == 0) {
+	if !t.forced() || t.Witnessed || (t.me.Force && len(t.view.Claim().Addresses) == 0) {
 		return nil
 	}
-	fits := func(m *Member) bool { return m.Touched && m.Ready && m.Lost == "" }
+	fits := func(m *Member) bool { return m.Force && m.Ready && m.Lost == "" }
 	witness := cmp.Or(t.Member(t.Witness), t.find(func(m *Member) bool { return fits(m) && !t.leads(m) }), t.find(fits))
 	if witness != nil {
 		t.Witness = witness.Host
