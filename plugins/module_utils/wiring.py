@@ -164,7 +164,7 @@ def first_step(text: str) -> str:
     if MARK in text and all(line in lines(text) for line in lines(FIRST_STEP)):
         return text
     check_first_step(text)
-    return like(text, FIRST_STEP)
+    return FIRST_STEP
 
 
 def check_first_step(text: str) -> None:
