@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -75,7 +76,7 @@ func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) {
 		if fault := recover(); fault != nil && fault != (killed{}) {
 			panic(fault)
 		} else if fault != nil {
-			w.log("%s: killed", n.name)
+			w.tell("the process on %s is killed", n.name)
 			w.checkLastGoodManifest(n)
 		}
 		p.exit()
@@ -94,7 +95,7 @@ func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) {
 
 func (w *world) play(r *run) {
 	w.desync()
-	w.log("=== a run of %v on %d hosts, strategy %d", r.value, len(r.hosts), r.strategy)
+	w.tell("== %s", r)
 	r.lasting, r.tickets = map[*seat]bool{}, map[*node]plan.Ticket{}
 	switch {
 	case r.goal.Kind != "":
@@ -121,7 +122,29 @@ func (w *world) play(r *run) {
 		}
 		group.Wait()
 	}
-	w.log("=== the run has ended: %q", r.failure)
+	switch {
+	case r.dead:
+		w.tell("== the run is dead")
+	case r.failure != "":
+		w.tell("== the run fails")
+	default:
+		w.tell("== the run succeeds")
+	}
+}
+
+func (r *run) String() string {
+	text := fmt.Sprintf("a rollout of the %s Pod", r.value.name)
+	if r.goal.Kind != "" {
+		text = "a " + string(r.goal.Kind)
+	}
+	if r.onlyLooks {
+		text += " in check mode"
+	}
+	var hosts []string
+	for _, n := range r.hosts {
+		hosts = append(hosts, n.name)
+	}
+	return text + " begins on " + strings.Join(hosts, ", ")
 }
 
 func (w *world) batch(r *run, batch, hosts []*node) {
@@ -146,7 +169,14 @@ func (w *world) plan(r *run, n *node) (staged bool) {
 			n.journal = nil
 		} else if r.onlyLooks {
 			loop.Policy.Check, ticket.Stage, staged = true, "none", false
-			_, survey := loop.Turn(plan.NewLedger("check", "", []string{n.name}, []plan.Ticket{ticket}))
+			var teller plan.Teller
+			trace := loop.Trace
+			loop.Trace = func(view *fact.View, ledger plan.Ledger, decision plan.Decision) {
+				teller.See(view, ledger, decision)
+				trace(view, ledger, decision)
+			}
+			decision, survey := loop.Turn(plan.NewLedger("check", "", []string{n.name}, []plan.Ticket{ticket}))
+			teller.End(&survey, decision)
 			r.surveys = append(r.surveys, survey)
 		} else {
 			n.stages = append(n.stages, w.version())
@@ -204,7 +234,7 @@ func (w *world) carryLedger(r *run, first *node, ledger plan.Ledger) plan.Ledger
 			continue
 		}
 		if n != r.gone {
-			w.log("the connection to %s is lost", n.name)
+			w.tell("the connection to %s is lost", n.name)
 			given := ledger
 			r.orphans.Go(func() {
 				w.desync()
@@ -218,6 +248,7 @@ func (w *world) carryLedger(r *run, first *node, ledger plan.Ledger) plan.Ledger
 		route, lost[n.name] = route[1:], "ssh has ended"
 	}
 	w.checkSecrets(ledger)
+	r.ended = ledger
 	return ledger
 }
 

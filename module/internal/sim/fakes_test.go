@@ -41,11 +41,13 @@ func (p *process) effect() error {
 	p.step()
 	p.require(9, !p.run.onlyLooks, "check mode or status has an effect on %s", p.on.name)
 	if p.run.effects++; p.run.effects == p.run.faultAt {
-		p.log("an action fails on %s", p.on.name)
+		p.tell("an action fails on %s", p.on.name)
 		return errors.New("input/output error")
 	}
 	return nil
 }
+
+func (p *process) did(format string, values ...any) { p.tell(p.on.name+" "+format, values...) }
 
 func (p *process) Manifest() agent.Manifest { return p.on.manifest }
 
@@ -58,6 +60,11 @@ func (p *process) Write(next agent.Manifest) error {
 		return err
 	}
 	p.checkWrite(next)
+	if next.Digest == "" {
+		p.did("removes the manifest")
+	} else {
+		p.did("writes the %s manifest", p.values[next.Digest].name)
+	}
 	p.put(p.on, next)
 	return nil
 }
@@ -73,6 +80,7 @@ func (p *process) Restart() error {
 	if err == nil {
 		p.require(5, p.on.journal == nil, "%s is restarted under an open journal", p.on.name)
 		p.require(3, p.leader(&p.post) != p.on || p.bridged(&p.on.seat), "%s is restarted while it holds the VIP", p.on.name)
+		p.did("replaces its pod, which has no back-off then")
 		p.on.mark++
 		p.put(p.on, p.on.manifest)
 	}
@@ -82,6 +90,11 @@ func (p *process) Restart() error {
 func (p *process) SetJournal(journal *fact.Journal) error {
 	err := p.effect()
 	if err == nil {
+		if journal != nil {
+			p.did("opens its journal")
+		} else if p.on.journal != nil {
+			p.did("closes its journal")
+		}
 		p.on.journal = journal
 	}
 	return err
@@ -169,7 +182,7 @@ func (l lease) read() fact.Lease {
 }
 
 func (p *process) Leases(names []string) []fact.Fact[fact.Lease] {
-	if p.step(); !p.reachesAPI() || p.random.Float64() < p.throttled {
+	if p.step(); !p.reachesAPI() || (p.throttled > 0 && p.random.Float64() < p.throttled) {
 		return []fact.Fact[fact.Lease]{fact.Unknown[fact.Lease]("429")}
 	}
 	return []fact.Fact[fact.Lease]{fact.Present(p.postOf(names[0]).lease.read())}
@@ -182,6 +195,7 @@ func (p *process) Offer(name, version, holder string, _ time.Duration) (fact.Lea
 		return fact.Lease{}, errors.New("conflict")
 	}
 	p.checkOffer(post, p.node(holder))
+	p.did("transfers the lease of %s to %s", post, holder)
 	post.lease = lease{holder, p.version()}
 	return post.lease.read(), nil
 }
@@ -203,6 +217,11 @@ func (p *process) swapLock(version string, next *fact.Lock) error {
 	if (p.lock == nil) != (version == "") || (p.lock != nil && p.lock.Version != version) {
 		return errors.New("conflict")
 	}
+	if next == nil {
+		p.did("releases the lock")
+	} else if p.lock == nil || p.lock.Run != next.Run {
+		p.did("takes the lock")
+	}
 	p.lock = next
 	return nil
 }
@@ -216,6 +235,7 @@ func (p *process) Unlock(version string) error { return p.swapLock(version, nil)
 func (p *process) SetFailure(node string, failure fact.HandoverFailure) error {
 	err := p.effect()
 	if err == nil && p.reachesAPI() {
+		p.did("%s the failure annotation of %s", map[bool]string{true: "sets", false: "removes"}[failure.Cause != ""], node)
 		p.node(node).failure = failure
 	}
 	return err

@@ -14,10 +14,17 @@ func (s *schedule) drawGoal() {
 		s.put(follower, s.render(value{name: "broken", flaw: s.possible(pick(s.random, neverLeads, wrongLink)), mask: "32"}, follower.name))
 		s.sleep(30 * second)
 	}
-	r.value.flaw, r.goal.Kind = sound, pick(s.random, plan.Handover, plan.Handover, plan.Drill)
+	r.value.flaw, r.goal.Kind = sound, pick(s.random, plan.Handover, plan.Handover, plan.Vacate, plan.Drill)
 	switch {
 	case r.goal.Kind == plan.Drill:
 		r.strategy = linear
+		return
+	case r.goal.Kind == plan.Vacate:
+		// kubespray works on one node at a time, and remove-node.yml on several.
+		r.strategy, r.hosts = linear, r.hosts[:min(len(r.hosts), pick(s.random, 1, 1, 2))]
+		if holder != nil && !slices.Contains(r.hosts, holder) && s.chance(60) {
+			r.hosts[0] = holder
+		}
 		return
 	case r.strategy == commandLine:
 		if r.hosts = r.hosts[:1]; holder != nil && s.chance(80) {
@@ -46,6 +53,8 @@ func (s schedule) checkGoal(holder *node) {
 		s.require(9, r.failure == "" && r.ended.Goal.Moves == 0, "with no election the run ends with %q", r.failure)
 	case r.goal.Kind == plan.Drill:
 		s.checkDrill(holder)
+	case r.goal.Kind == plan.Vacate:
+		s.checkVacate()
 	default:
 		s.checkHandover(holder)
 	}
@@ -62,6 +71,22 @@ func (s schedule) checkDrill(holder *node) {
 	for _, row := range r.ended.DrillTable()[1:] {
 		n := s.node(row[0])
 		s.require(10, (row[1] == "yes") == s.servedAlone[n] && s.servedAlone[n] == (n != s.flawed), "the drill says %v", row)
+	}
+}
+
+func (s schedule) checkVacate() {
+	r := s.first
+	if r.failure != "" {
+		able := slices.ContainsFunc(s.nodes, func(n *node) bool {
+			return !slices.Contains(r.hosts, n) && n != s.flawed && (s.mode <= arp6 || s.logs)
+		})
+		s.require(5, !able, "a vacate that could work fails: %s", r.failure)
+		return
+	}
+	for _, n := range r.hosts {
+		for _, post := range s.posts() {
+			s.require(10, s.leader(post) != n && post.seatOf(n).carried == nil, "%s still has %s", n.name, post)
+		}
 	}
 }
 
@@ -97,10 +122,15 @@ func (s schedule) checkHandover(holder *node) {
 
 // checkManyHandovers would meet a back-off of minutes if no pod were ever replaced.
 func (s schedule) checkManyHandovers(one, other *node) {
+	limit := 25 * second
+	if s.mode == elected {
+		// It may first wait for a third node's heartbeat.
+		limit += 11 * second
+	}
 	for count := range 8 {
 		next, started := &run{hosts: s.nodes, goal: plan.Goal{Kind: plan.Handover, To: one.name}}, s.now
 		s.play(next)
-		s.require(9, next.failure == "" && s.now-started < 25*second, "handover %d takes %s: %s", count, s.now-started, next.failure)
+		s.require(9, next.failure == "" && s.now-started < limit, "handover %d takes %s: %s", count, s.now-started, next.failure)
 		one, other = other, one
 	}
 }

@@ -28,15 +28,12 @@ var invariants = map[int]string{
 func (w *world) require(invariant int, holds bool, format string, values ...any) {
 	if !holds {
 		violation := fmt.Sprintf("invariant %d (%s): %s", invariant, invariants[invariant], fmt.Sprintf(format, values...))
-		w.log("VIOLATED %s", violation)
+		w.tell("VIOLATED %s", violation)
 		w.violations = append(w.violations, violation)
 	}
 }
 
 func (p *process) trace(view *fact.View, ledger plan.Ledger, decision plan.Decision) {
-	if p.verbose {
-		p.log("%s %s: %s %v", ledger.Run, p.on.name, decision.Reason, decision.Actions)
-	}
 	p.ledger = ledger
 	p.decisions = p.decisions*31 + uint64(view.Now) + uint64(len(decision.Reason))
 	if view.Now > 600*second {
@@ -227,7 +224,8 @@ func (w *world) checkAtRest(wanted value, unlockMayHaveFailed bool) {
 		w.require(7, n.journal == nil && len(n.stages) == 0 && !w.bridged(&n.seat) && !w.bridged(&n.service), "%s has a journal, a stage or a bridge", n.name)
 		if n.carried != nil {
 			carriers++
-			w.require(7, n.carried.mask == wanted.mask || w.mode > arp6, "%s has the VIP with an old mask", n.name)
+			// With no API server left, no run sees the new pod start, which is when it takes a leftover off.
+			w.require(7, n.carried.mask == wanted.mask || w.mode > arp6 || w.accidentAt != 0, "%s has the VIP with an old mask", n.name)
 		}
 	}
 	w.require(7, w.lock == nil || unlockMayHaveFailed, "the lock is held")

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
@@ -17,6 +18,7 @@ func (w *world) start(n *node) {
 		s.pollAt, s.observed, s.retired, s.lost = w.now, lease{}, false, false
 	}
 	n.running, n.startedAt = true, w.now
+	w.tell("kube-vip on %s starts with the %s Pod", n.name, n.value.name)
 	n.state.State, n.state.Started = fact.Running, w.wall(n)
 }
 
@@ -63,7 +65,7 @@ func (w *world) runElection(p *post, n *node) {
 	case failed && p == &w.service && w.services == ownLease:
 		s.leading, s.retired, s.carried = false, true, nil
 	case failed:
-		w.log("%s lets go of %s", n.name, p.name)
+		w.tell("kube-vip on %s has lost the lease of %s, and exits", n.name, p)
 		w.stop(n, false)
 	case w.now >= s.pollAt && !s.retired:
 		w.campaign(p, n)
@@ -88,7 +90,7 @@ func (w *world) campaign(p *post, n *node) {
 	}
 	switch {
 	case won && !s.leading:
-		w.log("%s leads for %s", n.name, p.name)
+		w.tell("kube-vip on %s leads for %s", n.name, p)
 		s.leading, s.roundAt = true, w.now+w.between(0, 3*second)
 		w.carry(p, n)
 	case !won && s.leading && s.failingSince == 0:
@@ -187,9 +189,14 @@ func (w *world) runClient(p *post) {
 	} else if w.mode > arp6 || n == nil || w.now > p.confirmed+8*second {
 		p.cached, p.confirmed = w.resolve(p), w.now
 	}
-	if !w.accepts(p, p.cached) {
-		if p.outage += tick; w.verbose {
-			w.log("%s is DOWN", p.name)
+	if down := !w.accepts(p, p.cached); down != p.down {
+		p.down = down
+		w.tell("clients find %s %s", p, map[bool]string{true: "DOWN", false: "up again"}[down])
+	}
+	if p.down {
+		p.outage += tick
+		if slices.ContainsFunc(w.nodes, func(n *node) bool { return n.works() && n.value.flaw == sound && !n.unpeered }) {
+			p.avoidableOutage += tick
 		}
 	} else if n := p.cached; p == &w.post && n.leading && w.answers(p, n) {
 		if w.served[n.value.name] = true; w.servedAlone != nil && len(w.carriers(p)) == 1 {

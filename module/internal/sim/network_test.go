@@ -9,7 +9,7 @@ import (
 
 func (p *process) look(post *post, claim manifest.Claim, ask bool) fact.Address {
 	s := post.seatOf(p.on)
-	address := fact.Address{Name: post.ip, IP: post.ip, Link: "eth0", OnLink: claim.OnLink, Routed: !claim.OnLink, Bridged: p.bridged(s)}
+	address := fact.Address{Name: post.ip, IP: post.ip, Link: "eth0", Interface: "eth0", OnLink: claim.OnLink, Routed: !claim.OnLink, Bridged: p.bridged(s)}
 	if p.carries(s) {
 		if address.Carrier, address.Hidden = "eth0", claim.OnLink && !p.answers(post, p.on); address.Hidden {
 			address.Carrier = "eth1"
@@ -59,7 +59,7 @@ func (p *process) connectFromOutside(address fact.Address) map[string]fact.Flag 
 }
 
 func (p *process) Reassign(addresses []fact.Address, _ manifest.Claim) error {
-	return p.onSeats(addresses, func(s *seat) { s.carried, s.lost = &p.on.value, false })
+	return p.onSeats("puts %s back on its interface", addresses, func(s *seat) { s.carried, s.lost = &p.on.value, false })
 }
 
 func (p *process) Carried(services []fact.Service, claim manifest.Claim, ask bool) []fact.Address {
@@ -94,18 +94,19 @@ func (p *process) Neighbour(link string, _ []string) fact.Flag {
 func (p *process) Machine(ip string) string { return ip }
 
 // onSeats is one effect on this node's seat for each address.
-func (p *process) onSeats(addresses []fact.Address, change func(*seat)) error {
+func (p *process) onSeats(deed string, addresses []fact.Address, change func(*seat)) error {
 	if err := p.effect(); err != nil {
 		return err
 	}
 	for _, address := range addresses {
+		p.did(deed, p.postOf(address.IP))
 		change(p.postOf(address.IP).seatOf(p.on))
 	}
 	return nil
 }
 
 func (p *process) Bridge(addresses []fact.Address, lasting bool) error {
-	return p.onSeats(addresses, func(s *seat) { s.bridger, p.run.lasting[s] = p, lasting && s == &p.on.seat })
+	return p.onSeats("holds a temporary copy of %s", addresses, func(s *seat) { s.bridger, p.run.lasting[s] = p, lasting && s == &p.on.seat })
 }
 
 func (p *process) Point(machines map[string]string, quiet bool) error {
@@ -116,11 +117,13 @@ func (p *process) Point(machines map[string]string, quiet bool) error {
 		switch s := post.seatOf(p.on); {
 		case s.bridger == nil || p.mode > arp6:
 		case quiet:
+			p.did("stops announcing %s", post)
 			s.pointed = nil
 		default:
 			if s.pointed = p.on; machines[post.ip] != "" {
 				s.pointed = p.node(machines[post.ip])
 			}
+			p.did("announces that %s is on %s", post, s.pointed.name)
 			post.cached, post.confirmed = s.pointed, p.now
 		}
 	}
@@ -135,11 +138,15 @@ func (p *process) Aim(_ []fact.Address, machines map[string]string) error {
 }
 
 func (p *process) Sweep(addresses []fact.Address) error {
-	return p.onSeats(addresses, func(s *seat) { s.carried = nil })
+	return p.onSeats("takes %s off its interface", addresses, func(s *seat) { s.carried = nil })
 }
 
 func (p *process) Unbridge(addresses []fact.Address, release bool) error {
-	err := p.onSeats(addresses, func(s *seat) {
+	deed := "drops its temporary copy of %s"
+	if release {
+		deed = "resets the connections on %s, and gives the address up"
+	}
+	err := p.onSeats(deed, addresses, func(s *seat) {
 		if s.bridger, s.pointed, s.announcer, s.bridgeUntil = nil, nil, nil, 0; release {
 			s.carried = nil
 		}

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -45,10 +46,8 @@ func draw(seed int, skewed bool) schedule {
 
 func drawCluster(seed int, skewed bool) schedule {
 	random := rand.New(rand.NewPCG(uint64(seed), 10))
-	w := &world{random: random, values: map[string]value{}, served: map[string]bool{}, epoch: time.Now(), verbose: seed == *onlySeed}
-	w.mode, w.logs = pick(random, arp4, arp4, arp4, arp4, arp6, arp6, elected, elected, unelected), w.chance(50)
-	w.post = post{name: "lock", ip: w.mode.vip(), seatOf: func(n *node) *seat { return &n.seat }}
-	w.service = post{name: "web", ip: serviceIP, seatOf: func(n *node) *seat { return &n.service }}
+	w := newWorld(random, pick(random, arp4, arp4, arp4, arp4, arp6, arp6, elected, elected, unelected))
+	w.logs = w.chance(50)
 	if w.mode <= arp6 {
 		w.services = pick(random, noServices, noServices, noServices, noServices, sharedLease, ownLease)
 	}
@@ -57,14 +56,12 @@ func drawCluster(seed int, skewed bool) schedule {
 		old.flaw = pick(random, absentImage, exits, neverLeads, wrongLink)
 	}
 	old.flaw = w.possible(old.flaw)
-	for index := range pick(random, 1, 2, 2, 3, 3, 3, 3, 5) {
-		n := &node{name: fmt.Sprint("cp", index+1), kubeletUp: true, apiUp: true, reported: true, granted: map[string]bool{"old": true, "broken": true}}
-		if skew := w.between(-time.Hour, time.Hour); skewed {
-			n.skew = skew
+	for range pick(random, 1, 2, 2, 3, 3, 3, 3, 5) {
+		skew := w.between(-time.Hour, time.Hour)
+		if !skewed {
+			skew = 0
 		}
-		n.beatAt, n.wasGood, n.walled = w.between(0, 10*second), old.flaw == sound, w.chance(20)
-		w.put(n, w.render(old, n.name))
-		w.nodes = append(w.nodes, n)
+		w.addNode(old, skew).walled = w.chance(20)
 	}
 	w.sleep(20 * second)
 	s := schedule{world: w}
@@ -127,9 +124,9 @@ func (s *schedule) damage() (damaged bool) {
 		s.throttled, damaged = pick(s.random, 0.2, 1), true
 	}
 	s.sleep(20 * second)
-	s.log("the cluster, in mode %d with Services %d: throttled %v", s.mode, s.services, s.throttled)
+	s.tell("the cluster, in mode %d with Services %d: throttled %v", s.mode, s.services, s.throttled)
 	for _, n := range s.nodes {
-		s.log("%s: kubelet %t, API %t, reported %t, denied %t, unpeered %t, %v", n.name, n.kubeletUp, n.apiUp, n.reported, n.denied, n.unpeered, n.value)
+		s.tell("%s: kubelet %t, API %t, reported %t, denied %t, unpeered %t, %v", n.name, n.kubeletUp, n.apiUp, n.reported, n.denied, n.unpeered, n.value)
 	}
 	return damaged
 }
@@ -175,26 +172,46 @@ func (s *schedule) drawRuns() {
 	}
 }
 
+const (
+	failover = 11 * second
+	// rerun is the longest that the run after a kill needs: it waits for the lock, and for a pod that fails.
+	rerun = 25*second + 42*second + failover
+)
+
 // allowance is the outage that a schedule may cost.
 func (s schedule) allowance() time.Duration {
 	r := s.first
+	flawed := r.value.flaw != sound || s.flawed != nil
 	switch {
-	case s.mode > arp6 && len(s.nodes) == 1, s.startedDown, s.accidentAt != 0, r.faultAt != 0, r.killsModule && (r.value.flaw != sound || s.flawed != nil):
-		return never
-	// No bridge keeps a route.
-	case s.mode == elected && (r.killsModule || s.throttled > 0):
-		return never
-	// Only a dial finds this, and the bridge keeps the holder from dialling. On the only node nothing does.
+	// Nothing keeps the route of the only node while its pod restarts, which it does in each of two runs.
+	case s.mode > arp6 && len(s.nodes) == 1 && s.healthy && !flawed:
+		return 10 * second
+	// Here a bad pod serves, or a node's only pod is away, until the rollout timeout.
+	case s.mode > arp6 && len(s.nodes) == 1, r.killsModule && flawed:
+		return rerun
+	// Only a dial finds this, and on the only node the temporary VIP answers that.
 	case r.value.flaw == blackHole && len(s.nodes) == 1:
-		return never
+		return rerun
 	// Only a handover is tried from outside before clients follow, and these runs may make none.
 	case r.value.flaw == blackHole && (!s.healthy || len(r.hosts) < len(s.nodes) || r.strategy == commandLine):
 		return time.Duration(len(s.nodes)) * 30 * second
-	// With no process left to answer for the bridge, a client's neighbour entry runs out.
+	// With no process left to answer for the temporary VIP, a client's neighbour entry runs out.
 	case r.killsModule:
 		return 15 * second
+	// An action that fails may leave the VIP to kube-vip's own election.
+	case r.faultAt != 0:
+		return failover
 	}
 	return 200 * time.Millisecond
+}
+
+// checkOutage has no bound only for a VIP that was down before the run.
+func (s schedule) checkOutage(wasServed bool) {
+	if wasServed && s.accidentAt == 0 {
+		s.require(6, s.outage <= s.allowance(), "the API was down for %s", s.outage)
+	} else if wasServed {
+		s.require(6, s.avoidableOutage <= 2*rerun, "the API was down for %s beside a node that works", s.avoidableOutage)
+	}
 }
 
 func (s schedule) execute() {
@@ -204,7 +221,7 @@ func (s schedule) execute() {
 	if s.chance(10) {
 		s.play(rehearsal)
 	}
-	s.outage, s.service.outage, s.servedAlone = 0, 0, map[*node]bool{}
+	s.outage, s.avoidableOutage, s.service.outage, s.servedAlone = 0, 0, 0, map[*node]bool{}
 	started, wasServed, serviceWasServed := s.now, s.isServed(), s.accepts(&s.service, s.service.cached)
 	holder := s.leader(&s.post)
 	if s.rival != nil {
@@ -237,7 +254,7 @@ func (s schedule) execute() {
 	s.startedDown = s.startedDown || !s.isServed()
 	s.play(last)
 	s.require(5, last.failure == "", "the last run fails:%s", last.failure)
-	s.require(6, s.outage <= s.allowance() || !wasServed, "the API was down for %s", s.outage)
+	s.checkOutage(wasServed)
 	if r.value.flaw == sound && !r.dead && s.healthy && serviceWasServed {
 		s.require(6, s.service.outage <= s.allowance(), "the Service was down for %s", s.service.outage)
 	}
@@ -321,6 +338,9 @@ func TestSchedules(t *testing.T) {
 					continue
 				}
 				w := simulate(t, seed, true)
+				if seed == *onlySeed {
+					t.Log("\n" + strings.Join(w.story, "\n"))
+				}
 				if seed%20 == 0 && *onlySeed < 0 {
 					w.require(10, simulate(t, seed, false).decisions == w.decisions, "the decisions differ with the clocks set right")
 				}

@@ -45,7 +45,9 @@ type world struct {
 	servedAlone map[*node]bool
 
 	processes, writes int
-	verbose           bool
+	story             []string
+	storyStart        time.Duration
+	onTell            func(line string)
 	startedDown       bool
 	decisions         uint64
 	violations        []string
@@ -59,7 +61,9 @@ type post struct {
 	// cached is where the client's neighbour entry leads, and confirmed when that node last answered for the address.
 	cached    *node
 	confirmed time.Duration
-	outage    time.Duration
+	// avoidableOutage is the part of outage in which some node was fit to serve.
+	outage, avoidableOutage time.Duration
+	down                    bool
 }
 
 type lease struct {
@@ -132,6 +136,24 @@ type seat struct {
 	pointed, announcer *node
 }
 
+func newWorld(random *rand.Rand, m mode) *world {
+	w := &world{mode: m, random: random, values: map[string]value{}, served: map[string]bool{}, epoch: time.Now()}
+	w.post = post{name: "lock", ip: m.vip(), seatOf: func(n *node) *seat { return &n.seat }}
+	w.service = post{name: "web", ip: serviceIP, seatOf: func(n *node) *seat { return &n.service }}
+	return w
+}
+
+func (w *world) addNode(runs value, skew time.Duration) *node {
+	n := &node{
+		name: fmt.Sprint("cp", len(w.nodes)+1), skew: skew, kubeletUp: true, apiUp: true, reported: true,
+		granted: map[string]bool{"old": true, "broken": true}, wasGood: runs.flaw == sound,
+	}
+	n.beatAt = w.between(0, 10*second)
+	w.put(n, w.render(runs, n.name))
+	w.nodes = append(w.nodes, n)
+	return n
+}
+
 func (w *world) posts() []*post {
 	if w.services == noServices {
 		return []*post{&w.post}
@@ -150,16 +172,18 @@ func (w *world) version() int {
 	return w.versions
 }
 
-func (w *world) log(format string, values ...any) {
-	if w.verbose {
-		fmt.Printf("%7.1f %s\n", time.Since(w.epoch).Seconds(), fmt.Sprintf(format, values...))
+// tell adds a line to the story of the schedule.
+func (w *world) tell(format string, values ...any) {
+	w.story = append(w.story, fmt.Sprintf("%5.1f  ", (time.Since(w.epoch)-w.storyStart).Seconds())+fmt.Sprintf(format, values...))
+	if w.onTell != nil {
+		w.onTell(w.story[len(w.story)-1])
 	}
 }
 
 func (w *world) catchUp() {
 	for elapsed := time.Since(w.epoch); w.now+tick <= elapsed; {
 		if w.now += tick; w.accident != nil && w.now >= w.accidentAt {
-			w.log("accident")
+			w.tell("an API server goes down")
 			w.accident()
 			w.accident = nil
 		}
@@ -209,4 +233,11 @@ func (w *world) runKubelet(n *node) {
 func (w *world) node(name string) *node {
 	index, _ := strconv.Atoi(name[2:])
 	return w.nodes[index-1]
+}
+
+func (p *post) String() string {
+	if p.ip == serviceIP {
+		return "the Service"
+	}
+	return "the VIP"
 }

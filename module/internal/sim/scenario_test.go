@@ -1,0 +1,210 @@
+package sim
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"gopkg.in/yaml.v3"
+
+	"vipboot.kubevip/module/internal/plan"
+)
+
+var record = flag.Bool("record", false, "write the transcripts in testdata/scenarios anew")
+
+// scenario is the head of a file in testdata/scenarios. Its README describes the keys.
+type scenario struct {
+	Cluster struct {
+		Nodes          int
+		Mode, Services string
+	}
+	Faults map[string]string
+	Runs   []scenarioRun
+}
+
+type scenarioRun struct {
+	Operation, Pod, From, To string
+	Hosts                    []string
+	Check, Force, Command    bool
+	KillAfter                string        `yaml:"kill_after"`
+	LoseTurn                 int           `yaml:"lose_turn"`
+	Beside                   time.Duration `yaml:"beside"`
+}
+
+// steady takes the jitter out of the model, so that a transcript changes only with a decision.
+type steady struct{}
+
+func (steady) Uint64() uint64 { return 0x8555_5555_5555_5555 }
+
+func flawNamed(t *testing.T, name string) flaw {
+	for f := range flaws {
+		if f.String() == name || name == "" {
+			return f
+		}
+	}
+	t.Fatalf("no Pod is %q", name)
+	return sound
+}
+
+func (s scenario) cluster(t *testing.T) *world {
+	modes := map[string]mode{"arp": arp4, "ipv6": arp6, "bgp": elected, "bgp without election": unelected}
+	w := newWorld(rand.New(steady{}), modes[s.Cluster.Mode])
+	w.services = map[string]serviceMode{"one lease": sharedLease, "a lease each": ownLease}[s.Cluster.Services]
+	old := value{name: "old", mask: "32", flaw: flawNamed(t, s.Faults["all"])}
+	w.logs, w.startedDown = true, old.flaw != sound
+	for range s.Cluster.Nodes {
+		w.addNode(old, 0)
+	}
+	w.sleep(20 * second)
+	for _, n := range w.nodes {
+		w.damageAs(t, n, s.Faults[n.name])
+	}
+	w.sleep(40 * second)
+	return w
+}
+
+func (w *world) damageAs(t *testing.T, n *node, fault string) {
+	switch fault {
+	case "":
+	case "kubelet down":
+		n.kubeletUp = false
+	case "API server down":
+		n.apiUp = false
+	case "filtered":
+		n.filtered = true
+	case "stray VIP":
+		n.carried = &n.value
+	case "lost VIP":
+		n.carried, n.lost = nil, true
+	default:
+		n.wasGood = false
+		w.put(n, w.render(value{name: "broken", mask: "32", flaw: flawNamed(t, fault)}, n.name))
+	}
+}
+
+func (given scenarioRun) in(t *testing.T, w *world) *run {
+	r := &run{
+		value: value{name: "new", mask: "32"}, hosts: w.nodes,
+		onlyLooks: given.Check, force: given.Force, loseAt: given.LoseTurn, lostForGood: true,
+	}
+	switch given.Pod {
+	case "old", "other":
+		r.value.name = given.Pod
+	default:
+		r.value.flaw = flawNamed(t, given.Pod)
+	}
+	if given.Operation != "rollout" {
+		r.goal = plan.Goal{Kind: plan.GoalKind(given.Operation), From: strings.Fields(given.From), To: given.To}
+	}
+	if given.Command {
+		r.strategy = commandLine
+	}
+	if given.Hosts != nil {
+		r.hosts = nil
+	}
+	for _, name := range given.Hosts {
+		r.hosts = append(r.hosts, w.node(name))
+	}
+	return r
+}
+
+// transcript plays the scenario's runs, and gives the story.
+func (s scenario) transcript(t *testing.T) string {
+	w := s.cluster(t)
+	w.story, w.storyStart, w.outage = nil, w.now, 0
+	if holder := w.leader(&w.post); holder != nil && w.mode != unelected {
+		w.tell("%s holds the lease", holder.name)
+	}
+	var said []string
+	for index, given := range s.Runs {
+		r := given.in(t, w)
+		w.onTell = func(line string) {
+			if given.KillAfter != "" && strings.Contains(line, given.KillAfter) {
+				r.killAt, r.killsModule, w.onTell = r.steps+1, true, nil
+			}
+		}
+		if given.Beside > 0 {
+			continue
+		}
+		if index+1 < len(s.Runs) && s.Runs[index+1].Beside > 0 {
+			r.orphans.Go(func() {
+				w.sleep(s.Runs[index+1].Beside)
+				w.play(s.Runs[index+1].in(t, w))
+			})
+		}
+		w.play(r)
+		r.orphans.Wait()
+		said = append(said, r.said()...)
+	}
+	w.catchUp()
+	lines := append(w.story, "", fmt.Sprintf("The API was down for %.1f s.", w.outage.Seconds()))
+	for _, line := range said {
+		lines = append(lines, "> "+line)
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// said is what the operator is told.
+func (r *run) said() (lines []string) {
+	ledger := r.ended
+	switch {
+	case r.dead:
+		return nil
+	case r.surveys != nil:
+		_, lines = plan.Forecast(r.hosts[0].name, []string{"cp1", "cp2", "cp3"}, r.surveys)
+	case ledger.Goal.Kind == plan.Drill:
+		for _, row := range ledger.DrillTable() {
+			lines = append(lines, strings.Join(row, "  "))
+		}
+	}
+	lines = append(lines, ledger.Goal.Story...)
+	for _, member := range ledger.Members {
+		lines = append(lines, member.Notes...)
+		for _, warning := range member.Warnings {
+			lines = append(lines, "warning: "+warning)
+		}
+	}
+	if ledger.Failure != "" {
+		lines = append(lines, "error: "+ledger.Failure)
+	}
+	return lines
+}
+
+func TestScenarios(t *testing.T) {
+	names, _ := filepath.Glob("../../../testdata/scenarios/*.txt")
+	if len(names) == 0 {
+		t.Fatal("there are no scenarios")
+	}
+	for _, name := range names {
+		t.Run(strings.TrimSuffix(filepath.Base(name), ".txt"), func(t *testing.T) {
+			text, err := os.ReadFile(name)
+			head, want, _ := strings.Cut(string(text), "\n---\n")
+			var given scenario
+			decoder := yaml.NewDecoder(strings.NewReader(head))
+			decoder.KnownFields(true)
+			if err == nil {
+				err = decoder.Decode(&given)
+			}
+			var have string
+			if err == nil {
+				synctest.Test(t, func(t *testing.T) { have = given.transcript(t) })
+			}
+			if err == nil && *record {
+				want, err = have, os.WriteFile(name, []byte(head+"\n---\n"+have), 0o644)
+			}
+			if err != nil || strings.Contains(have, "VIOLATED") {
+				t.Fatal(err, have)
+			}
+			if diff := cmp.Diff(want, have); diff != "" {
+				t.Errorf("the run has changed (-recorded +now). If that is meant, run with -record:\n%s", diff)
+			}
+		})
+	}
+}
