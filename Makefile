@@ -42,7 +42,7 @@ bench: dist
 	go test -tags bench -v -count=1 -timeout 60m ./tests/bench/
 
 fuzz:
-	for package in adopt ansible kubevip release varsfile; do \
+	for package in takeover ansible kubevip release varsfile; do \
 		go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./module/internal/$$package || exit 1; \
 	done
 

@@ -1,7 +1,7 @@
 ---
 namespace: vipboot
 name: kubevip
-version: 1.2.0
+version: 2.0.0
 readme: README.md
 description: Writes kube-vip's static pod with the right kubeconfig, and changes it without taking the API down.
 authors:

@@ -2,11 +2,14 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"vipboot.kubevip/module/internal/ansible"
 	"vipboot.kubevip/module/internal/cli"
@@ -24,10 +27,16 @@ func run(arguments []string) int {
 	}
 	// If the connection drops during a change, the node still verifies it and restores on failure.
 	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+	// The first signal lets a run end in order, and the second kills it.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	// The action plugin turns the collector down for a call of milliseconds. A rollout lasts minutes.
+	time.AfterFunc(time.Second, func() { debug.SetGCPercent(25) })
 	if len(arguments) != 1 || meantForTheCommandLine(arguments[0]) {
-		return cli.Main(arguments, os.Stdin, os.Stdout, os.Stderr)
+		return cli.Main(ctx, arguments, os.Stdin, os.Stdout, os.Stderr)
 	}
-	return ansible.Serve(arguments[0], os.Stdin, os.Stdout)
+	return ansible.Serve(ctx, arguments[0], os.Stdin, os.Stdout)
 }
 
 // meantForTheCommandLine tells a flag or a command, even a mistyped one, from the path of an arguments file.

@@ -12,7 +12,7 @@
     kube_vip_keep_defaults: true
   roles: [vipboot.kubevip.kube_vip]
   tasks:
-    - name: Fail where the role skipped
+    - name: Fail where the role is switched off
       ansible.builtin.fail:
         msg: kube_vip_enabled is false, so nothing would be written. Set it in the inventory, or add -e kube_vip_enabled=true.
-      when: kubevip_result is skipped
+      when: kubevip_result.disabled is defined

@@ -12,10 +12,10 @@
         name: vipboot.kubevip.kube_vip
         tasks_from: settle
 
-    - name: Fail where the role skipped
+    - name: Fail where the role is switched off
       ansible.builtin.fail:
         msg: kube_vip_enabled is false, so nothing would be settled. Set it in the inventory, or add -e kube_vip_enabled=true.
-      when: kubevip_result is skipped
+      when: kubevip_result.disabled is defined
 
     - name: Say why a node is not on its final credentials
       ansible.builtin.debug:

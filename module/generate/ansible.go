@@ -37,7 +37,7 @@ func ansibleType(goType reflect.Type) string {
 }
 
 func optionSpec(field settings.Field) mapping {
-	spec := mapping{"description": field.Doc, "type": ansibleType(field.Type)}
+	spec := mapping{"description": optionDocs()[field.Name], "type": ansibleType(field.Type)}
 	if field.Choices != nil {
 		spec["choices"] = field.Choices
 	}
@@ -61,11 +61,8 @@ func returnSpec(result reflect.Type) mapping {
 	specs := mapping{}
 	for member := range result.Fields() {
 		name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
-		if doc := member.Tag.Get("doc"); doc != "" {
+		if doc := resultDocs()[member.Name]; doc != "" {
 			spec := mapping{"description": doc, "type": ansibleType(member.Type), "returned": "where it applies"}
-			if choices := member.Tag.Get("choices"); choices != "" {
-				spec["choices"] = strings.Split(choices, ",")
-			}
 			if member.Type == reflect.TypeFor[*ansible.Facts]() {
 				spec["contains"] = returnSpec(member.Type.Elem())
 			}
@@ -89,9 +86,7 @@ const examples = `- name: Write the kube-vip manifest before kubeadm runs
 `
 
 func moduleDocumentation() string {
-	options := mapping{"from_variables": mapping{
-		"type": "str", "description": "The name of a mapping that gives, for each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.",
-	}}
+	options := mapping{}
 	for _, field := range settings.Fields() {
 		options[field.Option] = optionSpec(field)
 	}
@@ -101,7 +96,7 @@ func moduleDocumentation() string {
 		"short_description": "Write kube-vip's static pod with the right kubeconfig",
 		"description": []string{
 			"Checks the settings against the kube-vip release, chooses the kubeconfig, and writes the manifest atomically.",
-			"On a running node it waits for the new pod and restores the old manifest on failure. Only the kube_vip role proves a follower by handing it the VIP.",
+			"On a running node it waits for the new pod and rolls back on failure. Only the kube_vip role verifies a follower by handing it the VIP.",
 			"The module is a static Go binary, and needs no Python on the node.",
 		},
 		"attributes": mapping{
@@ -113,16 +108,6 @@ func moduleDocumentation() string {
 	return fmt.Sprintf("# %s\n\"\"\"Documentation only. The action plugin of the same name runs the binary.\"\"\"\n\n"+
 		"DOCUMENTATION = r\"\"\"\n%s\"\"\"\n\nEXAMPLES = r\"\"\"\n%s\"\"\"\n\nRETURN = r\"\"\"\n%s\"\"\"\n",
 		notice, toYAML(documentation), examples, toYAML(returnSpec(reflect.TypeFor[ansible.Result]())))
-}
-
-func roleMapping() string {
-	variables := mapping{}
-	for _, field := range settings.Fields() {
-		if field.Variable != "" {
-			variables[field.Option] = field.Variable
-		}
-	}
-	return "---\n# " + notice + "\n" + toYAML(mapping{"kubevip_variable_of": variables})
 }
 
 func roleDocumentation() string {

@@ -9,9 +9,8 @@ import (
 func files() map[string]string {
 	return map[string]string{
 		"plugins/modules/kubevip_manifest.py":    moduleDocumentation(),
-		"roles/kube_vip/vars/main.yml":           roleMapping(),
 		"roles/kube_vip/meta/argument_specs.yml": roleDocumentation(),
-		"plugins/plugin_utils/result_keys.py":    resultKeys(),
+		"plugins/plugin_utils/_generated.py":     pythonTables(),
 		"docs/reference.md":                      referencePage(),
 	}
 }

@@ -11,8 +11,9 @@ import (
 )
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
+	t.Chdir("../..")
 	for name, want := range files() {
-		got, _ := os.ReadFile("../../" + name)
+		got, _ := os.ReadFile(name)
 		if diff := cmp.Diff(want, string(got)); diff != "" {
 			t.Errorf("%s is stale; run make generate (-want +got):\n%s", name, diff)
 		}

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
+	"vipboot.kubevip/module/internal/ansible"
 	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/release"
 	"vipboot.kubevip/module/internal/settings"
@@ -11,15 +13,22 @@ import (
 
 const referenceHead = `# Reference
 
-Every variable of the role and every option of the module. Where kubespray defines a default, that default wins.
-"Since" is the first kube-vip release that reads the setting, from %s on. "Field" is its name in a
-[template of your own](settings.md#a-template-of-your-own).
+Set a *variable* for the role and the playbooks, or pass the *option* to the bare module. Where kubespray defines a
+default, that default wins. *Field* is the name in [a template of your own](settings.md#a-template-of-your-own), and
+*Since* the first kube-vip release that reads the setting, from %s on.
 
-| Variable | Option | Field | Default | Since | Meaning |
-|---|---|---|---|---|---|
-| ` + "`kube_vip_enabled`" + ` | | | | | With false the role does nothing. kubespray's default is false. |
-| ` + "`kube_vip_import_dir`" + ` | | | | | Where the playbook import makes its folder. Unset means the working directory. |
+## The role
+
+| Variable | Meaning |
+|---|---|
+| ` + "`kube_vip_enabled`" + ` | With false the role does nothing. kubespray's default is false. |
+| ` + "`kube_vip_import_dir`" + ` | Where the playbook import makes its folder. Unset means the working directory. |
 `
+
+const (
+	optionTable = "| Variable | Option | Field | Default | Since | Meaning |\n|---|---|---|---|---|---|\n"
+	resultTable = "| Key | Meaning |\n|---|---|\n"
+)
 
 func code(text string) string {
 	if text == "" {
@@ -38,8 +47,13 @@ func firstRelease(field settings.Field) release.Version {
 func referencePage() string {
 	var page strings.Builder
 	fmt.Fprintf(&page, "<!-- %s -->\n"+referenceHead, notice, kubevip.Oldest)
+	topic := ""
 	for _, field := range settings.Fields() {
-		meaning := field.Doc
+		if field.Topic != topic {
+			topic = field.Topic
+			page.WriteString("\n## " + topic + "\n\n" + optionTable)
+		}
+		meaning := optionDocs()[field.Name]
 		if field.Choices != nil {
 			meaning += " One of `" + strings.Join(field.Choices, "`, `") + "`."
 		}
@@ -49,5 +63,18 @@ func referencePage() string {
 		fmt.Fprintf(&page, "| %s | %s | %s | %s | %s | %s |\n",
 			code(field.Variable), code(field.Option), code("."+field.Name), code(field.Default), firstRelease(field), meaning)
 	}
+	page.WriteString("\n## Results\n\nThe role registers them as `kubevip_result`. Any other key is private.\n\n")
+	page.WriteString(resultRows(reflect.TypeFor[ansible.Result]()))
+	page.WriteString("\n## Facts\n\n" + resultRows(reflect.TypeFor[ansible.Facts]()))
 	return page.String()
+}
+
+func resultRows(result reflect.Type) string {
+	rows := resultTable
+	for member := range result.Fields() {
+		if name, _, _ := strings.Cut(member.Tag.Get("json"), ","); resultDocs()[member.Name] != "" {
+			rows += "| " + code(name) + " | " + resultDocs()[member.Name] + " |\n"
+		}
+	}
+	return rows
 }

@@ -44,7 +44,7 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.wiring import (
+from ..module_utils._wiring import (
     FILES,
     NODE_MAIN,
     ORIGINAL,

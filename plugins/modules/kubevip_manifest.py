@@ -15,7 +15,7 @@ attributes:
 author: The vipboot.kubevip contributors
 description:
   - Checks the settings against the kube-vip release, chooses the kubeconfig, and writes the manifest atomically.
-  - On a running node it waits for the new pod and restores the old manifest on failure. Only the kube_vip role proves a follower by handing it the VIP.
+  - On a running node it waits for the new pod and rolls back on failure. Only the kube_vip role verifies a follower by handing it the VIP.
   - The module is a static Go binary, and needs no Python on the node.
 module: kubevip_manifest
 options:
@@ -36,9 +36,6 @@ options:
     default: false
     description: Announce addresses by ARP and NDP.
     type: bool
-  backup:
-    description: The backup that the restore step brings back, as the change step returned it.
-    type: str
   best_effort:
     default: false
     description: Warn and go on where the cluster's state allows no safe rollout or handover. The wiring sets this where kubespray's work may be the repair.
@@ -180,9 +177,6 @@ options:
     default: false
     description: Remove kube-vip, or write all nodes at once, although the API goes down. Also overrules the network and release checks.
     type: bool
-  from_variables:
-    description: The name of a mapping that gives, for each option, the variable to read it from if that is defined. The role passes this; the bare binary does not take it.
-    type: str
   group:
     default: kube_control_plane
     description: The inventory's group of control planes.
@@ -343,9 +337,6 @@ options:
   proxy_strict_arp:
     description: Whether kube-proxy uses strict ARP, which ARP mode needs beside IPVS.
     type: bool
-  relay:
-    description: What the role carries from one call to the next. Its content may change with any release.
-    type: dict
   renewdeadline:
     default: 3
     description: Seconds for which the holder tries to renew. Below the lease's duration, above 1.2 retry periods.
@@ -398,21 +389,11 @@ options:
   step:
     choices:
       - apply
-      - plan
-      - turn
-      - finish
-      - change
-      - restore
       - status
-      - claim
       - handover
-      - survey
-      - forget
       - import
-      - merge
-      - forecast
     default: apply
-    description: With apply the node is changed, verified and restored in one go. The role rolls out with plan, turn and finish. change is apply without storing the settings or taking rights away. handover moves what this node holds to another. forget deletes the RBAC of nodes that leave the cluster. import reads the variables off the running Pod, passwords included, and merge joins those of several nodes. With these two, status, claim, survey and forecast nothing changes.
+    description: With apply the node is changed, verified and rolled back on failure. status reports on it, handover moves what it holds to another node, and import reads the variables off its running Pod, passwords included.
     type: str
   super_admin_conf_exists:
     description: Whether super-admin.conf exists. Unset means look at the node.
@@ -467,90 +448,43 @@ ansible_facts:
       description: One sentence on why.
       returned: where it applies
       type: str
-  description: The decision, as facts.
-  returned: where it applies
-  type: dict
-backup:
-  description: The file that holds the manifest that was replaced.
-  returned: where it applies
-  type: str
-claim:
-  description: For the role to relay. The addresses and leases of the node's manifest.
+  description: The choice of the kubeconfig, as facts.
   returned: where it applies
   type: dict
 dest:
   description: The manifest's path.
   returned: where it applies
   type: str
-documents:
-  description: The merged variables as YAML, for the group and by host, with their passwords.
-  returned: where it applies
-  type: dict
 final:
   description: Whether the node is in its final state, so that the step after kubeadm has nothing to do.
   returned: where it applies
   type: bool
 imported:
-  description: For the role to relay. The variables of the node's Pod, with its passwords.
-  returned: where it applies
-  type: dict
-ledger:
-  description: For the role to relay. How far the rollout has come.
+  description: 'What the step import has read: the options of the node''s Pod, with its passwords.'
   returned: where it applies
   type: dict
 msg:
   description: What was done, or why not.
   returned: where it applies
   type: str
-next:
-  choices:
-    - inventory
-    - peers
-    - join
-    - rollout
-    - forecast
-    - witness
-  description: What the step leaves to the role.
-  returned: where it applies
-  type: str
-no_input:
-  description: Whether the arguments were empty, as they are where a connection drops standard input.
-  returned: where it applies
-  type: bool
-rank:
-  description: The node's place for a playbook that orders the nodes itself, lowest first.
-  returned: where it applies
-  type: int
 refused:
   description: Whether the run failed before its first write.
   returned: where it applies
   type: bool
 report:
-  description: What a rollout, a handover, a drill or an import has done, line by line.
-  returned: where it applies
-  type: list
-route:
-  description: For the role to relay. Whom to call for the next turn, until one answers.
+  description: What a rollout or a handover has done, line by line.
   returned: where it applies
   type: list
 status:
-  description: The report of the status step.
+  description: The report of the step status.
   returned: where it applies
   type: dict
 table:
   description: That report as headings and one row.
   returned: where it applies
   type: list
-ticket:
-  description: For the role to relay. What this host asks of the rollout.
-  returned: where it applies
-  type: dict
 verified:
-  description: Whether the next node may be changed.
-  returned: where it applies
-  type: bool
-vip_lost:
-  description: Whether the VIP did not come back, so that every changed node must be restored.
+  description: Whether the new pod was seen to run, or there was none to wait for.
   returned: where it applies
   type: bool
 """

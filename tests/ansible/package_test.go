@@ -36,11 +36,10 @@ func TestTarball(t *testing.T) {
 	}
 	wantShell(t, home, `ansible-galaxy collection install "$0"; tar -tf "$0"`, "kubevip_manifest-linux-amd64", "kubevip_manifest-linux-arm64")
 	for script, word := range map[string]string{
-		"ansible-doc vipboot.kubevip.kubevip_manifest":       "kubevip_first_control_plane",
-		"ansible-doc -t role vipboot.kubevip.kube_vip":       "kube_vip_enableServicesElection",
-		"ansible-doc -t filter vipboot.kubevip.status_table": "remedy",
-		"ansible-doc -t filter vipboot.kubevip.all_done":     "kubevip_result",
-		"ansible-doc -l vipboot.kubevip":                     "kubespray_wiring",
+		"ansible-doc vipboot.kubevip.kubevip_manifest":    "kubevip_first_control_plane",
+		"ansible-doc -t role vipboot.kubevip.kube_vip":    "kube_vip_enableServicesElection",
+		"ansible-doc -t filter vipboot.kubevip._all_done": "Private",
+		"ansible-doc -l vipboot.kubevip":                  "kubespray_wiring",
 	} {
 		// From 2.19 on, ansible-doc -t role may warn about a collection inside Ansible itself.
 		if out := wantShell(t, home, script, word); strings.Count(out, "WARNING") > strings.Count(out, "/_protomatter'") {

@@ -135,10 +135,10 @@ func TestRole(t *testing.T) {
 		l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: change, Args: []string{"--check"}}).MustSucceed(t).MustSay(t, "host1, host2 and host3 would be written at once")
 	})
 
-	t.Run("under the free strategy each host keeps the ledger of its own run", func(t *testing.T) {
+	t.Run("under the free strategy each host keeps the state of its own run", func(t *testing.T) {
 		l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 7}, Playbook: `
 - {hosts: all, gather_facts: false, strategy: free, roles: [vipboot.kubevip.kube_vip]}
-- {hosts: all, gather_facts: false, tasks: [assert: {that: "kubevip_turn.results[-1].ledger.story.leader == inventory_hostname"}]}
+- {hosts: all, gather_facts: false, tasks: [assert: {that: "kubevip_turn.results[-1].run.summary.initiator == inventory_hostname"}]}
 `}).MustSay(t, "All assertions passed")
 	})
 
@@ -162,12 +162,12 @@ func TestRole(t *testing.T) {
 			return lab.Vars{"ansible_shell_executable": "/root/shell"}
 		}
 		lost := lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 8}, HostVars: map[string]lab.Vars{
-			"host1": losing(hosts[0], `*'"step": "finish"'*`), "host2": {"kube_vip_interface": "absent0"},
+			"host1": losing(hosts[0], `*'"step": "_finish"'*`), "host2": {"kube_vip_interface": "absent0"},
 		}}
 		wantToldOnce(t, l.Ansible(t, lost).MustFail(t).MustSay(t, "[host1]: UNREACHABLE", "The result of host1 says why"), "was refused on host2")
 
 		for _, host := range hosts {
-			lost.HostVars[host.Name] = losing(host, `*'"step": "turn"'*'"ledger": {'*|*'"ledger": {'*'"step": "turn"'*`)
+			lost.HostVars[host.Name] = losing(host, `*'"step": "_turn"'*'"state": {'*`)
 		}
 		cutOff := l.Ansible(t, lost).MustFail(t).MustSay(t, "the result of host1 says why; run again to finish", "The rollout was not finished")
 		wantToldOnce(t, cutOff, "no control plane could be reached")
@@ -260,6 +260,6 @@ func TestVariables(t *testing.T) {
 	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_address": "{{ nowhere }}", "kube_vip_template": "absent.tmpl"}}).
 		MustFail(t).MustSay(t, "kube_vip_address has no value", "'nowhere' is undefined", "absent.tmpl")
 	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_enabled": "false"}, Playbook: `
-- {hosts: all, gather_facts: false, roles: [vipboot.kubevip.kube_vip], tasks: [assert: {that: kubevip_result is skipped and not kubevip_result.failed}]}
+- {hosts: all, gather_facts: false, roles: [vipboot.kubevip.kube_vip], tasks: [assert: {that: kubevip_result.disabled}]}
 `}).MustChangeNothing(t)
 }

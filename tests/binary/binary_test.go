@@ -48,8 +48,7 @@ type options = map[string]any
 
 type result struct {
 	Changed, Failed, Final, Verified, Refused bool
-	Msg, Next, Backup                         string
-	Rank                                      int
+	Msg, Next                                 string
 	Status                                    struct {
 		Holder bool
 		Works  *bool `json:"vip_works"`
@@ -66,6 +65,13 @@ type result struct {
 	text      string
 	took, cpu time.Duration
 	megabytes int64
+}
+
+// asStep makes the options those of one of the role's private steps.
+func asStep(name string, relay, changes options) options {
+	all := options{"_kubevip": options{"step": name, "relay": relay}}
+	maps.Copy(all, changes)
+	return all
 }
 
 // host is a folder that stands for a node, with the options that every run on it gets.

@@ -2,31 +2,30 @@ package binary
 
 import (
 	"encoding/json"
-	"maps"
 	"strings"
 	"testing"
 )
 
-// asTheRole plans, takes the turns and finishes.
+// asTheRole prepares, takes the turns and finishes.
 func (c *cluster) asTheRole(changes options) result {
 	c.Helper()
 	var relayed struct {
-		Ticket, Ledger any
-		Route          []string
+		Run   any
+		Route []string
 	}
 	call := func(arguments options) result {
 		r := c.run(arguments)
+		relayed.Run = nil
 		c.check(json.Unmarshal([]byte(r.text), &relayed))
 		return r
 	}
-	planning := options{"step": "plan"}
-	maps.Copy(planning, changes)
-	call(planning)
-	hosts := []string{"cp1"}
-	for relayed.Route = hosts; len(relayed.Route) > 0; {
-		call(options{"step": "turn", "relay": options{"hosts": hosts, "batch": hosts, "tickets": []any{relayed.Ticket}, "ledger": relayed.Ledger}})
+	call(asStep("_prepare", nil, changes))
+	part, hosts := relayed.Run, []string{"cp1"}
+	call(asStep("_turn", options{"opening": options{"operation": "rollout", "hosts": hosts, "batch": hosts, "parts": []any{part}}}, nil))
+	for len(relayed.Route) > 0 {
+		call(asStep("_turn", options{"state": relayed.Run}, nil))
 	}
-	return call(options{"step": "finish", "relay": options{"ticket": relayed.Ticket, "ledgers": []any{relayed.Ledger}}})
+	return call(asStep("_finish", options{"state": part, "ended": []any{relayed.Run}}, nil))
 }
 
 func TestLiveADeadKubeletDoesNotBlockItsRepair(t *testing.T) {
@@ -67,9 +66,9 @@ func TestStatusNamesANodeThatHasGoneBackToKubespray(t *testing.T) {
 func TestAWithdrawnChangeIsToldByItsOwnHost(t *testing.T) {
 	h := newHost(t)
 	h.mounts(options{"control_plane_hosts": "cp2,cp1"}, adminConf, true)
-	ticket := options{"host": "cp1", "stage": "gone", "dest": manifestPath}
-	ledger := options{"ended": true, "story": options{"leader": "cp2"}, "members": []any{options{"host": "cp2"}, ticket}}
-	if r := h.run(options{"step": "finish", "relay": options{"ticket": ticket, "ledgers": []any{ledger}}}); !strings.Contains(r.Msg, "has withdrawn") {
+	own := options{"host": "cp1", "stage": "gone", "dest": manifestPath}
+	ended := options{"ended": true, "summary": options{"initiator": "cp2"}, "nodes": []any{options{"host": "cp2"}, own}}
+	if r := h.run(asStep("_finish", options{"state": options{"nodes": []any{own}}, "ended": []any{ended}}, nil)); !strings.Contains(r.Msg, "was withdrawn") {
 		t.Error(r.text)
 	}
 }

@@ -104,34 +104,46 @@ func TestLiveAnExpiredCertificateIsRefused(t *testing.T) {
 	}
 }
 
-// These are the steps of a playbook that was written for release 1.0.0.
-func TestLiveAPlaybookMayOrderTheNodesItself(t *testing.T) {
+// startChange returns once the new manifest is written, while its pod is awaited.
+func (c *cluster) startChange() *exec.Cmd {
+	command := c.command(c.arguments(options{"leaseduration": 9, "rollout_stable_seconds": 30}))
+	command.Stdout = &strings.Builder{}
+	before := c.read(manifestPath)
+	c.check(command.Start())
+	for deadline := time.Now().Add(time.Minute); c.read(manifestPath) == before; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			c.Fatal("the manifest was not written")
+		}
+	}
+	return command
+}
+
+func TestLiveSIGTERMRollsBack(t *testing.T) {
 	c := newCluster(t)
 	before := c.read(manifestPath)
-	step := func(name string, more ...any) result {
-		changes := options{"step": name, "leaseduration": 9}
-		for index := 0; index < len(more); index += 2 {
-			changes[more[index].(string)] = more[index+1]
-		}
-		return c.run(changes)
-	}
-	if r := step("plan"); r.Next != "rollout" || r.Rank != 1 || r.Changed {
-		t.Fatal(r.text)
-	}
-	changed := step("change")
-	if r := step("plan"); !changed.Verified || changed.Backup == "" || r.Next != "" {
-		t.Fatal(changed.text, r.text)
-	}
-	if r := step("restore", "backup", changed.Backup); r.Failed || !r.Changed {
-		t.Fatal(r.text)
+	command := c.startChange()
+	c.check(command.Process.Signal(syscall.SIGTERM))
+	if err := command.Wait(); err == nil || !strings.Contains(fmt.Sprint(command.Stdout), "was interrupted: terminated") {
+		t.Errorf("it ends with %v: %s", err, command.Stdout)
 	}
 	c.wantAtRest(before)
+}
 
-	c.write(strings.TrimPrefix(changed.Backup, "/"), strings.Replace(before, "v1.0.3", absentTag, 1))
-	if r := step("restore", "backup", changed.Backup, "rollout_timeout", 0); r.Failed || !r.Changed {
-		t.Fatal(r.text)
+func TestLiveADeadlineRollsBack(t *testing.T) {
+	c := newCluster(t)
+	before := c.read(manifestPath)
+	out, err := c.commandLine("settle", "--timeout=6s", "--set=kube_vip_leaseduration=9", "--set=kube_vip_rollout_stable_seconds=60").CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "--timeout of 6s has passed") {
+		t.Errorf("it ends with %v: %s", err, out)
 	}
-	c.fails(options{"step": "restore", "backup": changed.Backup}, "ErrImageNeverPull")
+	c.wantAtRest(before)
+}
+
+func TestTheStepsOfReleaseOneAreRefused(t *testing.T) {
+	h := newHost(t)
+	for _, step := range []string{"plan", "change", "restore"} {
+		h.refuses(h.run(options{"step": step}), "step", "apply")
+	}
 }
 
 func TestLiveTheCommandLineWaitsForTheLockAndOutlivesItsTerminal(t *testing.T) {

@@ -150,7 +150,7 @@ func TestSettleKeepsAnImageThatOnlyTheManifestKnows(t *testing.T) {
 func TestEveryStoredFormatOpens(t *testing.T) {
 	h := newHost(t)
 	h.check(os.CopyFS(h.root, os.DirFS("../../testdata/formats/1")))
-	h.options = options{"node_root": h.root, "reuse_settings": true, "step": "plan", "mode": "0644"}
+	h.options = asStep("_prepare", nil, options{"node_root": h.root, "reuse_settings": true, "mode": "0644"})
 	if r := h.run(nil); r.Failed || r.Next != "rollout" || !strings.Contains(h.read(manifestPath), "mirror.example/kube-vip:v1.0.4") {
 		t.Errorf("want the stored settings, and the unfinished change taken up: %s", r.text)
 	}
@@ -163,11 +163,10 @@ func TestAnotherPodIsNotOverwritten(t *testing.T) {
 	if h.refuses(h.run(options{"force": true}), "another pod, etcd"); !strings.Contains(h.read(manifestPath), etcd) {
 		t.Error("the file has changed")
 	}
-	h.refuses(h.run(options{"step": "restore"}), "another pod, etcd")
 }
 
 func TestAWorkerThatIsPromotedIsFresh(t *testing.T) {
-	if r := newHost(t, kubeadmRan).mounts(options{"step": "plan", "control_plane_hosts": "cp2,cp1"}, adminConf, true); r.Next != "" {
+	if r := newHost(t, kubeadmRan).mounts(asStep("_prepare", nil, options{"control_plane_hosts": "cp2,cp1"}), adminConf, true); r.Next != "" {
 		t.Error(r.text)
 	}
 }
@@ -198,7 +197,7 @@ func TestPolicyIsNeverRecalled(t *testing.T) {
 	}
 	// Release 1.0.0 stored it.
 	h.write(record, strings.Replace(h.read(record), `"options": {`, `"extra": ["rollout_timeout"], "options": {"rollout_timeout": 0,`, 1))
-	h.options = options{"node_root": h.root, "reuse_settings": true, "step": "plan"}
+	h.options = asStep("_prepare", nil, options{"node_root": h.root, "reuse_settings": true})
 	if r := h.run(aChange); r.Next != "rollout" || r.Changed {
 		t.Errorf("want a rollout, not a write at once: %s", r.text)
 	}
@@ -207,7 +206,7 @@ func TestPolicyIsNeverRecalled(t *testing.T) {
 func TestTheCommandLineKeepsWhatTheInventorySet(t *testing.T) {
 	h := newHost(t)
 	origin := options{"from_variables": true, "inventory": []string{"address", "arp_enabled", "controlplane_enabled"}}
-	h.mounts(options{"_kubevip_origin": origin}, superAdmin, true)
+	h.mounts(options{"_kubevip": options{"origin": origin}}, superAdmin, true)
 	if out, _ := exec.Command(program, "status", "--json", "--root", h.root).Output(); !strings.Contains(string(out), `"drift":false`) {
 		t.Errorf("the status is %s", out)
 	}

@@ -108,7 +108,7 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 		kubectl(apiserver.SuperAdminConf, "-n kube-system create role vipboot:kube-vip:"+name+" --verb=get --resource=leases")
 		kubectl(apiserver.SuperAdminConf, "-n kube-system label role vipboot:kube-vip:"+name+" app.kubernetes.io/managed-by=vipboot.kubevip")
 	}
-	forgetting := h.run(options{"step": "forget", "relay": options{"leaving": []string{"CP2", "cp1"}}})
+	forgetting := h.run(asStep("_forget", options{"leaving": []string{"CP2", "cp1"}}, nil))
 	if left := rbac(); !forgetting.Changed || strings.Contains(left, "cp2") || !strings.Contains(left, "cp3") || !may("update lease/plndr-cp-lock") {
 		t.Errorf("%s has left %s", forgetting.text, left)
 	}

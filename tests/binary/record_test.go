@@ -26,23 +26,19 @@ func (h host) wantSettleToKeep(what string) {
 
 func TestLiveSettleKeepsAChangeWhoseRunDidNotEnd(t *testing.T) {
 	c := newCluster(t)
-	// The step change stores no settings at its end.
-	c.mounts(options{"step": "change", "leaseduration": 9}, adminConf, true)
+	command := c.startChange()
+	c.check(command.Process.Kill())
+	_ = command.Wait()
+	// The dead run's lock would only cost its 20 s.
+	c.Lock()
+	c.lock = nil
+	c.Unlock()
 	c.wantSettleToKeep("after a change")
 	if left, _ := filepath.Glob(c.path(stateDir + "/settings-*")); left != nil || !strings.Contains(c.read(recordPath), `"leaseduration": 9`) {
 		t.Errorf("%v remain beside %s", left, c.read(recordPath))
 	}
 	c.fails(options{"image_tag": absentTag}, "is back and runs")
 	c.wantSettleToKeep("after a rollback")
-}
-
-func TestLiveSettleKeepsWhatWasRestored(t *testing.T) {
-	c := newCluster(t)
-	backup := c.mounts(options{"step": "change", "leaseduration": 9}, adminConf, true).Backup
-	if r := c.run(options{"step": "restore", "leaseduration": 9, "backup": backup}); r.Failed || !r.Changed {
-		t.Fatal(r.text)
-	}
-	c.wantSettleToKeep("after a restore")
 }
 
 func TestFaultFullStateDirectory(t *testing.T) {

@@ -174,7 +174,7 @@ func TestACopyRestartsNothingAndIsNotLostInSilence(t *testing.T) {
 func TestApplyKeepsWhatRolesSupplied(t *testing.T) {
 	h := newHost(t)
 	origin := options{"from_variables": true, "inventory": []string{"leaseduration"}, "extra": []string{"renewdeadline"}}
-	h.mounts(options{"_kubevip_origin": origin, "image_repo": "mirror.example/kube-vip", "leaseduration": 19, "renewdeadline": 17}, superAdmin, true)
+	h.mounts(options{"_kubevip": options{"origin": origin}, "image_repo": "mirror.example/kube-vip", "leaseduration": 19, "renewdeadline": 17}, superAdmin, true)
 	h.mounts(options{"reuse_settings": true, "keep_defaults": true}, superAdmin, true)
 	if text := h.read(manifestPath); !strings.Contains(text, "mirror.example") || strings.Contains(text, `"19"`) || strings.Contains(text, `"17"`) {
 		t.Error(text)
@@ -208,8 +208,8 @@ func TestWhatCannotWorkIsRefusedUnlessItRuns(t *testing.T) {
 	h := newHost(t)
 	h.options["control_plane_hosts"], h.options["pods_subnet"] = "cp2,cp1", "127.0.0.96/28"
 	h.refuses(h.run(nil), "pods_subnet")
-	peer := options{"addresses": []string{"127.0.0.100"}, "lease": "plndr-cp-lock", "on_link": true}
-	if r := h.mounts(options{"relay": options{"claims": options{"cp2": peer}}}, adminConf, true); len(r.Warnings) != 1 {
+	peer := options{"addresses": []string{"127.0.0.100"}, "lease": "plndr-cp-lock", "mode": "vip_arp"}
+	if r := h.mounts(asStep("apply", options{"claims": options{"cp2": peer}}, nil), adminConf, true); len(r.Warnings) != 1 {
 		t.Errorf("want a warning on a node that joins such a cluster: %s", r.text)
 	}
 	if r := h.mounts(aChange, adminConf, true); len(r.Warnings) != 1 {

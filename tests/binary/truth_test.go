@@ -100,11 +100,11 @@ func TestLiveAHolderWithoutItsAddressIsLookedAt(t *testing.T) {
 		h.options[option] = value
 	}
 	c := newClusterOn(h)
-	if r := c.run(options{"step": "plan"}); r.Next != "" {
+	if r := c.run(asStep("_prepare", nil, nil)); r.Next != "" {
 		t.Errorf("a follower has something to do: %s", r.text)
 	}
 	c.holder = "cp1"
-	if r := c.run(options{"step": "plan"}); r.Next != "rollout" {
+	if r := c.run(asStep("_prepare", nil, nil)); r.Next != "rollout" {
 		t.Errorf("the holder has nothing to do: %s", r.text)
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"io"
 	"strings"
 
-	"vipboot.kubevip/module/internal/steps"
+	"vipboot.kubevip/module/internal/operation"
+	"vipboot.kubevip/module/internal/settings"
 )
 
 // Limits on the arguments, far above real use.
@@ -19,11 +20,18 @@ const (
 )
 
 // The action plugin adds this key beside Ansible's own.
-const originKey = "_kubevip_origin"
+const privateKey = "_kubevip"
+
+// private is what the role tells the module beside the options.
+type private struct {
+	Step   string            `json:"step"`
+	Origin settings.Origin   `json:"origin"`
+	Relay  operation.RelayIn `json:"relay"`
+}
 
 // ParseArguments reads the arguments file. No error quotes it, since it holds passwords.
-func ParseArguments(text []byte) (steps.Request, error) {
-	var request steps.Request
+func ParseArguments(text []byte) (operation.Request, error) {
+	var request operation.Request
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	var values map[string]any
@@ -35,14 +43,16 @@ func ParseArguments(text []byte) (steps.Request, error) {
 		values = wrapped
 	}
 	request.Check, request.Diff = values["_ansible_check_mode"] == true, values["_ansible_diff"] == true
-	if origin, found := values[originKey]; found {
-		encoded, _ := json.Marshal(origin)
-		if json.Unmarshal(encoded, &request.Input.Origin) != nil {
-			return request, errors.New(originKey + " is for the action plugin alone; remove it")
-		}
+	var role private
+	encoded, _ := json.Marshal(values[privateKey])
+	decoder = json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	if decoder.Decode(&role) != nil {
+		return request, errors.New(privateKey + " is for the action plugin alone; remove it")
 	}
+	request.Name, request.Input.Origin, request.Relay = role.Step, role.Origin, role.Relay
 	for name, value := range values {
-		if strings.HasPrefix(name, "_ansible_") || name == originKey {
+		if strings.HasPrefix(name, "_ansible_") || name == privateKey {
 			delete(values, name)
 		} else if deeperThan(value, maxDepth) {
 			return request, fmt.Errorf("%.100s is nested deeper than the limit of %d levels; flatten it", name, maxDepth)

@@ -23,7 +23,7 @@ func TestAnsiblesOwnKeysAreNoOptions(t *testing.T) {
 	}
 }
 
-var broken = []string{"", "null", "[]", `{"a": "s3cret"`, `{"a": s3cret}`, "{} s3cret", `{"_kubevip_origin": "s3cret"}`, `{"a": ` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + "}"}
+var broken = []string{"", "null", "[]", `{"a": "s3cret"`, `{"a": s3cret}`, "{} s3cret", `{"_kubevip": "s3cret"}`, `{"a": ` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + "}"}
 
 func TestBrokenArgumentsAreNotQuoted(t *testing.T) {
 	for _, text := range broken {

@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/node"
-	"vipboot.kubevip/module/internal/steps"
+	"vipboot.kubevip/module/internal/operation"
 )
 
 const (
@@ -24,11 +25,11 @@ const (
 var errNoInput = errors.New("the arguments are empty, not one JSON object; let Ansible write them, or see --help")
 
 // Serve answers the arguments in the file at name, or on stdin for "-", and returns the exit code.
-func Serve(name string, stdin io.Reader, stdout io.Writer) int {
+func Serve(ctx context.Context, name string, stdin io.Reader, stdout io.Writer) int {
 	if want := os.Getenv(checksumVariable); want != "" && !hasChecksum(want) {
 		return exitDamaged
 	}
-	result := NewResult(answer(name, stdin))
+	result := NewResult(answer(ctx, name, stdin))
 	encoder := json.NewEncoder(stdout)
 	encoder.SetEscapeHTML(false)
 	if encoder.Encode(result) != nil || result.Failed {
@@ -37,7 +38,7 @@ func Serve(name string, stdin io.Reader, stdout io.Writer) int {
 	return 0
 }
 
-func answer(name string, stdin io.Reader) (out steps.Outcome, err error) {
+func answer(ctx context.Context, name string, stdin io.Reader) (out operation.Result, err error) {
 	var text []byte
 	if name == "-" {
 		text, err = node.ReadAtMost(stdin, MaxBytes)
@@ -54,7 +55,7 @@ func answer(name string, stdin io.Reader) (out steps.Outcome, err error) {
 	if err != nil {
 		return out, err
 	}
-	return steps.Run(request)
+	return operation.Run(ctx, request)
 }
 
 // hasChecksum reads the binary once, and then makes the sum its time of modification. Any later write changes that again.

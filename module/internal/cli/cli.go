@@ -3,6 +3,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,11 +14,12 @@ import (
 
 	"vipboot.kubevip/module/internal/health"
 	"vipboot.kubevip/module/internal/manifest"
-	"vipboot.kubevip/module/internal/steps"
+	"vipboot.kubevip/module/internal/operation"
+	"vipboot.kubevip/module/internal/report"
 )
 
 // Version is the collection's. A test keeps it equal to that in galaxy.yml.
-const Version = "1.2.0"
+const Version = "2.0.0"
 
 // Commands lists the words that are not the path of an arguments file.
 var Commands = []string{"render", "apply", "settle", "status", "handover", "import", "remove"}
@@ -25,10 +27,15 @@ var Commands = []string{"render", "apply", "settle", "status", "handover", "impo
 const exitUsage = 2
 
 // Main runs one command and returns the exit code.
-func Main(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func Main(ctx context.Context, arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	tell := func(line string) { _, _ = fmt.Fprintln(stderr, line) }
 	f := newFlags()
 	err := f.Parse(arguments)
+	if f.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("--timeout of %s has passed", f.timeout))
+		defer cancel()
+	}
 	switch {
 	case err != nil:
 		tell(fmt.Sprintf("error: %v; see --help", err))
@@ -49,9 +56,9 @@ func Main(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		tell("error: --metrics goes with status, and not with --json; see --help")
 		return exitUsage
 	case f.metrics:
-		err = printMetrics(f, stdin, stdout, tell)
+		err = printMetrics(ctx, f, stdin, stdout, tell)
 	default:
-		err = execute(f, stdin, stdout, tell)
+		err = execute(ctx, f, stdin, stdout, tell)
 	}
 	if err != nil {
 		tell("error: " + err.Error())
@@ -60,30 +67,23 @@ func Main(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return 0
 }
 
-func execute(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) error {
+func execute(ctx context.Context, f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) error {
 	command := f.Arg(0)
 	request, warnings, err := f.request(command, stdin)
 	if err != nil {
 		return err
 	}
 	request.Progress = tell
-	out, err := steps.Run(request)
+	out, err := operation.Run(ctx, request)
 	notes, warnings := out.Notes, append(warnings, out.Warnings...)
-	// A manifest that had to be restored starts from the bootstrap rule, and moves in a second pass.
-	if command == "settle" && err == nil && out.Changed && !out.Decision.Final && !f.check {
-		out, err = steps.Run(request)
-		notes, warnings = append(notes, out.Notes...), append(warnings, out.Warnings...)
-	}
-	for index, warning := range warnings {
-		if !slices.Contains(warnings[:index], warning) {
-			tell("warning: " + warning)
-		}
+	for _, warning := range warnings {
+		tell("warning: " + warning)
 	}
 	switch {
 	case err != nil:
 		return err
 	case command == "render":
-		return printText(stdout, out.Manifest, manifest.Found(out.Manifest).MayHoldSecrets())
+		return printText(stdout, out.Pod.Manifest, manifest.Found(out.Pod.Manifest).MayHoldSecrets())
 	case command == "import":
 		return printImport(*out.Imported, stdout, tell)
 	case command == "status":
@@ -95,19 +95,19 @@ func execute(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) err
 	case f.check:
 		notes = append([]string{"Nothing was changed. Without --check this would be reported:"}, notes...)
 	}
-	if out.Decision.Kubeconfig != "" {
-		notes = append(notes, "kube-vip mounts "+out.Decision.Kubeconfig+". "+out.Decision.Reason)
+	if out.Pod.Kubeconfig != "" {
+		notes = append(notes, "kube-vip mounts "+out.Pod.Kubeconfig+". "+out.Pod.Reason)
 	}
 	_, err = fmt.Fprintln(stdout, strings.Join(notes, "\n"))
 	return err
 }
 
 // printMetrics turns a failure into a sample too, which a timer's old file would hide.
-func printMetrics(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) error {
-	var out steps.Outcome
+func printMetrics(ctx context.Context, f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) error {
+	var out operation.Result
 	request, _, err := f.request("status", stdin)
 	if request.Metrics = true; err == nil {
-		out, err = steps.Run(request)
+		out, err = operation.Run(ctx, request)
 	}
 	if err != nil {
 		tell("error: " + err.Error())
@@ -118,19 +118,19 @@ func printMetrics(f *flags, stdin io.Reader, stdout io.Writer, tell func(string)
 	return err
 }
 
-func printStatus(report health.Report, asJSON bool, stdout io.Writer) (err error) {
+func printStatus(status health.Report, asJSON bool, stdout io.Writer) (err error) {
 	if asJSON {
-		err = json.NewEncoder(stdout).Encode(report)
+		err = json.NewEncoder(stdout).Encode(status)
 	} else {
-		lines := steps.Columns([][]string{health.Headings, report.Row()})
-		for _, problem := range report.Problems {
+		lines := report.Table([][]string{health.Headings, status.Row()})
+		for _, problem := range status.Problems {
 			lines = append(lines, problem.Problem+" "+problem.Remedy)
 		}
-		lines = append(lines, report.Notes...)
+		lines = append(lines, status.Notes...)
 		_, err = fmt.Fprintln(stdout, strings.Join(lines, "\n"))
 	}
-	if err == nil && len(report.Problems) > 0 {
-		return fmt.Errorf("problems on %s: %d", report.Node, len(report.Problems))
+	if err == nil && len(status.Problems) > 0 {
+		return fmt.Errorf("problems on %s: %d", status.Node, len(status.Problems))
 	}
 	return err
 }

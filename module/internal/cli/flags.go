@@ -8,13 +8,14 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
+	"vipboot.kubevip/module/internal/desired"
 	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/operation"
 	"vipboot.kubevip/module/internal/settings"
-	"vipboot.kubevip/module/internal/spec"
-	"vipboot.kubevip/module/internal/steps"
 	"vipboot.kubevip/module/internal/varsfile"
 )
 
@@ -41,6 +42,7 @@ type flags struct {
 	*pflag.FlagSet
 	files, sets                                    []string
 	nodeName, kubeVersion, dest, root, to          string
+	timeout                                        time.Duration
 	init, check, force, json, metrics, help, about bool
 }
 
@@ -56,6 +58,7 @@ func newFlags() *flags {
 	f.StringVar(&f.dest, "dest", "", "the manifest's `PATH` (default: /etc/kubernetes/manifests/kube-vip.yml)")
 	f.StringVar(&f.root, "root", "", "a `DIRECTORY` that stands for the node's root")
 	f.StringVar(&f.to, "to", "", "the `NODE` to hand over to (default: the best one that is able)")
+	f.DurationVar(&f.timeout, "timeout", 0, "stop after this `DURATION`, as at SIGTERM; ending in order takes up to 20s more")
 	f.BoolVar(&f.check, "check", false, "say what would change, and change nothing")
 	f.BoolVar(&f.force, "force", false, "go on although the API will go down")
 	f.BoolVar(&f.json, "json", false, "print the status as JSON")
@@ -66,7 +69,7 @@ func newFlags() *flags {
 }
 
 // request turns the flags into the module's options.
-func (f *flags) request(command string, stdin io.Reader) (request steps.Request, warnings []string, err error) {
+func (f *flags) request(command string, stdin io.Reader) (request operation.Request, warnings []string, err error) {
 	reuses := command != "render" && command != "apply"
 	if !reuses && len(f.files)+len(f.sets) == 0 {
 		return request, nil, fmt.Errorf("%s needs settings; give --vars FILE", command)
@@ -79,8 +82,8 @@ func (f *flags) request(command string, stdin io.Reader) (request steps.Request,
 	if !reuses {
 		variables.SetDefault("inventory_hostname", hostname)
 	}
-	request.Source = spec.Source{
-		Input: variables.Input(), Check: f.check, RenderOnly: command == "render",
+	request.Source = desired.Source{
+		Input: variables.Input(), Check: f.check,
 		Fallbacks: map[string]any{"inventory_hostname": hostname, "init_node": false},
 	}
 	values := request.Input.Values
@@ -97,16 +100,14 @@ func (f *flags) request(command string, stdin io.Reader) (request steps.Request,
 	if f.dest != "" {
 		values["dest"] = f.dest
 	}
-	switch command {
-	case "status", "import":
-		values["step"] = command
-	case "handover":
-		// It moves only what this node holds.
-		values["step"], values["handover_from"] = "handover", nil
-		if f.to != "" {
-			values["handover_to"] = f.to
-		}
-	case "remove":
+	// settle is apply with the settings last applied.
+	request.Name = strings.Replace(command, "settle", "apply", 1)
+	// A command moves only what its own node holds.
+	delete(values, "handover_from")
+	if f.to != "" {
+		values["handover_to"] = f.to
+	}
+	if command == "remove" {
 		values["state"] = "absent"
 	}
 	parsed := settings.Parse(request.Input)

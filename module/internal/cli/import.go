@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"vipboot.kubevip/module/internal/adopt"
 	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/takeover"
 )
 
 func importFile(name string, stdin io.Reader, stdout io.Writer, tell func(string)) error {
@@ -15,14 +15,14 @@ func importFile(name string, stdin io.Reader, stdout io.Writer, tell func(string
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w; give the manifest of kube-vip's static pod", name, err)
 	}
-	imported, err := adopt.ImportFile(text)
+	imported, err := takeover.ImportFile(text)
 	if err != nil {
 		return fmt.Errorf("cannot import %s: %w", name, err)
 	}
 	return printImport(imported, stdout, tell)
 }
 
-func printImport(imported adopt.Imported, stdout io.Writer, tell func(string)) error {
+func printImport(imported takeover.Imported, stdout io.Writer, tell func(string)) error {
 	for _, note := range imported.Notes {
 		tell("warning: " + note)
 	}

@@ -11,16 +11,16 @@ type Address struct {
 	// Routed means that clients find it by a route and not on a link. Table is where kube-vip puts that route, or 0.
 	Routed bool
 	Table  int
-	// Link is the interface on which the VIP's neighbours look for it. OnLink means that its subnet is there.
-	Link   string
-	OnLink bool
-	// Interface is the one that kube-vip is set to use, and Carrier the one that has the address here, or "".
-	Interface, Carrier string
-	// Hidden means that the kernel would not answer for the carried address on Link.
-	Hidden  bool
-	Bridged bool
-	// Answers lists the hardware addresses of the other machines that answer for it on Link.
-	Answers Fact[[]string]
+	// Link is the interface on which the VIP's neighbours look for it. InSubnet means that its subnet is there.
+	Link     string
+	InSubnet bool
+	// Interface is the one that kube-vip is set to use, and AssignedInterface the one that has the address here, or "".
+	Interface, AssignedInterface string
+	// OnWrongInterface means that the kernel would not answer for the carried address on Link.
+	OnWrongInterface bool
+	Temporary        bool
+	// Responders lists the hardware addresses of the other machines that answer for it on Link.
+	Responders Fact[[]string]
 	// Announcer is the machine that was last heard to announce it.
 	Announcer string
 	// Dial is whether an API server answers on it. From a node that has the address, a dial never leaves.
@@ -38,38 +38,41 @@ const Router = ""
 type Probe struct {
 	// Dial fills in Dial and Certificate, and Outside fills in Accepts.
 	Dial, Outside bool
-	// Machine is a hardware address that is expected to answer, or "".
-	Machine string
+	// MAC is a hardware address that is expected to answer, or "".
+	MAC string
 }
 
 // Local reports whether this node has the address in any way.
-func (a Address) Local() bool { return a.Carrier != "" || a.Bridged }
+func (a Address) Local() bool { return a.AssignedInterface != "" || a.Temporary }
 
-// Raised reports whether a kube-vip may have put it here. An operator puts it on lo or tunl0 for IPVS to forward to.
-func (a Address) Raised() bool {
-	return a.Carrier != "" && (a.Carrier == a.Interface || (a.Carrier != "lo" && a.Carrier != "tunl0"))
+// IsTemporary reports whether a run keeps a copy of the address on this node.
+func (a Address) IsTemporary() bool { return a.Temporary }
+
+// AssignedByKubeVIP reports whether a kube-vip may have put it here. An operator puts it on lo or tunl0 for IPVS to forward to.
+func (a Address) AssignedByKubeVIP() bool {
+	return a.AssignedInterface != "" && (a.AssignedInterface == a.Interface || (a.AssignedInterface != "lo" && a.AssignedInterface != "tunl0"))
 }
 
-// Silent reports whether no machine has the address on the link of its subnet.
-func (a Address) Silent() bool { return a.OnLink && !a.Local() && a.Answers.IsAbsent() }
+// Unanswered reports whether no machine has the address on the link of its subnet.
+func (a Address) Unanswered() bool { return a.InSubnet && !a.Local() && a.Responders.IsAbsent() }
 
-// Misplaced describes an address that is hidden.
-func (a Address) Misplaced() string {
-	return a.IP + " is on the interface " + a.Carrier + ", where its neighbours on " + a.Link + " cannot find it"
+// DescribeWrongInterface describes an address that is hidden.
+func (a Address) DescribeWrongInterface() string {
+	return a.IP + " is on the interface " + a.AssignedInterface + ", where its neighbours on " + a.Link + " cannot find it"
 }
 
 // Serves is whether the API answers on the address, as seen from outside its holder.
 // A dial alone is not enough, because it may follow a neighbour entry that new clients lack.
 func (a Address) Serves() Flag {
 	switch {
-	case a.Silent():
+	case a.Unanswered():
 		return No("nobody answers for " + a.IP + " on " + a.Link)
 	case !a.Dial.IsPresent():
 		return a.Dial
 	case a.Local():
-		return Unsure("this node has " + a.IP + " itself")
-	case a.OnLink && a.Answers.IsUnknown():
-		return Unsure(a.Answers.Why())
+		return Maybe("this node has " + a.IP + " itself")
+	case a.InSubnet && a.Responders.IsUnknown():
+		return Maybe(a.Responders.Why())
 	}
 	return Yes()
 }
@@ -77,41 +80,44 @@ func (a Address) Serves() Flag {
 // AllAddresses lists the VIPs, and then the Services' addresses.
 func (v *View) AllAddresses() []Address { return slices.Concat(v.Addresses, v.ServiceAddresses) }
 
-// Claims reports whether the address is one that this node's kube-vip may hold.
-func (v *View) Claims(a Address) bool { return a.Service != "" || v.Claim().Has(a.Name) }
+// TemporaryAddresses lists those of which a run keeps a copy on this node.
+func (v *View) TemporaryAddresses() []Address { return Where(v.AllAddresses(), Address.IsTemporary) }
 
-// Strays are the addresses that this node has, although another leads for them and, on a link, answers for them.
-func (v *View) Strays() []Address {
+// Manages reports whether the address is one that this node's kube-vip may hold.
+func (v *View) Manages(a Address) bool { return a.Service != "" || v.Claim().Has(a.Name) }
+
+// StrayAddresses are the addresses that this node has, although another leads for them and, on a link, answers for them.
+func (v *View) StrayAddresses() []Address {
 	return Where(v.AllAddresses(), func(a Address) bool {
 		holder, held := v.Election(a.Lease).Holder.Get()
-		return a.Raised() && !a.Bridged && v.Claims(a) && !v.Claim().Dynamic && held && !v.IsMe(holder) && (a.Routed || a.Answers.IsPresent())
+		return a.AssignedByKubeVIP() && !a.Temporary && v.Manages(a) && !v.Claim().DHCP && held && !v.IsSelf(holder) && (a.Routed || a.Responders.IsPresent())
 	})
 }
 
-// MayStray reports whether more looks could show an address to be a stray.
-func (v *View) MayStray() bool {
+// MayHaveStrayAddress reports whether more looks could show an address to be a stray.
+func (v *View) MayHaveStrayAddress() bool {
 	return slices.ContainsFunc(v.AllAddresses(), func(a Address) bool {
 		election := v.Election(a.Lease)
 		named := election.Lease.Value().Holder
-		return a.Raised() && election.Holder.IsUnknown() && named != "" && !v.IsMe(named)
+		return a.AssignedByKubeVIP() && election.Holder.IsUnknown() && named != "" && !v.IsSelf(named)
 	})
 }
 
 // LostAddresses are the VIPs that this node announces by BGP and no longer has. kube-vip adds those only once,
 // and a network manager that restarts takes them off.
 func (v *View) LostAddresses() []Address {
-	announces := v.Claim().Everywhere() || (v.Holder.IsPresent() && v.IsMe(v.Holder.Value()))
-	return Where(v.Addresses, func(a Address) bool { return announces && v.Paths.IsPresent() && v.mayLose(a) })
+	announces := v.Claim().Anycast() || v.Leads()
+	return Where(v.Addresses, func(a Address) bool { return announces && v.Advertisements.IsPresent() && v.mayLose(a) })
 }
 
-// MayHaveLostAnAddress reports whether more looks could show an address to be lost.
-func (v *View) MayHaveLostAnAddress() bool {
-	return v.Holder.IsUnknown() && v.Lease.IsPresent() && v.IsMe(v.Lease.Value().Holder) && slices.ContainsFunc(v.Addresses, v.mayLose)
+// MayHaveLostAddress reports whether more looks could show an address to be lost.
+func (v *View) MayHaveLostAddress() bool {
+	return v.Holder.IsUnknown() && v.Lease.IsPresent() && v.IsSelf(v.Lease.Value().Holder) && slices.ContainsFunc(v.Addresses, v.mayLose)
 }
 
 // The address of a DNS name is renewed.
 func (v *View) mayLose(a Address) bool {
-	return v.Manifest.Claim.BGP && v.Claims(a) && a.Name == a.IP && !a.Local()
+	return v.Manifest.Claim.Mode.HasSessions() && v.Manages(a) && a.Name == a.IP && !a.Local()
 }
 
 // Where picks some of the addresses.

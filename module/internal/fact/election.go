@@ -25,17 +25,17 @@ type Service struct {
 	Nodes []string
 }
 
-// RaisedBy reports whether a node's kube-vip would raise the Service's addresses if it led.
-func (s Service) RaisedBy(node string, claim manifest.Claim) bool {
+// ServedBy reports whether a node's kube-vip would raise the Service's addresses if it led.
+func (s Service) ServedBy(node string, claim manifest.Claim) bool {
 	if s.Local && (claim.LeasePerService || claim.NeedsEndpoints) {
 		return slices.Contains(s.Nodes, node)
 	}
 	return !claim.NeedsEndpoints || len(s.Nodes) > 0
 }
 
-// Drops reports whether the address is that of a Service which a node's kube-vip would not raise.
-func (v *View) Drops(node string, claim manifest.Claim, address Address) bool {
-	return slices.ContainsFunc(v.Services.Value(), func(s Service) bool { return s.Name == address.Service && !s.RaisedBy(node, claim) })
+// LacksEndpoints reports whether the address is that of a Service which a node's kube-vip would not raise.
+func (v *View) LacksEndpoints(node string, claim manifest.Claim, address Address) bool {
+	return slices.ContainsFunc(v.Services.Value(), func(s Service) bool { return s.Name == address.Service && !s.ServedBy(node, claim) })
 }
 
 // Election finds a lease by its name. All of it is unknown if kube-vip has no such lease.
@@ -51,8 +51,8 @@ func (v *View) Election(name string) Election {
 	return Election{Name: name}
 }
 
-// Holds lists the leases that a node renews, the main one last. It is absent if there is none.
-func (v *View) Holds(identity string) Fact[[]string] {
+// LeasesOf lists the leases that a node renews, the main one last. It is absent if there is none.
+func (v *View) LeasesOf(identity string) Fact[[]string] {
 	claim, elections := v.Claim(), v.Elections
 	if claim.LeasePerService && !v.Services.IsPresent() {
 		return Unknown[[]string](v.Services.Why())
@@ -74,13 +74,13 @@ func (v *View) Holds(identity string) Fact[[]string] {
 	return Present(held)
 }
 
-// StandsFor reports whether a node's kube-vip campaigns for one of this node's leases.
-func (v *View) StandsFor(node ControlPlane, lease string) bool {
+// IsCandidate reports whether a node's kube-vip campaigns for one of this node's leases.
+func (v *View) IsCandidate(node ControlPlane, lease string) bool {
 	theirs := node.Pod.Value().Claim
-	if v.Claim().EndsWith(lease) {
-		return theirs.EndsWith(lease)
+	if v.Claim().ExitsWithLease(lease) {
+		return theirs.ExitsWithLease(lease)
 	}
 	return theirs.LeasePerService && !slices.ContainsFunc(v.Services.Value(), func(service Service) bool {
-		return service.Lease == lease && !service.RaisedBy(node.Name, theirs)
+		return service.Lease == lease && !service.ServedBy(node.Name, theirs)
 	})
 }

@@ -60,5 +60,5 @@ func Yes() Flag { return Present(struct{}{}) }
 // No is a flag that is absent.
 func No(reason string) Flag { return Absent[struct{}](reason) }
 
-// Unsure is a flag that is unknown.
-func Unsure(reason any) Flag { return Unknown[struct{}](reason) }
+// Maybe is a flag that is unknown.
+func Maybe(reason any) Flag { return Unknown[struct{}](reason) }

@@ -25,8 +25,8 @@ type Pod struct {
 	Restarts int32
 	// State is one word, such as Running or CrashLoopBackOff. Detail adds the kubelet's message.
 	State, Detail string
-	// Steady is how long the observer has seen this report unchanged.
-	Steady time.Duration
+	// UnchangedFor is how long the observer has seen this report unchanged.
+	UnchangedFor time.Duration
 }
 
 // The states that decisions tell apart.
@@ -90,5 +90,5 @@ var stuckStates = []string{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImag
 // IsOf tells the pod of the present manifest from the one before it. It goes by time first, because a
 // webhook may alter a mirror pod, and by content for one that is left from an earlier life of the same manifest.
 func (p Pod) IsOf(files Files, difference Difference) bool {
-	return !p.Seen.Before(files.Written) || (p.Workload == files.Manifest.Workload && !difference.Alike)
+	return !p.Seen.Before(files.ModTime) || (p.PodHash == files.Manifest.PodHash && !difference.SamePodHash)
 }

@@ -15,13 +15,15 @@ type View struct {
 	Now time.Duration
 	// Host is the node's name in the inventory.
 	Host string
+	// Interrupt is nil until a signal or the deadline tells the run to stop.
+	Interrupt error
 	Files
-	// Wanted is the Pod that the node should run. It is zero on a node that only helps.
-	Wanted manifest.Summary
+	// Desired is the Pod that the node should run. It is zero on a node that only helps.
+	Desired manifest.Summary
 	// Differs means that the manifest is not that Pod.
 	Differs bool
-	// Objections are the reasons not to make that change while kube-vip serves.
-	Objections []string
+	// Blockers are the reasons not to make that change while kube-vip serves.
+	Blockers []string
 
 	Cluster
 	// Lease is kube-vip's, as last read. Holder is who renews it, and absent once nobody has for a failover.
@@ -36,10 +38,10 @@ type View struct {
 	Addresses []Address
 	// ServiceAddresses are those of the Services that this node has.
 	ServiceAddresses []Address
-	// Paths lead clients to this node: the peers of its BGP sessions, or its routing table if that has the VIP.
-	Paths Fact[[]string]
-	// Withheld are the peers whose sessions are up but get no route, because kube-vip's health check does not pass.
-	Withheld []string
+	// Advertisements lead clients to this node: the peers of its BGP sessions, or its routing table if that has the VIP.
+	Advertisements Fact[[]string]
+	// PeersWithoutRoute are the peers whose sessions are up but get no route, because kube-vip's health check does not pass.
+	PeersWithoutRoute []string
 	// Log is what the node's pod last said about a fault.
 	Log string
 }
@@ -48,14 +50,14 @@ type View struct {
 type Files struct {
 	// Manifest is zero if there is no valid one.
 	Manifest manifest.Summary
-	// Written is the manifest's time by the node's own clock, which also stamps the kubelet's reports.
-	Written time.Time
+	// ModTime is the manifest's time by the node's own clock, which also stamps the kubelet's reports.
+	ModTime time.Time
 	// Journal is nil unless the manifest is a change that was not yet accepted.
 	Journal *Journal
 }
 
-// Stamp differs after each write of the manifest.
-func (f Files) Stamp() string { return f.Written.UTC().Format(time.RFC3339Nano) }
+// Revision differs after each write of the manifest.
+func (f Files) Revision() string { return f.ModTime.UTC().Format(time.RFC3339Nano) }
 
 // Journal lets the next run finish a change whose run was killed. It is change.json.
 type Journal struct {
@@ -64,30 +66,30 @@ type Journal struct {
 	Digest string `json:"digest"`
 	// Replaces is the digest of a manifest before it that was not accepted either.
 	Replaces string `json:"replaces,omitempty"`
-	// Guarded means that Backup comes back on failure. With no backup, there was no manifest.
-	Backup  string `json:"backup"`
-	Guarded bool   `json:"guarded"`
+	// CanRollBack means that Backup comes back on failure. With no backup, there was no manifest.
+	Backup      string `json:"backup"`
+	CanRollBack bool   `json:"guarded"`
 	Difference
-	// Paths are those that must be there again.
-	Paths []string `json:"paths,omitempty"`
+	// Advertisements are those that must be there again.
+	Advertisements []string `json:"paths,omitempty"`
 }
 
-// AnyPath stands in a journal for at least one path, whichever it is.
-const AnyPath = "any"
+// AnyAdvertisement stands in a journal for at least one path, whichever it is.
+const AnyAdvertisement = "any"
 
 // Difference is how a manifest relates to the one before it.
 type Difference struct {
-	// Alike means that the mirror pods of the two cannot be told apart by their content.
-	Alike bool `json:"alike,omitempty"`
-	// Shifted means that the VIP gets another mask or interface.
-	Shifted bool `json:"shifted,omitempty"`
+	// SamePodHash means that the mirror pods of the two cannot be told apart by their content.
+	SamePodHash bool `json:"alike,omitempty"`
+	// MovesAddress means that the VIP gets another mask or interface.
+	MovesAddress bool `json:"shifted,omitempty"`
 }
 
 // Compare gives the difference between two manifests.
 func Compare(old, next manifest.Summary) Difference {
 	return Difference{
-		Alike:   old.Workload == next.Workload,
-		Shifted: old.Claim.Mask != next.Claim.Mask || old.Claim.Interface != next.Claim.Interface,
+		SamePodHash:  old.PodHash == next.PodHash,
+		MovesAddress: old.Claim.Mask != next.Claim.Mask || old.Claim.Interface != next.Claim.Interface,
 	}
 }
 
@@ -99,8 +101,8 @@ type Cluster struct {
 	API Flag
 	// Rights is whether the manifest's kubeconfig may take the lease.
 	Rights Flag
-	// Founded is absent while admin.conf is denied. Until kubeadm init ends, a kubelet may never report.
-	Founded Flag
+	// InitFinished is absent while admin.conf is denied. Until kubeadm init ends, a kubelet may never report.
+	InitFinished Flag
 	// ControlPlanes includes this node, if it is registered.
 	ControlPlanes Fact[[]ControlPlane]
 }
@@ -108,17 +110,17 @@ type Cluster struct {
 // ControlPlane is one Node.
 type ControlPlane struct {
 	Name, Address string
-	// Machine is the hardware address behind Address. Only a node that has an address to hand over looks it up.
-	Machine string
+	// MAC is the hardware address behind Address. Only a node that has an address to hand over looks it up.
+	MAC string
 	// Pod is unknown without a mirror pod, since a kubelet runs a static pod either way.
 	Pod Fact[Pod]
 	// Heartbeat is the Node's lease as last read. Kubelet is what follows from several reads.
 	Heartbeat Fact[Lease]
 	Kubelet   Flag
-	// Listens is whether its kubelet answers on its port, and has not been given up by the node controller.
-	Listens Flag
-	// Paths are its BGP sessions, as far as its log tells.
-	Paths Fact[[]string]
+	// KubeletPort is whether its kubelet answers on its port, and has not been given up by the node controller.
+	KubeletPort Flag
+	// Advertisements are its BGP sessions, as far as its log tells.
+	Advertisements Fact[[]string]
 	// API is whether its API server is ready, as seen from this node, and Certificate whether clients of the VIP would accept it.
 	API, Certificate Flag
 	// Failure is zero unless the last handover to this node has failed.
@@ -162,20 +164,20 @@ func (v *View) Claim() manifest.Claim {
 	if v.HasManifest() {
 		return v.Manifest.Claim
 	}
-	return v.Wanted.Claim
+	return v.Desired.Claim
 }
 
 // HasManifest reports whether the node has a valid manifest.
-func (v *View) HasManifest() bool { return v.Manifest.Workload != "" }
+func (v *View) HasManifest() bool { return v.Manifest.PodHash != "" }
 
 // Identity is the name under which this node holds leases.
 func (v *View) Identity() string { return cmp.Or(v.Claim().Identity, v.Node.Value(), v.Host) }
 
-// IsMe reports whether a lease's holder is this node.
-func (v *View) IsMe(holder string) bool { return strings.EqualFold(holder, v.Identity()) }
+// IsSelf reports whether a lease's holder is this node.
+func (v *View) IsSelf(holder string) bool { return strings.EqualFold(holder, v.Identity()) }
 
-// Me is this node among the control planes. All of it is unknown if the node is not among them.
-func (v *View) Me() ControlPlane { return v.ControlPlane(v.Node.Value()) }
+// Self is this node among the control planes. All of it is unknown if the node is not among them.
+func (v *View) Self() ControlPlane { return v.ControlPlane(v.Node.Value()) }
 
 // ControlPlane finds a Node by its name.
 func (v *View) ControlPlane(name string) ControlPlane {
@@ -188,7 +190,7 @@ func (v *View) ControlPlane(name string) ControlPlane {
 	if !v.ControlPlanes.IsPresent() {
 		why = v.ControlPlanes.Why()
 	}
-	return ControlPlane{Name: name, Pod: Unknown[Pod](why), Kubelet: Unsure(why), API: Unsure(why)}
+	return ControlPlane{Name: name, Pod: Unknown[Pod](why), Kubelet: Maybe(why), API: Maybe(why)}
 }
 
 // Others lists the other control planes, as far as they are known.
@@ -196,18 +198,19 @@ func (v *View) Others() []ControlPlane {
 	return slices.DeleteFunc(slices.Clone(v.ControlPlanes.Value()), func(node ControlPlane) bool { return node.Name == v.Node.Value() })
 }
 
-// Alone reports whether this node is known to be the only control plane.
-func (v *View) Alone() bool {
+// IsOnlyControlPlane reports whether this node is known to be the only control plane.
+func (v *View) IsOnlyControlPlane() bool {
 	all := v.ControlPlanes.Value()
 	return len(all) == 1 && all[0].Name == v.Node.Value()
 }
 
-// Carries reports whether kube-vip has put a VIP on this node.
-func (v *View) Carries() bool {
-	return slices.ContainsFunc(v.Addresses, func(a Address) bool { return a.Carrier != "" })
+// HasVIP reports whether kube-vip has put a VIP on this node.
+func (v *View) HasVIP() bool {
+	return slices.ContainsFunc(v.Addresses, func(a Address) bool { return a.AssignedInterface != "" })
 }
 
-// Bridged reports whether a bridge stands on this node.
-func (v *View) Bridged() bool {
-	return slices.ContainsFunc(v.AllAddresses(), func(a Address) bool { return a.Bridged })
-}
+// HasTemporaryVIP reports whether a run keeps a copy of an address on this node.
+func (v *View) HasTemporaryVIP() bool { return v.TemporaryAddresses() != nil }
+
+// Leads reports whether this node is seen to renew the main lease.
+func (v *View) Leads() bool { return v.Holder.IsPresent() && v.IsSelf(v.Holder.Value()) }

@@ -91,7 +91,7 @@ func Metrics(e Evidence, report Report) string {
 	nodes, listed := e.ControlPlanes.Get()
 	able, unsure := 0, false
 	for _, node := range nodes {
-		can := isSuccessor(e.View, Presumed(node))
+		can := isSuccessor(e.View, PresumeKubeletAlive(node))
 		able, unsure = able+int(oneIf(can.IsPresent())), unsure || can.IsUnknown()
 	}
 	if e.Claim().MainLease() == "" {

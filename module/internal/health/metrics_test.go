@@ -15,13 +15,13 @@ func TestAbleSuccessors(t *testing.T) {
 	}{
 		"a follower":          {func(*Evidence) {}, "1"},
 		"a broken follower":   {func(e *Evidence) { e.ControlPlanes.Value()[0].API = fact.No("") }, "0"},
-		"an unknown follower": {func(e *Evidence) { e.ControlPlanes.Value()[0].API = fact.Unsure("") }, ""},
+		"an unknown follower": {func(e *Evidence) { e.ControlPlanes.Value()[0].API = fact.Maybe("") }, ""},
 		"two that serve":      {withoutElection, "1"},
 		"one that serves":     {func(e *Evidence) { withoutElection(e); e.ControlPlanes.Value()[1].API = fact.No("") }, "0"},
 	} {
 		e := healthy()
 		test.change(&e)
-		text := Metrics(e, Judge(e))
+		text := Metrics(e, Evaluate(e))
 		if got := regexp.MustCompile(`able_successors\{.*\} (.*)|$`).FindStringSubmatch(text)[1]; got != test.want {
 			t.Errorf("%s: want %q in:\n%s", name, test.want, text)
 		}

@@ -10,15 +10,15 @@ import (
 	"vipboot.kubevip/module/internal/fact"
 )
 
-// Settled reports whether more looks would tell no more. Signs of life take two reads, and a kubelet gives one every 10 s.
-func Settled(view *fact.View) bool {
+// IsConclusive reports whether more looks would tell no more. Signs of life take two reads, and a kubelet gives one every 10 s.
+func IsConclusive(view *fact.View) bool {
 	if view.Now > max(20*time.Second, view.Claim().Failover()+time.Second) {
 		return true
 	}
 	awaited := func(node fact.ControlPlane) bool {
 		return node.Heartbeat.IsPresent() && (node.Kubelet.IsUnknown() || (node.Pod.IsPresent() && Runs(node).IsUnknown()))
 	}
-	if (view.Lease.IsPresent() && view.Holder.IsUnknown()) || view.MayStray() || awaited(view.Me()) {
+	if (view.Lease.IsPresent() && view.Holder.IsUnknown()) || view.MayHaveStrayAddress() || awaited(view.Self()) {
 		return false
 	}
 	return !successor(view).IsUnknown() || !slices.ContainsFunc(view.Others(), awaited)
@@ -34,27 +34,27 @@ func oneHolder(view *fact.View) fact.Flag {
 	case view.Holder.IsAbsent():
 		return fact.No(view.Holder.Why())
 	case !held:
-		return fact.Unsure(view.Holder.Why())
-	case claim.Lease != "" && view.Carries() && !view.IsMe(holder):
+		return fact.Maybe(view.Holder.Why())
+	case claim.Lease != "" && view.HasVIP() && !view.IsSelf(holder):
 		return fact.No("this node carries the VIP, but " + holder + " holds the lease")
-	case claim.Lease == "" || claim.Dynamic:
+	case claim.Lease == "" || claim.DHCP:
 		return fact.Yes()
 	}
 	for _, address := range view.Addresses {
-		answers := address.Answers.Value()
+		answers := address.Responders.Value()
 		switch {
-		case view.IsMe(holder) && address.Carrier == "":
+		case view.IsSelf(holder) && address.AssignedInterface == "":
 			return fact.No("this node holds the lease, but does not have " + address.IP)
-		case !claim.OnLink:
-		case address.Answers.IsUnknown():
-			return fact.Unsure(address.Answers.Why())
-		case view.IsMe(holder) && len(answers) > 0:
+		case !claim.Mode.OnLink():
+		case address.Responders.IsUnknown():
+			return fact.Maybe(address.Responders.Why())
+		case view.IsSelf(holder) && len(answers) > 0:
 			return fact.No(fmt.Sprintf("this node holds the lease, and %s answers for %s too", strings.Join(answers, " and "), address.IP))
-		case !view.IsMe(holder) && len(answers) == 0:
+		case !view.IsSelf(holder) && len(answers) == 0:
 			return fact.No(fmt.Sprintf("%s holds the lease, but nobody answers for %s on %s", holder, address.IP, address.Link))
 		// Without strict ARP, one machine answers from each interface that it has on the link.
 		case len(answers) > 1:
-			return fact.Unsure(fmt.Sprintf("%s answer for %s", strings.Join(answers, " and "), address.IP))
+			return fact.Maybe(fmt.Sprintf("%s answer for %s", strings.Join(answers, " and "), address.IP))
 		}
 	}
 	return fact.Yes()
@@ -64,8 +64,8 @@ func oneHolder(view *fact.View) fact.Flag {
 // there it counts only together with another control plane's answer on the interface that carries the VIP.
 func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 	claim := view.Claim()
-	if view.Paths.IsAbsent() && view.IsMe(view.Holder.Value()) && claim.Lease != "" {
-		return fact.No("this node holds the lease, but " + view.Paths.Why())
+	if view.Advertisements.IsAbsent() && view.IsSelf(view.Holder.Value()) && claim.Lease != "" {
+		return fact.No("this node holds the lease, but " + view.Advertisements.Why())
 	}
 	for _, address := range view.Addresses {
 		switch outside := address.Serves(); {
@@ -73,15 +73,15 @@ func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 		case claim.Lease == "" && !address.Local() && view.LostAddresses() == nil:
 		case slices.ContainsFunc(view.LostAddresses(), func(lost fact.Address) bool { return lost.IP == address.IP }):
 			return fact.No("this node announces " + address.IP + ", but does not have it")
-		case address.Hidden:
-			return fact.No(address.Misplaced())
+		case address.OnWrongInterface:
+			return fact.No(address.DescribeWrongInterface())
 		case outside.IsAbsent():
 			return fact.No(fmt.Sprintf("from this node the API cannot be reached on %s (%s)", address.IP, outside.Why()))
 		case outside.IsPresent():
 		case !address.Local() || !address.Dial.IsPresent():
 			return outside
-		case claim.HeldOnLink() && !view.Alone() && !neighbour.IsPresent():
-			return fact.Unsure("this node has it, so its own answer proves nothing, and " + neighbour.Why())
+		case claim.HeldOnLink() && !view.IsOnlyControlPlane() && !neighbour.IsPresent():
+			return fact.Maybe("this node has it, so its own answer proves nothing, and " + neighbour.Why())
 		}
 	}
 	return fact.Yes()
@@ -106,26 +106,26 @@ func isSuccessor(view *fact.View, node fact.ControlPlane) fact.Flag {
 		return fact.No("it leads")
 	} else if node.Name == view.Node.Value() && view.Rights.IsAbsent() {
 		return fact.No("its kubeconfig is denied")
-	} else if unmarked := Unmarked(node); unmarked.IsAbsent() {
+	} else if unmarked := LastHandoverWorked(node); unmarked.IsAbsent() {
 		return unmarked
 	}
-	return Able(node, view.Claim())
+	return CanLead(node, view.Claim())
 }
 
 // successor is whether a node besides the holder could lead. Without an election, it is whether two nodes serve.
 func successor(view *fact.View) fact.Flag {
 	claim := view.Claim()
-	if view.Alone() {
-		if claim.MainLease() == "" && view.Paths.IsAbsent() {
-			return fact.No(view.Paths.Why())
+	if view.IsOnlyControlPlane() {
+		if claim.MainLease() == "" && view.Advertisements.IsAbsent() {
+			return fact.No(view.Advertisements.Why())
 		} else if claim.MainLease() == "" {
-			return Runs(view.Me())
+			return Runs(view.Self())
 		}
 		return fact.Yes()
 	}
 	nodes, known := view.ControlPlanes.Get()
 	if !known {
-		return fact.Unsure(view.ControlPlanes.Why())
+		return fact.Maybe(view.ControlPlanes.Why())
 	}
 	needed, open := 1, false
 	if claim.MainLease() == "" {
@@ -145,7 +145,7 @@ func successor(view *fact.View) fact.Flag {
 	case needed <= 0:
 		return fact.Yes()
 	case open:
-		return fact.Unsure(why)
+		return fact.Maybe(why)
 	default:
 		return fact.No(why)
 	}

@@ -2,14 +2,16 @@
 package identity
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"vipboot.kubevip/module/internal/cluster"
+	"vipboot.kubevip/module/internal/clock"
 	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/kube"
 	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/settings"
@@ -19,7 +21,7 @@ import (
 type Identity struct {
 	Settings settings.Settings
 	Node     node.Node
-	API      *cluster.Session
+	API      *kube.Session
 	Changes  *node.Changes
 	// Rights are those that the wanted Pod needs.
 	Rights []credentials.Right
@@ -29,8 +31,8 @@ type Identity struct {
 	// Renewed is the kubeconfig that Grant writes, or nil if the one on disk stays.
 	Renewed []byte
 
-	config credentials.Kubeconfig
-	wanted []credentials.Object
+	config  credentials.Kubeconfig
+	desired []credentials.Object
 	// listed is the objects of all nodes as last read.
 	listed []credentials.Object
 }
@@ -63,10 +65,10 @@ func (i *Identity) CheckIssuer(kubeadmRan bool) settings.Refusal {
 }
 
 // Plan writes nothing. It gives the proof that the kubeconfig will have after Grant.
-func (i *Identity) Plan() (credentials.Proof, settings.Refusal) {
-	local := i.API.Local()
-	if local.Observer == nil || i.list() != nil {
-		proof, _ := i.API.Prove(credentials.ScopedConf, i.Rights)
+func (i *Identity) Plan(ctx context.Context) (credentials.Proof, settings.Refusal) {
+	local := i.API.Local(ctx)
+	if local.Client == nil || i.list(ctx) != nil {
+		proof, _ := i.API.Prove(ctx, credentials.ScopedConf, i.Rights)
 		return proof, nil
 	}
 	var err error
@@ -75,7 +77,7 @@ func (i *Identity) Plan() (credentials.Proof, settings.Refusal) {
 		err = i.issue()
 	}
 	if err == nil {
-		i.wanted, err = credentials.RBAC(local.Node, local.Registered, i.config.Certificate.Subject.CommonName, i.grantable())
+		i.desired, err = credentials.RBAC(local.Node, local.Registered, i.config.Certificate.Subject.CommonName, i.grantable(ctx))
 	}
 	if i.Planned = err == nil; err != nil {
 		return credentials.Unknown, settings.Refusal{
@@ -86,12 +88,12 @@ func (i *Identity) Plan() (credentials.Proof, settings.Refusal) {
 }
 
 // grantable widens the rights in a namespace that does not exist yet, since no Role can be put there.
-func (i *Identity) grantable() []credentials.Right {
+func (i *Identity) grantable(ctx context.Context) []credentials.Right {
 	rights := slices.Clone(i.Rights)
 	missing := map[string]bool{"": false, kubevip.Namespace: false}
 	for index, right := range rights {
 		if _, asked := missing[right.Namespace]; !asked {
-			missing[right.Namespace] = i.API.Local().Observer.LacksNamespace(right.Namespace)
+			missing[right.Namespace] = i.API.Local(ctx).Client.LacksNamespace(ctx, right.Namespace)
 		}
 		if missing[right.Namespace] {
 			rights[index].Namespace = ""
@@ -112,52 +114,54 @@ func (i *Identity) issue() (err error) {
 	return err
 }
 
-// observer is the client for RBAC, which goes to the node's own API server alone.
-func (i *Identity) observer() (*cluster.Client, error) {
-	return i.API.Local().Observer, i.API.Local().Fault
+// client is the client for RBAC, which goes to the node's own API server alone.
+func (i *Identity) client(ctx context.Context) (*kube.Client, error) {
+	return i.API.Local(ctx).Client, i.API.Local(ctx).Err
 }
 
-func (i *Identity) list() error {
-	observer, err := i.observer()
+func (i *Identity) list(ctx context.Context) error {
+	observer, err := i.client(ctx)
 	if err == nil {
-		i.listed, err = observer.RBAC()
+		i.listed, err = observer.RBAC(ctx)
 	}
 	return err
 }
 
-func (i *Identity) reconcile(keep bool) credentials.Changes {
-	own := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool { return o.Node() != i.API.Local().Node })
-	return credentials.Reconcile(own, i.wanted, keep)
+func (i *Identity) reconcile(ctx context.Context, keep bool) credentials.Changes {
+	own := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool { return o.Node() != i.API.Local(ctx).Node })
+	return credentials.Reconcile(own, i.desired, keep)
 }
 
 // Drifts reports whether Grant or Revoke has something to do.
-func (i *Identity) Drifts() bool { return i.Renewed != nil || (i.Planned && i.reconcile(false).Any()) }
+func (i *Identity) Drifts(ctx context.Context) bool {
+	return i.Renewed != nil || (i.Planned && i.reconcile(ctx, false).Any())
+}
 
-func (i *Identity) apply(note string, changes credentials.Changes) error {
+func (i *Identity) apply(ctx context.Context, note string, changes credentials.Changes) error {
 	if !changes.Any() {
 		return nil
 	}
 	return i.Changes.Do(note, func() error {
-		observer, err := i.observer()
+		observer, err := i.client(ctx)
 		if err == nil {
-			err = observer.Apply(changes)
+			err = observer.Apply(ctx, changes)
 		}
 		if err != nil {
 			return err
 		}
-		return i.list()
+		return i.list(ctx)
 	})
 }
 
 // Grant adds rights, proves them, and only then puts a new kubeconfig in place. moves means that a new pod will use them.
-func (i *Identity) Grant(moves bool) error {
+func (i *Identity) Grant(ctx context.Context, moves bool) error {
 	if !i.Planned {
 		return nil
 	}
-	changes := i.reconcile(true)
-	err := i.apply("Granted kube-vip's identity the rights that it needs.", changes)
+	changes := i.reconcile(ctx, true)
+	err := i.apply(ctx, "Granted kube-vip's identity the rights that it needs.", changes)
 	if err == nil && !i.Changes.Check && (changes.Any() || moves) {
-		err = i.awaitRights()
+		err = i.awaitRights(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("the manifest was left as it is, because kube-vip's identity could not be granted its rights: %w; "+
@@ -174,60 +178,60 @@ func (i *Identity) Grant(moves bool) error {
 }
 
 // awaitRights allows for the moment that the authorizer takes to see a new binding.
-func (i *Identity) awaitRights() error {
-	client, err := cluster.New(i.config, i.API.Server())
+func (i *Identity) awaitRights(ctx context.Context) error {
+	client, err := kube.New(i.config, i.API.Server())
 	if err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(100 * time.Millisecond) {
-		if _, err := client.Prove(i.Rights); err == nil || time.Now().After(deadline) {
-			return err
-		}
-	}
+	clock.Poll(ctx, 100*time.Millisecond, 5*time.Second, func() bool {
+		_, err = client.Prove(ctx, i.Rights)
+		return err == nil
+	})
+	return err
 }
 
 // Exists reports whether the node has the identity's kubeconfig.
 func (i *Identity) Exists() bool { return i.Node.KindOf(credentials.ScopedConf) == node.Regular }
 
 // Revoke takes away what a pod that mounts this kubeconfig no longer needs: rights, old names, or the whole identity.
-func (i *Identity) Revoke(mounted string) error {
+func (i *Identity) Revoke(ctx context.Context, mounted string) error {
 	if i.Planned {
-		changes := i.reconcile(false)
-		changes.Delete = append(changes.Delete, i.orphans()...)
-		return i.apply("Took away the rights that kube-vip no longer needs.", changes)
+		changes := i.reconcile(ctx, false)
+		changes.Delete = append(changes.Delete, i.orphans(ctx)...)
+		return i.apply(ctx, "Took away the rights that kube-vip no longer needs.", changes)
 	}
 	scoped := i.Settings.Credentials == credentials.PolicyScoped && i.Settings.AdminConf == ""
 	if scoped || mounted == credentials.ScopedConf {
 		return nil
 	}
-	return i.Drop()
+	return i.Drop(ctx)
 }
 
 // orphans lists the objects of Nodes that have left the cluster.
-func (i *Identity) orphans() []credentials.Object {
-	local := i.API.Local()
+func (i *Identity) orphans(ctx context.Context) []credentials.Object {
+	local := i.API.Local(ctx)
 	others := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool { return o.Node() == local.Node || !o.FollowsNode() })
 	if len(others) == 0 {
 		return nil
 	}
-	controlPlanes, _ := local.Observer.ControlPlaneNames()
+	controlPlanes, _ := local.Client.ControlPlaneNames(ctx)
 	return slices.DeleteFunc(others, func(o credentials.Object) bool {
 		if slices.Contains(controlPlanes, o.Node()) {
 			return true
 		}
-		registered, err := local.Observer.HasNode(o.Node())
+		registered, err := local.Client.HasNode(ctx, o.Node())
 		return registered || err != nil
 	})
 }
 
 // Drop deletes the file last, since it is what tells a later run to try again.
-func (i *Identity) Drop() error {
+func (i *Identity) Drop(ctx context.Context) error {
 	if !i.Exists() {
 		return nil
 	}
-	err := i.list()
+	err := i.list(ctx)
 	if err == nil {
-		err = i.apply("Deleted the RBAC of kube-vip's identity.", i.reconcile(false))
+		err = i.apply(ctx, "Deleted the RBAC of kube-vip's identity.", i.reconcile(ctx, false))
 	}
 	if err != nil {
 		return fmt.Errorf("the RBAC of kube-vip's identity could not be deleted: %w; run again when the API server is well", err)
@@ -236,14 +240,14 @@ func (i *Identity) Drop() error {
 }
 
 // Forget deletes the RBAC of other nodes.
-func (i *Identity) Forget(nodes []string) error {
-	if err := i.list(); err != nil {
+func (i *Identity) Forget(ctx context.Context, nodes []string) error {
+	if err := i.list(ctx); err != nil {
 		return err
 	}
 	theirs := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool {
-		return o.Node() == i.API.Local().Node || !slices.ContainsFunc(nodes, func(name string) bool { return strings.EqualFold(name, o.Node()) })
+		return o.Node() == i.API.Local(ctx).Node || !slices.ContainsFunc(nodes, func(name string) bool { return strings.EqualFold(name, o.Node()) })
 	})
-	return i.apply("Deleted the RBAC of "+strings.Join(nodes, " and ")+".", credentials.Changes{Delete: theirs})
+	return i.apply(ctx, "Deleted the RBAC of "+strings.Join(nodes, " and ")+".", credentials.Changes{Delete: theirs})
 }
 
 // RemoveFile deletes the kubeconfig alone.

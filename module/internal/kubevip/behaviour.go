@@ -5,21 +5,13 @@ import (
 	"strings"
 )
 
-// The modes, named after the variable that turns each on.
-const (
-	ARP       = "vip_arp"
-	BGP       = "bgp_enable"
-	Table     = "vip_routingtable"
-	WireGuard = "vip_wireguard"
-)
-
 // Mode is the one that the release runs of those that are on, or "".
-func (c Config) Mode() string {
-	order := []string{ARP, BGP, Table, WireGuard}
+func (c Config) Mode() Mode {
+	order := []Mode{ARP, BGP, Table, WireGuard}
 	if c.Release.IsZero() || BGPWinsOverARP.Has(c.Release) {
-		order = []string{BGP, ARP, WireGuard, Table}
+		order = []Mode{BGP, ARP, WireGuard, Table}
 	}
-	if at := slices.IndexFunc(order, c.On); at >= 0 {
+	if at := slices.IndexFunc(order, func(mode Mode) bool { return c.On(string(mode)) }); at >= 0 {
 		return order[at]
 	}
 	return ""
@@ -64,16 +56,16 @@ func Switch(name string) string {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	}
 	switch {
-	case name == BGP, name == "svc_enable", name == Table:
+	case name == "bgp_enable", name == "svc_enable", name == "vip_routingtable":
 		return ""
 	case name == "bgp_peeras", name == "bgp_peerpass", name == "bgp_multihop":
 		return "bgp_peeraddress"
 	case starts("bgp_", "mpbgp_", "zebra_"):
-		return BGP
+		return "bgp_enable"
 	case starts("svc_", "lb_class_"):
 		return "svc_enable"
 	case starts("vip_routing", "vip_cleanroutingtable"):
-		return Table
+		return "vip_routingtable"
 	case starts("control_plane_health_check_") && name != "control_plane_health_check_address":
 		return "control_plane_health_check_address"
 	case name == "lb_port":

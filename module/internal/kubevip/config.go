@@ -85,7 +85,7 @@ func (c Config) masks() string {
 	text := strings.TrimPrefix(c.given["vip_subnet"], "/")
 	if c.Release.IsZero() {
 		text = cmp.Or(text, c.given["vip_cidr"])
-	} else if !MaskInSubnet.Has(c.Release) && MaskPairInARP.Has(c.Release) && c.On(ARP) {
+	} else if !MaskInSubnet.Has(c.Release) && MaskPairInARP.Has(c.Release) && c.On("vip_arp") {
 		text = c.given["vip_cidr"]
 	}
 	v4, v6, pair := strings.Cut(text, ",")

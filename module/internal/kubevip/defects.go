@@ -18,11 +18,11 @@ type Defect struct {
 // Defects is the table of releases that are broken for some settings.
 var Defects = []Defect{
 	{
-		until(always, 1, 0, 4), []string{BGP, "address"}, "a DNS name's address expires after 60 s under BGP without election", true, "50da0c1",
+		until(always, 1, 0, 4), []string{"bgp_enable", "address"}, "a DNS name's address expires after 60 s under BGP without election", true, "50da0c1",
 		func(c Config) bool { return c.Mode() == BGP && c.Lease() == "" && c.HasName() },
 	},
 	{
-		until(from(1, 1, 0), 1, 1, 1), []string{BGP, "svc_enable"}, "BGP stops right after the start unless Services are on", true, "52d7c23",
+		until(from(1, 1, 0), 1, 1, 1), []string{"bgp_enable", "svc_enable"}, "BGP stops right after the start unless Services are on", true, "52d7c23",
 		func(c Config) bool { return c.Mode() == BGP && !c.On("svc_enable") },
 	},
 	{
@@ -36,11 +36,11 @@ var Defects = []Defect{
 		func(c Config) bool { _, has6 := c.Families(); return balances(c) && has6 },
 	},
 	{
-		until(from(0, 7, 0), 0, 8, 5), []string{ARP, "address"}, "announcing a VIP of each family panics", true, "89c6002",
-		func(c Config) bool { has4, has6 := c.Families(); return c.On(ARP) && has4 && has6 },
+		until(from(0, 7, 0), 0, 8, 5), []string{"vip_arp", "address"}, "announcing a VIP of each family panics", true, "89c6002",
+		func(c Config) bool { has4, has6 := c.Families(); return c.On("vip_arp") && has4 && has6 },
 	},
 	{
-		until(always, 1, 1, 0), []string{Table, "cp_enable", "svc_enable"}, "routing-table mode starts only one of the control plane and Services",
+		until(always, 1, 1, 0), []string{"vip_routingtable", "cp_enable", "svc_enable"}, "routing-table mode starts only one of the control plane and Services",
 		true, "pkg/manager/manager_table.go",
 		func(c Config) bool { return c.Mode() == Table && c.On("cp_enable") && c.On("svc_enable") },
 	},

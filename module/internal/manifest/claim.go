@@ -26,31 +26,30 @@ type Claim struct {
 	// ServicesInterface carries the Services that name no other, and Class is the one that they may have.
 	ServicesInterface, Class string `json:"-"`
 	// ServicesNamespace is the only one whose Services it serves, or "".
-	ServicesNamespace string `json:"-"`
-	// OnLink means that the holder carries the VIP on Interface, with Mask, and answers ARP for it.
-	OnLink    bool   `json:"on_link,omitempty"`
+	ServicesNamespace string       `json:"-"`
+	Mode              kubevip.Mode `json:"mode,omitempty"`
+	// Interface is where the holder puts the VIP, with Mask.
 	Interface string `json:"-"`
 	Mask      string `json:"-"`
-	// BGP means that it announces to routers. Peers are those that it names by address.
-	BGP   bool     `json:"-"`
+	// Peers are the BGP peers that it names by address.
 	Peers []string `json:"-"`
 	// Check must pass before it announces the VIP there. It is nil if there is none.
 	Check *APICheck `json:"-"`
 	// Table is the routing table that it writes to every RouteCheck, or 0.
 	Table      int           `json:"-"`
 	RouteCheck time.Duration `json:"-"`
-	// Hangs means that it may neither exit nor campaign again after a lost lease.
-	Hangs bool `json:"-"`
-	// Dynamic means that DHCP gives each holder its address.
-	Dynamic bool `json:"-"`
+	// HangsAfterLostLease means that it may neither exit nor campaign again after a lost lease.
+	HangsAfterLostLease bool `json:"-"`
+	// DHCP means that DHCP gives each holder its address.
+	DHCP bool `json:"-"`
 	// DNSMode picks among the addresses of a name.
 	DNSMode string `json:"-"`
 	// Port is where the API answers on the VIP.
 	Port string `json:"-"`
 	// Identity is the name that it holds leases under, or "" for the node's own.
 	Identity string `json:"-"`
-	// Unseen says why it cannot be told what it holds, or is "".
-	Unseen string `json:"-"`
+	// Opaque says why it cannot be told what it holds, or is "".
+	Opaque string `json:"-"`
 	// The times of its elections.
 	Duration, Renew, Retry time.Duration `json:"-"`
 }
@@ -81,10 +80,10 @@ func (m Manifest) Claim() Claim {
 	seconds := func(name string) time.Duration { return time.Duration(config.Number(name)) * time.Second }
 	claim := Claim{
 		Addresses: config.Addresses(), Lease: config.Lease(), ServicesLease: config.ServicesLease(), Services: config.On("svc_enable"),
-		OnLink: config.Mode() == kubevip.ARP, BGP: config.Mode() == kubevip.BGP, Dynamic: config.On("vip_ddns"), DNSMode: config.Get("dns_mode"),
+		Mode: config.Mode(), DHCP: config.On("vip_ddns"), DNSMode: config.Get("dns_mode"),
 		Interface: config.Get("vip_interface"), Mask: config.Get("vip_subnet"), Port: config.Get("port"),
 		Duration: seconds("vip_leaseduration"), Renew: seconds("vip_renewdeadline"), Retry: seconds("vip_retryperiod"),
-		Hangs: config.Number("health_check_port") != 0, Class: config.Get("lb_class_name"), ServicesNamespace: config.Get("svc_namespace"),
+		HangsAfterLostLease: config.Number("health_check_port") != 0, Class: config.Get("lb_class_name"), ServicesNamespace: config.Get("svc_namespace"),
 	}
 	claim.ServicesInterface = cmp.Or(config.Get("vip_servicesinterface"), claim.Interface)
 	claim.LeasePerService = claim.Services && config.On("svc_election")
@@ -92,18 +91,18 @@ func (m Manifest) Claim() Claim {
 	if name := config.Get("vip_nodename"); !IsFromKubelet(name) {
 		claim.Identity = name
 	}
-	if claim.BGP {
+	if claim.Mode.HasSessions() {
 		claim.Peers = kubevip.PeerAddresses(config.Get("bgp_peers"), config.Get("bgp_peeraddress"))
-	} else if config.Mode() == kubevip.Table {
+	} else if claim.Mode.WritesRoutes() {
 		claim.Table, claim.RouteCheck = config.Number("vip_routingtableid"), seconds("backend_health_check_interval")
 	}
-	if claim.BGP && claim.Addresses != nil {
+	if claim.Mode.HasSessions() && claim.Addresses != nil {
 		claim.Check = m.apiCheck(config)
 	}
 	if config.UsesEtcd() {
-		claim.Unseen = "it elects through etcd"
+		claim.Opaque = "it elects through etcd"
 	} else if claim.IsEmpty() && m.Pod != nil {
-		claim.Unseen = config.Hidden()
+		claim.Opaque = config.Hidden()
 	}
 	return claim
 }
@@ -131,20 +130,22 @@ func (c Claim) ElectsServices() bool { return c.ServicesLease != "" || c.LeasePe
 // Elects reports whether it takes any lease.
 func (c Claim) Elects() bool { return c.Lease != "" || c.ElectsServices() }
 
-// Movable reports whether the main lease can be handed from one node to another.
-func (c Claim) Movable() bool { return c.MainLease() != "" && !c.Dynamic }
+// CanHandOver reports whether the main lease can be handed from one node to another.
+func (c Claim) CanHandOver() bool { return c.MainLease() != "" && !c.DHCP }
 
 // HeldOnLink reports whether one machine should answer for the VIP on its link.
-func (c Claim) HeldOnLink() bool { return c.OnLink && c.Lease != "" && !c.Dynamic }
+func (c Claim) HeldOnLink() bool { return c.Mode.OnLink() && c.Lease != "" && !c.DHCP }
 
-// Everywhere reports whether each node that works serves the VIP.
-func (c Claim) Everywhere() bool { return c.Lease == "" && len(c.Addresses) > 0 }
+// Anycast reports whether each node that works serves the VIP.
+func (c Claim) Anycast() bool { return c.Lease == "" && len(c.Addresses) > 0 }
 
-// NeedsPath reports whether it serves only through a BGP session, or a route in its table.
-func (c Claim) NeedsPath() bool { return c.BGP || (c.Table != 0 && len(c.Addresses) > 0) }
+// Advertises reports whether it serves only through a BGP session, or a route in its table.
+func (c Claim) Advertises() bool {
+	return c.Mode.HasSessions() || (c.Mode.WritesRoutes() && len(c.Addresses) > 0)
+}
 
-// EndsWith reports whether kube-vip exits when it loses that lease. It outlives one of a single Service.
-func (c Claim) EndsWith(lease string) bool { return lease == c.Lease || lease == c.ServicesLease }
+// ExitsWithLease reports whether kube-vip exits when it loses that lease. It outlives one of a single Service.
+func (c Claim) ExitsWithLease(lease string) bool { return lease == c.Lease || lease == c.ServicesLease }
 
 // Has reports whether the address or name is one of the VIPs.
 func (c Claim) Has(address string) bool { return settings.IsVIP(address, c.Addresses) }
@@ -172,11 +173,11 @@ func (c Claim) Conflict(next Claim) (option, change string) {
 	case renamed(c.Lease, next.Lease):
 		return "leasename", describe(c.Lease, next.Lease)
 	// Under BGP alone, several nodes may announce one address. On a link they may not.
-	case len(c.Addresses) > 0 && len(next.Addresses) > 0 && (c.OnLink || next.OnLink) && c.Lease != next.Lease:
+	case len(c.Addresses) > 0 && len(next.Addresses) > 0 && (c.Mode.OnLink() || next.Mode.OnLink()) && c.Lease != next.Lease:
 		return "arp_enabled", "between one elected holder and none"
 	case renamed(c.ServicesLease, next.ServicesLease):
 		return "svc_leasename", describe(c.ServicesLease, next.ServicesLease)
-	case c.Services && next.Services && c.OnLink && next.OnLink && c.ServicesLease != next.ServicesLease:
+	case c.Services && next.Services && c.Mode.OnLink() && next.Mode.OnLink() && c.ServicesLease != next.ServicesLease:
 		return "enable_services_election", "between one lease for all Services and one for each"
 	}
 	return "", ""

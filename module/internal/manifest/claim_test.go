@@ -5,15 +5,17 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"vipboot.kubevip/module/internal/kubevip"
 )
 
 func TestConflict(t *testing.T) {
-	old := Claim{Addresses: []string{"2001:db8::1"}, Lease: "a", OnLink: true, Services: true}
+	old := Claim{Addresses: []string{"2001:db8::1"}, Lease: "a", Mode: kubevip.ARP, Services: true}
 	for want, next := range map[string]Claim{
 		"":                         {Addresses: []string{"192.0.2.1", "2001:DB8:0::1"}, Lease: "a", ServicesLease: "new"},
 		"address":                  {Addresses: []string{"2001:db8::2"}, Lease: "a"},
 		"arp_enabled":              {Addresses: old.Addresses},
-		"enable_services_election": {Addresses: old.Addresses, Lease: "a", OnLink: true, Services: true, ServicesLease: "s"},
+		"enable_services_election": {Addresses: old.Addresses, Lease: "a", Mode: kubevip.ARP, Services: true, ServicesLease: "s"},
 		"leasename":                {Addresses: old.Addresses, Lease: "b"},
 	} {
 		if option, _ := old.Conflict(next); option != want {
@@ -36,7 +38,7 @@ func TestSummary(t *testing.T) {
 		"another password": {sum("a", "cp1", "two"), true},
 		"another image":    {sum("b", "cp1", "one"), false},
 	} {
-		if (test.other.Shape == base.Shape) != test.sameShape || test.other.Workload == base.Workload {
+		if (test.other.PodTemplateHash == base.PodTemplateHash) != test.sameShape || test.other.PodHash == base.PodHash {
 			t.Errorf("%s gives %+v beside %+v", name, test.other, base)
 		}
 	}

@@ -157,10 +157,10 @@ type Summary struct {
 	Image, Kubeconfig string
 	// Namespace and Name are the Pod's.
 	Namespace, Name string
-	// Workload digests what the API server's defaults leave alone, so a manifest and its mirror pod have the same.
-	Workload string
-	// Shape leaves out of that the passwords and what only names the node. Pods of one shape lead alike.
-	Shape string
+	// PodHash digests what the API server's defaults leave alone, so a manifest and its mirror pod have the same.
+	PodHash string
+	// PodTemplateHash leaves out of that the passwords and what only names the node. Pods of one shape lead alike.
+	PodTemplateHash string
 }
 
 // Summary sums the Pod up.
@@ -177,8 +177,8 @@ func (m Manifest) Summary() Summary {
 	}
 	return Summary{
 		Claim: m.Claim(), Image: own.Image, Kubeconfig: m.Kubeconfig(), Namespace: m.namespace(), Name: m.Pod.Name,
-		Workload: Digest(fmt.Appendf(nil, "%q %q %q %q %q", own.Image, own.Args, m.Env(), m.Kubeconfig(), m.ReloadMark())),
-		Shape:    Digest(fmt.Appendf(nil, "%q %q %q", own.Image, bare.Container().Args, shared)),
+		PodHash:         Digest(fmt.Appendf(nil, "%q %q %q %q %q", own.Image, own.Args, m.Env(), m.Kubeconfig(), m.ReloadMark())),
+		PodTemplateHash: Digest(fmt.Appendf(nil, "%q %q %q", own.Image, bare.Container().Args, shared)),
 	}
 }
 

@@ -95,10 +95,10 @@ type Choice struct {
 	Running File
 	// Copies are further files for the same kube-vip. A write moves them to the backups.
 	Copies []string
-	// Rivals are those of them that someone else wrote, and that run too or in its place.
-	Rivals []File
-	// Namesakes are for another job, and bear the name of our Pod.
-	Namesakes []File
+	// Competitors are those of them that someone else wrote, and that run too or in its place.
+	Competitors []File
+	// SameName are for another job, and bear the name of our Pod.
+	SameName []File
 }
 
 // Choose finds the kube-vip for a job among files, which are in the order of their names. The job is empty without settings.
@@ -117,13 +117,13 @@ func Choose(dest string, files []File, job Claim, byName bool) (Choice, error) {
 			if file.Path <= main.Path || !isOurs(main) {
 				choice.Running = file
 			} else if !isOurs(file) {
-				choice.Rivals = append(choice.Rivals, file)
+				choice.Competitors = append(choice.Competitors, file)
 			}
 		case sameVIPs:
-			choice.Rivals = append(choice.Rivals, file)
+			choice.Competitors = append(choice.Competitors, file)
 		default:
 			if file.HasOurName() {
-				choice.Namesakes = append(choice.Namesakes, file)
+				choice.SameName = append(choice.SameName, file)
 			}
 			continue
 		}
@@ -141,7 +141,7 @@ func mainFile(dest string, files []File, job Claim, byName bool) (File, error) {
 		return files[at], nil
 	}
 	// A Pod that hides its settings may have any job.
-	hides := func(c Claim) bool { return c.IsEmpty() && c.Unseen != "" }
+	hides := func(c Claim) bool { return c.IsEmpty() && c.Opaque != "" }
 	tests := []func(Claim) bool{job.SharesAddress, job.Overlaps, hides}
 	if job.IsEmpty() {
 		tests = []func(Claim) bool{func(c Claim) bool { return len(c.Addresses) > 0 }, func(c Claim) bool { return c.Services }, hides}

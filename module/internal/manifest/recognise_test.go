@@ -66,7 +66,7 @@ func TestChoose(t *testing.T) {
 			files = append(files, File{parts[0], podOf(parts[1], "kube-vip:v1.0.3", parts[2])})
 		}
 		choice, err := Choose("m", files, map[bool]Claim{false: job}[test.noJob], test.byName)
-		got := fmt.Sprint(choice.Path, " ", choice.Running.Path, " ", choice.Copies, " ", len(choice.Namesakes))
+		got := fmt.Sprint(choice.Path, " ", choice.Running.Path, " ", choice.Copies, " ", len(choice.SameName))
 		if err != nil {
 			got = err.Error()
 		}

@@ -13,13 +13,13 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 )
 
-// Passes makes the request that kube-vip makes before it announces the VIP. Its sessions stay up while that fails.
-func (*Network) Passes(check manifest.APICheck) fact.Flag {
+// CheckAPI makes the request that kube-vip makes before it announces the VIP. Its sessions stay up while that fails.
+func (*Network) CheckAPI(ctx context.Context, check manifest.APICheck) fact.Flag {
 	config := &tls.Config{}
 	if check.CA != "" {
 		authorities, err := os.ReadFile(check.CA)
 		if err != nil {
-			return fact.Unsure(err)
+			return fact.Maybe(err)
 		}
 		config.RootCAs = x509.NewCertPool()
 		config.RootCAs.AppendCertsFromPEM(authorities)
@@ -31,5 +31,5 @@ func (*Network) Passes(check manifest.APICheck) fact.Flag {
 			return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(cmp.Or(check.Aliases[host], host), port))
 		},
 	}}
-	return CodeBelow(http.StatusCreated, send(&client, check.URL))
+	return CodeBelow(http.StatusCreated, send(ctx, &client, check.URL))
 }

@@ -31,7 +31,7 @@ func TestTheHealthCheckIsMadeAsThePodMakesIt(t *testing.T) {
 		"Not Found":         {URL: at("example.com", "/ready"), CA: authority},
 	} {
 		request.Aliases = aliases
-		passes := new(Network).Passes(request)
+		passes := new(Network).CheckAPI(t.Context(), request)
 		if passes.IsPresent() != (want == "") || !strings.Contains(passes.Why(), want) || strings.Contains(passes.Why(), "s3cret") {
 			t.Errorf("want %q, have %+v", want, passes)
 		}

@@ -27,10 +27,10 @@ var anonymous = http.Client{
 	},
 }
 
-var hurried bool
+var shortTimeout bool
 
-// Hurry shortens the wait for every answer. A server that then takes too long may only be busy, so it counts as unknown.
-func Hurry(limit time.Duration) { anonymous.Timeout, hurried = limit, true }
+// SetTimeout shortens the wait for every answer. A server that then takes too long may only be busy, so it counts as unknown.
+func SetTimeout(limit time.Duration) { anonymous.Timeout, shortTimeout = limit, true }
 
 // Reply is what a server said to an anonymous request.
 type Reply struct {
@@ -38,17 +38,19 @@ type Reply struct {
 	Chain []*x509.Certificate
 }
 
-func send(client *http.Client, url string) fact.Fact[Reply] {
+func send(ctx context.Context, client *http.Client, url string) fact.Fact[Reply] {
 	var connected atomic.Bool
 	trace := httptrace.ClientTrace{ConnectDone: func(_, _ string, err error) { connected.Store(err == nil) }}
-	request, err := http.NewRequestWithContext(httptrace.WithClientTrace(context.Background(), &trace), http.MethodGet, url, nil)
+	request, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, &trace), http.MethodGet, url, nil)
 	var response *http.Response
 	if err == nil {
 		response, err = client.Do(request)
 	}
 	switch {
+	case ctx.Err() != nil:
+		return fact.Unknown[Reply](ctx.Err())
 	// The kernel accepts a connection however busy the server is.
-	case hurried && connected.Load() && errors.Is(err, context.DeadlineExceeded):
+	case shortTimeout && connected.Load() && errors.Is(err, context.DeadlineExceeded):
 		return fact.Unknown[Reply](fmt.Sprint("it has not answered within ", client.Timeout))
 	case err != nil:
 		// The outer error quotes the URL, which may hold a password.
@@ -63,11 +65,11 @@ func send(client *http.Client, url string) fact.Fact[Reply] {
 }
 
 // Get makes one anonymous request on a new connection.
-func Get(host, port, path string) fact.Fact[Reply] {
+func Get(ctx context.Context, host, port, path string) fact.Fact[Reply] {
 	if host == "" {
 		return fact.Unknown[Reply]("its address is not known")
 	}
-	return send(&anonymous, "https://"+net.JoinHostPort(host, port)+path)
+	return send(ctx, &anonymous, "https://"+net.JoinHostPort(host, port)+path)
 }
 
 // CodeBelow is whether there is a reply, with a status code below the limit.
@@ -79,6 +81,6 @@ func CodeBelow(limit int, reply fact.Fact[Reply]) fact.Flag {
 }
 
 // Listens is whether a kubelet is at the address. A denial is an answer too.
-func Listens(host, port string) fact.Flag {
-	return CodeBelow(http.StatusInternalServerError, Get(host, port, "/healthz"))
+func Listens(ctx context.Context, host, port string) fact.Flag {
+	return CodeBelow(http.StatusInternalServerError, Get(ctx, host, port, "/healthz"))
 }

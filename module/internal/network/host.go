@@ -122,8 +122,8 @@ func readDefaultRoute() (found defaultRoute) {
 }
 
 // LookUp gives the addresses of a name. It is absent only if DNS says that there is no such name.
-func LookUp(host string) fact.Fact[[]string] {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+func LookUp(ctx context.Context, host string) fact.Fact[[]string] {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	addresses, err := net.DefaultResolver.LookupHost(ctx, host)
 	if fault, isDNS := errors.AsType[*net.DNSError](err); isDNS && fault.IsNotFound {
@@ -135,13 +135,13 @@ func LookUp(host string) fact.Fact[[]string] {
 }
 
 // Resolve gives the addresses of a name, or none. An address gives itself.
-func Resolve(host string) []string { return LookUp(host).Value() }
+func Resolve(ctx context.Context, host string) []string { return LookUp(ctx, host).Value() }
 
-// Carries reports whether one of the VIPs is on an interface of this machine.
-func Carries(vips []string) bool {
+// HasAddress reports whether one of the VIPs is on an interface of this machine.
+func (*Network) HasAddress(ctx context.Context, vips ...string) bool {
 	var addresses []string
 	for _, vip := range vips {
-		addresses = append(addresses, Resolve(vip)...)
+		addresses = append(addresses, Resolve(ctx, vip)...)
 	}
 	return slices.ContainsFunc(heldAddresses(), func(own netlink.Addr) bool { return settings.IsVIP(own.IP.String(), addresses) })
 }

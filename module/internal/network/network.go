@@ -2,6 +2,7 @@ package network
 
 import (
 	"cmp"
+	"context"
 	"net"
 	"net/http"
 	"net/netip"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 )
 
@@ -22,39 +24,39 @@ type Network struct {
 	// Trust judges the certificate that a dial meets.
 	Trust *Trust
 
-	wires    map[string]*wire
+	sockets  map[string]*linkSocket
 	resolved map[string][]netip.Addr
 	// stopRenewing ends the renewal of the bridge's lifetime.
 	stopRenewing func()
-	// lasting has the inodes of the sockets that were seen to last.
-	lasting map[uint32]bool
+	// established has the inodes of the sockets that were seen to last.
+	established map[uint32]bool
 }
 
 // Close leaves a bridge that still stands to its lifetime.
 func (n *Network) Close() {
 	n.endRenewal()
-	for _, open := range n.wires {
-		open.fallSilent()
+	for _, open := range n.sockets {
+		open.stopProxying()
 		_ = open.conn.Close()
 	}
 }
 
-func (n *Network) wire(link string) (*wire, error) {
-	if n.wires[link] == nil {
-		opened, err := openWire(link)
+func (n *Network) socketOn(link string) (*linkSocket, error) {
+	if n.sockets[link] == nil {
+		opened, err := openLinkSocket(link)
 		if err != nil {
 			return nil, err
 		}
-		if n.wires == nil {
-			n.wires = map[string]*wire{}
+		if n.sockets == nil {
+			n.sockets = map[string]*linkSocket{}
 		}
-		n.wires[link] = opened
+		n.sockets[link] = opened
 	}
-	return n.wires[link], nil
+	return n.sockets[link], nil
 }
 
 // resolve picks among a name's addresses as kube-vip does.
-func (n *Network) resolve(vip, mode string) []netip.Addr {
+func (n *Network) resolve(ctx context.Context, vip, mode string) []netip.Addr {
 	if address, err := netip.ParseAddr(vip); err == nil {
 		return []netip.Addr{address.Unmap()}
 	}
@@ -63,7 +65,7 @@ func (n *Network) resolve(vip, mode string) []netip.Addr {
 	}
 	if _, asked := n.resolved[vip]; !asked {
 		var picked []netip.Addr
-		for _, text := range Resolve(vip) {
+		for _, text := range Resolve(ctx, vip) {
 			address, err := netip.ParseAddr(text)
 			taken := slices.ContainsFunc(picked, func(other netip.Addr) bool { return mode != "dual" || other.Is4() == address.Is4() })
 			if err == nil && !taken && (mode != "ipv4" || address.Is4()) && (mode != "ipv6" || address.Is6()) {
@@ -76,13 +78,13 @@ func (n *Network) resolve(vip, mode string) []netip.Addr {
 }
 
 // Addresses looks at the VIPs on this node and on the link, and tries what the probe asks for.
-func (n *Network) Addresses(vips []string, claim manifest.Claim, probe fact.Probe) []fact.Address {
+func (n *Network) Addresses(ctx context.Context, vips []string, claim manifest.Claim, probe fact.Probe) []fact.Address {
 	var addresses []fact.Address
 	for _, vip := range vips {
-		found := n.resolve(vip, claim.DNSMode)
+		found := n.resolve(ctx, vip, claim.DNSMode)
 		if len(found) == 0 {
 			why := vip + " does not resolve"
-			addresses = append(addresses, fact.Address{Name: vip, IP: vip, Answers: fact.Unknown[[]string](why), Dial: fact.No(why)})
+			addresses = append(addresses, fact.Address{Name: vip, IP: vip, Responders: fact.Unknown[[]string](why), Dial: fact.No(why)})
 		}
 		for _, ip := range found {
 			addresses = append(addresses, fact.Address{Name: vip, IP: ip.String()})
@@ -96,9 +98,9 @@ func (n *Network) Addresses(vips []string, claim manifest.Claim, probe fact.Prob
 		address.Lease = claim.Lease
 		if ip, err := netip.ParseAddr(address.IP); err == nil {
 			place(address, ip, claim, links, own)
-			n.listen(&group, address, links, &probe)
+			n.listen(ctx, &group, address, links, &probe)
 			if probe.Dial {
-				group.Go(func() { n.dial(address, claim.Port) })
+				group.Go(func() { n.dial(ctx, address, claim.Port) })
 			}
 		}
 	}
@@ -112,9 +114,9 @@ func (n *Network) Addresses(vips []string, claim manifest.Claim, probe fact.Prob
 }
 
 // dial takes any answer of an API server, however busy.
-func (n *Network) dial(address *fact.Address, port string) {
-	reply := Get(address.IP, port, "/livez/ping")
-	address.Dial, address.Certificate = CodeBelow(http.StatusInternalServerError, reply), n.Trust.Verifies(reply.Value().Chain, address.Name)
+func (n *Network) dial(ctx context.Context, address *fact.Address, port string) {
+	reply := Get(ctx, address.IP, port, "/livez/ping")
+	address.Dial, address.Certificate = CodeBelow(http.StatusInternalServerError, reply), n.Trust.Verifies(ctx, reply.Value().Chain, address.Name)
 }
 
 func (n *Network) connectFromOutside(address *fact.Address, port string) {
@@ -126,27 +128,30 @@ func (n *Network) connectFromOutside(address *fact.Address, port string) {
 	if address.Routed {
 		address.Accepts[fact.Router] = n.acceptedViaRouter(vip)
 	}
-	for _, machine := range address.Answers.Value() {
+	for _, machine := range address.Responders.Value() {
 		address.Accepts[machine] = n.acceptedVia(address.Link, machine, vip)
 	}
 }
 
-// Claimants lists the VIPs that this node has, and with ask those that another machine answers for in one of the node's subnets.
-func (n *Network) Claimants(claim manifest.Claim, ask bool) []fact.Address {
+// InUse lists the VIPs that this node has, and with ask those that another machine answers for in one of the node's subnets.
+func (n *Network) InUse(ctx context.Context, claim manifest.Claim, ask bool) []fact.Address {
 	links, _ := net.Interfaces()
-	claim.OnLink = ask
+	claim.Mode = ""
+	if ask {
+		claim.Mode = kubevip.ARP
+	}
 	vips := slices.DeleteFunc(slices.Clone(claim.Addresses), func(vip string) bool {
 		var address fact.Address
 		if ip, err := netip.ParseAddr(vip); err == nil {
 			place(&address, ip, claim, links, heldAddresses())
 		}
-		return !address.OnLink && address.Carrier == ""
+		return !address.InSubnet && address.AssignedInterface == ""
 	})
-	return fact.Where(n.Addresses(vips, claim, fact.Probe{}), func(address fact.Address) bool { return address.Answers.IsPresent() || address.Raised() })
+	return fact.Where(n.Addresses(ctx, vips, claim, fact.Probe{}), func(address fact.Address) bool { return address.Responders.IsPresent() || address.AssignedByKubeVIP() })
 }
 
-// Carried lists the Services' addresses that this node has. With ask it also asks the link about them.
-func (n *Network) Carried(services []fact.Service, claim manifest.Claim, ask bool) (addresses []fact.Address) {
+// ServiceAddresses lists the Services' addresses that this node has. With ask it also asks the link about them.
+func (n *Network) ServiceAddresses(ctx context.Context, services []fact.Service, claim manifest.Claim, ask bool) (addresses []fact.Address) {
 	links, _ := net.Interfaces()
 	own := heldAddresses()
 	// Services may share an address.
@@ -173,26 +178,26 @@ func (n *Network) Carried(services []fact.Service, claim manifest.Claim, ask boo
 		probe = &fact.Probe{}
 	}
 	for index := range addresses {
-		n.listen(&group, &addresses[index], links, probe)
+		n.listen(ctx, &group, &addresses[index], links, probe)
 	}
 	group.Wait()
 	return addresses
 }
 
 // listen fills in what the link says of an address. With no probe it asks nothing.
-func (n *Network) listen(group *sync.WaitGroup, address *fact.Address, links []net.Interface, probe *fact.Probe) {
+func (n *Network) listen(ctx context.Context, group *sync.WaitGroup, address *fact.Address, links []net.Interface, probe *fact.Probe) {
 	if address.Routed {
 		return
 	}
-	open, err := n.wire(address.Link)
+	open, err := n.socketOn(address.Link)
 	if err != nil {
-		address.Answers = fact.Unknown[[]string](err)
+		address.Responders = fact.Unknown[[]string](err)
 		return
 	}
 	ip := netip.MustParseAddr(address.IP)
 	group.Go(func() {
 		if probe != nil {
-			askLink(address, ip, open, links, probe.Machine)
+			askLink(ctx, address, ip, open, links, probe.MAC)
 		}
 		address.Announcer = open.announcer(ip)
 	})
@@ -212,35 +217,35 @@ func place(address *fact.Address, ip netip.Addr, claim manifest.Claim, links []n
 	}
 	for _, other := range own {
 		switch prefix, link := prefixOf(other), named(other.LinkIndex); {
-		case prefix.Addr() == ip && isBridge(other, claimed):
-			address.Bridged = true
-		case prefix.Addr() == ip && other.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == 0 && (address.Carrier == "" || link == claimed):
-			address.Carrier = link
-		case prefix.Addr() != ip && claim.OnLink && other.LinkIndex != loopback && prefix.Contains(ip) && (address.Link == "" || link == claimed):
-			address.Link, address.OnLink = link, true
+		case prefix.Addr() == ip && isTemporary(other, claimed):
+			address.Temporary = true
+		case prefix.Addr() == ip && other.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == 0 && (address.AssignedInterface == "" || link == claimed):
+			address.AssignedInterface = link
+		case prefix.Addr() != ip && claim.Mode.OnLink() && other.LinkIndex != loopback && prefix.Contains(ip) && (address.Link == "" || link == claimed):
+			address.Link, address.InSubnet = link, true
 		}
 	}
 	address.Link, address.Interface = cmp.Or(address.Link, claimed), claimed
-	address.Routed, address.Table = !claim.OnLink, claim.Table
+	address.Routed, address.Table = !claim.Mode.OnLink(), claim.Table
 }
 
-func askLink(address *fact.Address, ip netip.Addr, open *wire, links []net.Interface, expected string) {
-	answers, err := open.probe(ip, expected)
+func askLink(ctx context.Context, address *fact.Address, ip netip.Addr, open *linkSocket, links []net.Interface, expected string) {
+	answers, err := open.probe(ctx, ip, expected)
 	others := slices.DeleteFunc(slices.Clone(answers), func(answer string) bool {
 		return slices.ContainsFunc(links, func(link net.Interface) bool { return link.HardwareAddr.String() == answer })
 	})
 	switch {
 	case err != nil:
-		address.Answers = fact.Unknown[[]string](err)
+		address.Responders = fact.Unknown[[]string](err)
 		return
 	case len(others) == 0:
-		address.Answers = fact.Absent[[]string]("no other machine answers")
+		address.Responders = fact.Absent[[]string]("no other machine answers")
 	default:
-		address.Answers = fact.Present(others)
+		address.Responders = fact.Present(others)
 	}
 	// A second interface that is plugged into the same link answers for itself.
-	elsewhere := address.OnLink && address.Carrier != "" && address.Carrier != address.Link && len(others) == len(answers)
-	address.Hidden = elsewhere && (ip.Is6() || strictARP(address.Link))
+	elsewhere := address.InSubnet && address.AssignedInterface != "" && address.AssignedInterface != address.Link && len(others) == len(answers)
+	address.OnWrongInterface = elsewhere && (ip.Is6() || strictARP(address.Link))
 }
 
 // strictARP reports whether the kernel answers on a link only for the addresses of that link.
@@ -253,8 +258,8 @@ func strictARP(link string) bool {
 	return highest == "1" || highest == "2" || highest == "8"
 }
 
-// Machine is the hardware address that this node last reached an IP on, or "".
-func (n *Network) Machine(ip string) string {
+// MAC is the hardware address that this node last reached an IP on, or "".
+func (n *Network) MAC(ip string) string {
 	neighbours, _ := netlink.NeighList(0, netlink.FAMILY_ALL)
 	for _, neighbour := range neighbours {
 		if neighbour.IP.String() == ip && neighbour.HardwareAddr != nil {
@@ -265,17 +270,17 @@ func (n *Network) Machine(ip string) string {
 }
 
 // Neighbour is whether one of the machines answers on a link.
-func (n *Network) Neighbour(link string, machines []string) fact.Flag {
-	open, err := n.wire(link)
+func (n *Network) Neighbour(ctx context.Context, link string, machines []string) fact.Flag {
+	open, err := n.socketOn(link)
 	if err != nil {
-		return fact.Unsure(err)
+		return fact.Maybe(err)
 	}
 	for _, machine := range machines {
 		if address, err := netip.ParseAddr(machine); err == nil {
-			if answers, _ := open.probe(address, ""); len(answers) > 0 {
+			if answers, _ := open.probe(ctx, address, ""); len(answers) > 0 {
 				return fact.Yes()
 			}
 		}
 	}
-	return fact.Unsure("no other control plane answers on " + link)
+	return fact.Maybe("no other control plane answers on " + link)
 }

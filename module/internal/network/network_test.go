@@ -16,6 +16,7 @@ import (
 	"github.com/vishvananda/netns"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 )
 
@@ -48,8 +49,8 @@ func TestOnALink(t *testing.T) {
 		var n Network
 		defer n.Close()
 		ip(t, "link add off type veth peer name off2")
-		claim := manifest.Claim{Addresses: []string{"198.51.100.1"}, OnLink: true, Interface: "off"}
-		if address := n.Addresses(claim.Addresses, claim, fact.Probe{})[0]; !address.Answers.IsUnknown() {
+		claim := manifest.Claim{Addresses: []string{"198.51.100.1"}, Mode: kubevip.ARP, Interface: "off"}
+		if address := n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{})[0]; !address.Responders.IsUnknown() {
 			t.Errorf("%+v", address)
 		}
 	})
@@ -59,6 +60,8 @@ func TestOnALink(t *testing.T) {
 	t.Run("that drops probes", aQuestionGetsPastFilters)
 	t.Run("that loses an address", aLostAddressIsPutBackAsKubeVIPMakesIt)
 	t.Run("with kube-proxy", kubeProxyKeepsItsCopyOfAService)
+	t.Run("with a temporary VIP", aTemporaryVIPLastsAsLongAsItsCall)
+	t.Run("with duplicate detection", duplicateDetectionGetsNoAnswer)
 	for _, vip := range []string{"192.0.2.100", "2001:db8::100"} {
 		t.Run(vip, func(t *testing.T) { handOver(t, vip) })
 		t.Run(vip+" from outside", func(t *testing.T) { theHolderTriesItsSuccessor(t, vip) })
@@ -111,18 +114,18 @@ func dialFromThePeer(address string) (conn net.Conn, err error) {
 func handOver(t *testing.T, vip string) {
 	var n Network
 	defer n.Close()
-	claim := manifest.Claim{Addresses: []string{vip}, Lease: "lock", OnLink: true, Interface: "eth1"}
-	look := func() fact.Address { return n.Addresses(claim.Addresses, claim, fact.Probe{})[0] }
-	if address := look(); !address.Silent() || address.Link != "eth0" {
+	claim := manifest.Claim{Addresses: []string{vip}, Lease: "lock", Mode: kubevip.ARP, Interface: "eth1"}
+	look := func() fact.Address { return n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{})[0] }
+	if address := look(); !address.Unanswered() || address.Link != "eth0" {
 		t.Fatalf("a free address is %+v", address)
 	}
 	ip(t, "address add "+vip+" dev eth1 nodad")
-	if address := look(); !address.Hidden || address.Carrier != "eth1" {
+	if address := look(); !address.OnWrongInterface || address.AssignedInterface != "eth1" {
 		t.Fatalf("an address on the wrong interface is %+v", address)
 	}
-	check(t, n.Bridge([]fact.Address{look()}, false))
-	check(t, n.Sweep([]fact.Address{look()}))
-	if address := look(); !address.Bridged || address.Carrier != "" || !Bridged(claim) {
+	check(t, n.AddTemporaryVIP([]fact.Address{look()}, false))
+	check(t, n.UnassignVIP([]fact.Address{look()}))
+	if address := look(); !address.Temporary || address.AssignedInterface != "" || !n.HasTemporaryVIP(claim) {
 		t.Fatalf("a bridged address is %+v", address)
 	}
 
@@ -138,7 +141,7 @@ func handOver(t *testing.T, vip string) {
 	defer func() { _ = served.Close() }()
 
 	for _, target := range [][2]string{{"02:00:00:00:00:03", "02:00:00:00:00:03"}, {"", ownHardware}} {
-		check(t, n.Point(map[string]string{vip: target[0]}, false))
+		check(t, n.Announce(map[string]string{vip: target[0]}))
 		for deadline := time.Now().Add(10 * time.Second); !strings.Contains(ip(t, "-n peer neighbour show "+vip), target[1]); {
 			if time.Now().After(deadline) {
 				t.Fatalf("the peer's entry does not lead to %s", target[1])
@@ -146,17 +149,17 @@ func handOver(t *testing.T, vip string) {
 		}
 	}
 
-	check(t, n.Unbridge([]fact.Address{look()}, true))
+	check(t, n.ReleaseVIP([]fact.Address{look()}))
 	check(t, client.SetDeadline(time.Now().Add(10*time.Second)))
 	if _, err := io.ReadAll(client); !errors.Is(err, syscall.ECONNRESET) || look().Local() {
 		t.Errorf("want the client reset and the address gone, have %v and %+v", err, look())
 	}
 	ip(t, "-n peer address add "+vip+" dev eth0 nodad")
-	if address := look(); !slices.Equal(address.Answers.Value(), []string{peerHardware}) || !n.Neighbour("eth0", []string{"192.0.2.2"}).IsPresent() {
+	if address := look(); !slices.Equal(address.Responders.Value(), []string{peerHardware}) || !n.Neighbour(t.Context(), "eth0", []string{"192.0.2.2"}).IsPresent() {
 		t.Errorf("the peer's address is %+v", address)
 	}
-	check(t, n.Aim([]fact.Address{look()}, map[string]string{vip: "02:00:00:00:00:03"}))
-	if machine := n.Machine(vip); machine != "02:00:00:00:00:03" {
+	check(t, n.SetNeighbor([]fact.Address{look()}, map[string]string{vip: "02:00:00:00:00:03"}))
+	if machine := n.MAC(vip); machine != "02:00:00:00:00:03" {
 		t.Errorf("this node's own entry leads to %q", machine)
 	}
 }

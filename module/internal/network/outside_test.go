@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 )
 
@@ -32,9 +33,9 @@ func theHolderTriesItsSuccessor(t *testing.T, vip string) {
 	defer n.Close()
 	ip(t, "address add "+vip+" dev eth0 nodad")
 	listener, port := listenOnThePeer(t)
-	claim := manifest.Claim{Addresses: []string{vip}, OnLink: true, Interface: "eth0", Port: port}
+	claim := manifest.Claim{Addresses: []string{vip}, Mode: kubevip.ARP, Interface: "eth0", Port: port}
 	accepts := func() fact.Flag {
-		return n.Addresses(claim.Addresses, claim, fact.Probe{Outside: true})[0].Accepts[peerHardware]
+		return n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{Outside: true})[0].Accepts[peerHardware]
 	}
 	if open := accepts(); !open.IsPresent() {
 		t.Errorf("an open port: %s", open.Why())
@@ -56,7 +57,7 @@ func theHolderTriesTheRouter(t *testing.T) {
 	_, port := listenOnThePeer(t)
 	claim := manifest.Claim{Addresses: []string{vip}, Interface: "lo", Port: port}
 	accepts := func() fact.Flag {
-		return n.Addresses(claim.Addresses, claim, fact.Probe{Outside: true})[0].Accepts[fact.Router]
+		return n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{Outside: true})[0].Accepts[fact.Router]
 	}
 	ip(t, "address add "+vip+" dev lo")
 	if !accepts().IsUnknown() {
@@ -107,9 +108,9 @@ func aQuestionGetsPastFilters(t *testing.T) {
 			}
 		}()
 		var n Network
-		address := n.Addresses([]string{vip.String()}, manifest.Claim{OnLink: true, Interface: "eth0"}, fact.Probe{Machine: test.expected})[0]
-		if !slices.Equal(address.Answers.Value(), []string{peerHardware}) {
-			t.Errorf("%s: %+v", name, address.Answers)
+		address := n.Addresses(t.Context(), []string{vip.String()}, manifest.Claim{Mode: kubevip.ARP, Interface: "eth0"}, fact.Probe{MAC: test.expected})[0]
+		if !slices.Equal(address.Responders.Value(), []string{peerHardware}) {
+			t.Errorf("%s: %+v", name, address.Responders)
 		}
 		n.Close()
 		check(t, conn.Close())
@@ -119,10 +120,10 @@ func aQuestionGetsPastFilters(t *testing.T) {
 func aLostAddressIsPutBackAsKubeVIPMakesIt(t *testing.T) {
 	var n Network
 	claim := manifest.Claim{Addresses: []string{"203.0.113.200"}, Interface: "lo", Mask: "31,128"}
-	look := func() []fact.Address { return n.Addresses(claim.Addresses, claim, fact.Probe{}) }
-	check(t, n.Reassign(look(), claim))
+	look := func() []fact.Address { return n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{}) }
+	check(t, n.AssignVIP(look(), claim))
 	shown := ip(t, "-o address show to 203.0.113.200")
-	if look()[0].Carrier != "lo" || !strings.Contains(shown, "203.0.113.200/31") || !strings.Contains(shown, "scope host deprecated") || !strings.Contains(shown, "valid_lft forever") {
+	if look()[0].AssignedInterface != "lo" || !strings.Contains(shown, "203.0.113.200/31") || !strings.Contains(shown, "scope host deprecated") || !strings.Contains(shown, "valid_lft forever") {
 		t.Error(shown)
 	}
 }

@@ -2,6 +2,7 @@ package network
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"vipboot.kubevip/module/internal/clock"
 	"vipboot.kubevip/module/internal/manifest"
 )
 
@@ -40,6 +42,9 @@ func processes(claim manifest.Claim) (found []string) {
 // Runs reports whether a kube-vip for the claim runs on this machine, whatever the kubelet says.
 func Runs(claim manifest.Claim) bool { return processes(claim) != nil }
 
+// RunsKubeVIP is Runs, for reconcile.Network.
+func (*Network) RunsKubeVIP(claim manifest.Claim) bool { return Runs(claim) }
+
 // Started is when the oldest kube-vip for the claim started on this machine. It is zero if none runs.
 func Started(claim manifest.Claim) (started time.Time) {
 	// The field starttime counts hundredths of a second from the boot. It is the 20th after the program's name.
@@ -59,8 +64,8 @@ func Started(claim manifest.Claim) (started time.Time) {
 	return started
 }
 
-// End stops the kube-vip that holds the claim's VIPs, as a kubelet would. One for Services alone cannot be told from another's.
-func End(claim manifest.Claim) {
+// Kill stops the kube-vip that holds the claim's VIPs, as a kubelet would. One for Services alone cannot be told from another's.
+func Kill(ctx context.Context, claim manifest.Claim) {
 	const grace = 5 * time.Second
 	for _, signal := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
 		if claim.Addresses == nil {
@@ -71,9 +76,7 @@ func End(claim manifest.Claim) {
 				_ = unix.Kill(id, signal) // It may have ended by itself.
 			}
 		}
-		for deadline := time.Now().Add(grace); Runs(claim) && time.Now().Before(deadline); {
-			time.Sleep(100 * time.Millisecond)
-		}
+		clock.Poll(ctx, 100*time.Millisecond, grace, func() bool { return !Runs(claim) })
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
 )
 
@@ -64,23 +65,23 @@ func onlyALastingSessionOfKubeVIPCounts(t *testing.T) {
 		}
 	}()
 	var n Network
-	claim := manifest.Claim{Addresses: []string{routedVIP}, BGP: true, Peers: []string{up}}
-	if paths := n.Paths(claim); !paths.IsUnknown() || Runs(claim) {
+	claim := manifest.Claim{Addresses: []string{routedVIP}, Mode: kubevip.BGP, Peers: []string{up}}
+	if paths := n.Advertisements(t.Context(), claim); !paths.IsUnknown() || Runs(claim) {
 		t.Errorf("with no process the paths are %+v", paths)
 	}
 	startSpeaker(t, "198.51.100.7", calicos)
 	startSpeaker(t, routedVIP, up, silent, refusing)
 	conns := []net.Conn{<-greeted, <-greeted, <-greeted, <-greeted}
-	if paths := n.Paths(claim); !slices.Equal(paths.Value(), []string{up}) || !Runs(claim) {
+	if paths := n.Advertisements(t.Context(), claim); !slices.Equal(paths.Value(), []string{up}) || !Runs(claim) {
 		t.Errorf("the paths are %+v", paths)
 	}
 	for _, conn := range conns {
 		_ = conn.Close()
 	}
-	if paths := new(Network).Paths(claim); !paths.IsAbsent() || !strings.Contains(paths.Why(), up) {
+	if paths := new(Network).Advertisements(t.Context(), claim); !paths.IsAbsent() || !strings.Contains(paths.Why(), up) {
 		t.Errorf("with no session the paths are %+v", paths)
 	}
-	if End(claim); Runs(claim) || !Runs(manifest.Claim{Addresses: []string{"198.51.100.7"}}) {
+	if Kill(t.Context(), claim); Runs(claim) || !Runs(manifest.Claim{Addresses: []string{"198.51.100.7"}}) {
 		t.Error("want the one kube-vip ended, and the other left")
 	}
 }
@@ -89,22 +90,22 @@ func aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute(t *testing.T) {
 	var n Network
 	defer n.Close()
 	claim := manifest.Claim{Addresses: []string{routedVIP}, Lease: "lock", Interface: "lo", Table: 198}
-	look := func() []fact.Address { return n.Addresses(claim.Addresses, claim, fact.Probe{}) }
+	look := func() []fact.Address { return n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{}) }
 	ip(t, "route add "+routedVIP+" via 192.0.2.2 table 198 metric 32")
-	if paths := n.Paths(claim); !paths.IsAbsent() {
+	if paths := n.Advertisements(t.Context(), claim); !paths.IsAbsent() {
 		t.Errorf("another node's route gives %+v", paths)
 	}
 	ip(t, "route add "+routedVIP+" dev lo table 198 proto 248")
-	if paths, routed := n.Paths(claim), Routed(claim.Addresses, 198); !paths.IsAbsent() || len(routed) != 1 {
+	if paths, routed := n.Advertisements(t.Context(), claim), Routed(claim.Addresses, 198); !paths.IsAbsent() || len(routed) != 1 {
 		t.Errorf("a route with no address gives %+v and %v", paths, routed)
 	}
 	ip(t, "address add "+routedVIP+" dev lo")
-	check(t, n.Bridge(look(), false))
-	if address := look()[0]; !address.Bridged || address.Carrier != "lo" || !n.Paths(claim).IsPresent() {
-		t.Errorf("the address is %+v, and the paths %+v", address, n.Paths(claim))
+	check(t, n.AddTemporaryVIP(look(), false))
+	if address := look()[0]; !address.Temporary || address.AssignedInterface != "lo" || !n.Advertisements(t.Context(), claim).IsPresent() {
+		t.Errorf("the address is %+v, and the paths %+v", address, n.Advertisements(t.Context(), claim))
 	}
-	check(t, n.Unbridge(look(), true))
-	if routes := ip(t, "route show table 198"); look()[0].Local() || !n.Paths(claim).IsAbsent() || !strings.Contains(routes, "via") {
+	check(t, n.ReleaseVIP(look()))
+	if routes := ip(t, "route show table 198"); look()[0].Local() || !n.Advertisements(t.Context(), claim).IsAbsent() || !strings.Contains(routes, "via") {
 		t.Errorf("the address is %+v, and the table has: %s", look()[0], routes)
 	}
 }
@@ -113,16 +114,16 @@ func kubeProxyKeepsItsCopyOfAService(t *testing.T) {
 	var n Network
 	defer n.Close()
 	services := []fact.Service{{Name: "a", IPs: []string{"192.0.2.150"}}, {Name: "b", IPs: []string{"192.0.2.150", "192.0.2.151"}}}
-	claim := manifest.Claim{OnLink: true, ServicesInterface: "auto"}
+	claim := manifest.Claim{Mode: kubevip.ARP, ServicesInterface: "auto"}
 	ip(t, "link add kube-ipvs0 type veth peer name unused")
 	ip(t, "address add 192.0.2.150 dev kube-ipvs0")
 	ip(t, "address add 192.0.2.151 dev kube-ipvs0")
 	ip(t, "address add 192.0.2.150 dev eth0")
-	carried := n.Carried(services, claim, true)
-	if len(carried) != 1 || carried[0].Carrier != "eth0" || carried[0].Link != "eth0" || !carried[0].Answers.IsAbsent() {
+	carried := n.ServiceAddresses(t.Context(), services, claim, true)
+	if len(carried) != 1 || carried[0].AssignedInterface != "eth0" || carried[0].Link != "eth0" || !carried[0].Responders.IsAbsent() {
 		t.Fatalf("the node carries %+v", carried)
 	}
-	check(t, n.Unbridge(carried, true))
+	check(t, n.ReleaseVIP(carried))
 	if left := ip(t, "-o address show to 192.0.2.150"); !strings.Contains(left, "kube-ipvs0") || strings.Contains(left, "eth0") {
 		t.Errorf("the node has: %s", left)
 	}

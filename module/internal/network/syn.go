@@ -39,36 +39,36 @@ type segment struct {
 
 // acceptedVia is whether a SYN for the VIP's port is accepted when it is sent to one machine on a link.
 func (n *Network) acceptedVia(link, machine string, vip netip.AddrPort) fact.Flag {
-	open, err := n.wire(link)
+	open, err := n.socketOn(link)
 	if err != nil {
-		return fact.Unsure(err)
+		return fact.Maybe(err)
 	}
 	hardware, err := net.ParseMAC(machine)
 	source := sourceOn(open.link.Index, vip.Addr())
 	if err != nil || !source.IsValid() {
-		return fact.Unsure("there is no way from " + link + " to " + vip.Addr().String())
+		return fact.Maybe("there is no way from " + link + " to " + vip.Addr().String())
 	}
 	// The listener keeps the port from anyone else.
 	reserved, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0)))
 	if err != nil {
-		return fact.Unsure(err)
+		return fact.Maybe(err)
 	}
 	defer func() { _ = reserved.Close() }()
 	syn := segment{from: netip.AddrPortFrom(source, reserved.Addr().(*net.TCPAddr).AddrPort().Port()), to: vip, sequence: rand.Uint32(), flags: tcpSYN}
 	answers, err := syn.listen()
 	if err != nil {
-		return fact.Unsure(err)
+		return fact.Maybe(err)
 	}
 	// Closing a packet socket takes tens of milliseconds.
 	defer func() { go func() { _ = answers.Close() }() }()
 	for range synTries {
 		if err := errors.Join(open.sendSegment(syn, hardware), answers.SetReadDeadline(time.Now().Add(synPatience))); err != nil {
-			return fact.Unsure(err)
+			return fact.Maybe(err)
 		}
 		switch answer, answered := syn.read(answers); {
 		case !answered:
 		case answer.from == syn.from:
-			return fact.Unsure("the router still sends the VIP's traffic to this node")
+			return fact.Maybe("the router still sends the VIP's traffic to this node")
 		case answer.flags&tcpRST != 0:
 			return fact.No("connections to " + vip.String() + " are refused")
 		default:
@@ -100,9 +100,9 @@ func (n *Network) acceptedViaRouter(vip netip.AddrPort) fact.Flag {
 	})
 	link, err := net.InterfaceByIndex(best.LinkIndex)
 	if err != nil || best.Gw == nil {
-		return fact.Unsure("no gateway leads to " + vip.Addr().String())
+		return fact.Maybe("no gateway leads to " + vip.Addr().String())
 	}
-	return n.acceptedVia(link.Name, n.Machine(best.Gw.String()), vip)
+	return n.acceptedVia(link.Name, n.MAC(best.Gw.String()), vip)
 }
 
 func (s segment) family() (etherType ethernet.EtherType, headerLen int) {
@@ -146,7 +146,7 @@ func (s segment) read(conn *packet.Conn) (answer segment, answered bool) {
 	return answer, false
 }
 
-func (w *wire) sendSegment(s segment, to net.HardwareAddr) error {
+func (w *linkSocket) sendSegment(s segment, to net.HardwareAddr) error {
 	etherType, _ := s.family()
 	raw, err := (&ethernet.Frame{Source: w.link.HardwareAddr, Destination: to, EtherType: etherType, Payload: s.encode()}).MarshalBinary()
 	if err == nil {

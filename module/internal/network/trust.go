@@ -1,6 +1,7 @@
 package network
 
 import (
+	"context"
 	"crypto/x509"
 	"net/netip"
 	"slices"
@@ -25,56 +26,56 @@ type Trust struct {
 	aliases sync.Map
 }
 
-func (t *Trust) load() {
+func (t *Trust) load(ctx context.Context) {
 	ca, endpoint := t.Load()
 	t.named = endpoint
 	if roots := x509.NewCertPool(); roots.AppendCertsFromPEM(ca) {
 		t.roots = roots
 	}
 	if _, err := netip.ParseAddr(endpoint); err != nil && endpoint != "" {
-		t.endpoint, t.addresses = endpoint, Resolve(endpoint)
+		t.endpoint, t.addresses = endpoint, Resolve(ctx, endpoint)
 	}
 }
 
 // Names is whether the certificate has the name by which clients reach a VIP: the endpoint's if that leads there, or else its own.
-func (t *Trust) Names(certificate *x509.Certificate, vip string) fact.Flag {
-	t.once.Do(t.load)
+func (t *Trust) Names(ctx context.Context, certificate *x509.Certificate, vip string) fact.Flag {
+	t.once.Do(func() { t.load(ctx) })
 	name := vip
-	if t.addresses != nil && slices.ContainsFunc(Resolve(vip), func(ip string) bool { return slices.Contains(t.addresses, ip) }) {
+	if t.addresses != nil && slices.ContainsFunc(Resolve(ctx, vip), func(ip string) bool { return slices.Contains(t.addresses, ip) }) {
 		name = t.endpoint
 	}
 	switch {
 	case certificate.VerifyHostname(name) == nil:
 		return fact.Yes()
 	case t.endpoint != "" && t.addresses == nil && certificate.VerifyHostname(t.endpoint) == nil:
-		return fact.Unsure("the API server's certificate does not name " + vip + ", and " + t.endpoint + " does not resolve on this node")
-	case name != t.endpoint && t.named != vip && slices.ContainsFunc(certificate.DNSNames, func(alias string) bool { return t.leadsTo(alias, vip) }):
+		return fact.Maybe("the API server's certificate does not name " + vip + ", and " + t.endpoint + " does not resolve on this node")
+	case name != t.endpoint && t.named != vip && slices.ContainsFunc(certificate.DNSNames, func(alias string) bool { return t.leadsTo(ctx, alias, vip) }):
 		// This node does not use the VIP, as on RKE2, so only the certificate tells what clients call it.
 		return fact.Yes()
 	}
 	return fact.No("the API server's certificate does not name " + name)
 }
 
-func (t *Trust) leadsTo(name, vip string) bool {
+func (t *Trust) leadsTo(ctx context.Context, name, vip string) bool {
 	if strings.HasPrefix(name, "kubernetes.default") || name == "kubernetes" {
 		return false
 	}
-	resolve, _ := t.aliases.LoadOrStore(name, sync.OnceValue(func() []string { return Resolve(name) }))
+	resolve, _ := t.aliases.LoadOrStore(name, sync.OnceValue(func() []string { return Resolve(ctx, name) }))
 	return slices.Contains(resolve.(func() []string)(), vip)
 }
 
 // Verifies is whether clients accept the chain on each of the VIPs.
-func (t *Trust) Verifies(chain []*x509.Certificate, vips ...string) fact.Flag {
+func (t *Trust) Verifies(ctx context.Context, chain []*x509.Certificate, vips ...string) fact.Flag {
 	if t == nil || len(chain) == 0 {
-		return fact.Unsure("the API server's certificate was not seen")
+		return fact.Maybe("the API server's certificate was not seen")
 	}
 	for _, vip := range vips {
-		if named := t.Names(chain[0], vip); !named.IsPresent() {
+		if named := t.Names(ctx, chain[0], vip); !named.IsPresent() {
 			return named
 		}
 	}
-	if t.once.Do(t.load); t.roots == nil {
-		return fact.Unsure("no kubeconfig of this node embeds the cluster's CA")
+	if t.once.Do(func() { t.load(ctx) }); t.roots == nil {
+		return fact.Maybe("no kubeconfig of this node embeds the cluster's CA")
 	}
 	options := x509.VerifyOptions{Roots: t.roots, Intermediates: x509.NewCertPool()}
 	for _, certificate := range chain[1:] {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io/fs"
 	"path"
@@ -9,24 +10,24 @@ import (
 	"strings"
 	"time"
 
-	"vipboot.kubevip/module/internal/agent"
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/reconcile"
 	"vipboot.kubevip/module/internal/settings"
 )
 
-// Dest is the node's manifest, with its journal and backups. It implements agent.Files.
+// Dest is the node's manifest, with its journal and backups. It implements reconcile.Files.
 type Dest struct {
 	Node Node
 	Path string
 	Mode fs.FileMode
-	// Patience is how long to wait for another call on this node.
-	Patience time.Duration
+	// LockTimeout is how long to wait for another call on this node.
+	LockTimeout time.Duration
 	// Secrets are the passwords to hide besides the manifest's own.
 	Secrets []string
-	// Intent is stored when its Pod is written.
-	Intent Intent
+	// Pending is stored when its Pod is written.
+	Pending Pending
 
 	// File is what stands at Path, and Found the kube-vip that the kubelet runs.
 	File  File
@@ -34,19 +35,19 @@ type Dest struct {
 	// Source is the file of Found. It is one of Copies if that hides Path from the kubelet.
 	Source string
 	// These are as in manifest.Choice.
-	Copies            []string
-	Rivals, Namesakes []manifest.File
+	Copies                []string
+	Competitors, SameName []manifest.File
 
-	summed  *agent.Manifest
-	journal *fact.Journal
-	unlock  func()
+	summarized *reconcile.Manifest
+	journal    *fact.Journal
+	unlock     func()
 }
 
 // Lock keeps other calls on this node out until Close. It does nothing until the manifests directory exists.
-func (d *Dest) Lock() (err error) {
+func (d *Dest) Lock(ctx context.Context) (err error) {
 	directory := path.Dir(d.Path)
 	if found, _ := d.Node.Inspect(directory); d.unlock == nil && (found.Kind == Directory || found.Kind == EmptyDirectory) {
-		d.unlock, err = d.Node.lock(directory, d.Patience)
+		d.unlock, err = d.Node.lock(ctx, directory, d.LockTimeout)
 	}
 	return err
 }
@@ -77,7 +78,7 @@ func (d *Dest) Read(job manifest.Claim, byName bool) (err error) {
 	if err != nil {
 		return err
 	}
-	d.Path, d.Copies, d.Rivals, d.Namesakes = choice.Path, choice.Copies, choice.Rivals, choice.Namesakes
+	d.Path, d.Copies, d.Competitors, d.SameName = choice.Path, choice.Copies, choice.Competitors, choice.SameName
 	if choice.Running.Pod != nil {
 		d.Found, d.Source = choice.Running.Manifest, choice.Running.Path
 		if d.File, err = d.Node.Inspect(d.Path); err != nil {
@@ -111,34 +112,34 @@ func (d *Dest) readPath() (err error) {
 	return nil
 }
 
-// Sum prepares a manifest for the loop.
-func Sum(m manifest.Manifest) agent.Manifest {
-	return agent.Manifest{Text: m.Text, Digest: manifest.Digest(m.Text), Summary: m.Summary()}
+// Summarize prepares a manifest for the loop.
+func Summarize(m manifest.Manifest) reconcile.Manifest {
+	return reconcile.Manifest{Text: m.Text, Digest: manifest.Digest(m.Text), Summary: m.Summary()}
 }
 
 // Manifest is zero if there is no file.
-func (d *Dest) Manifest() agent.Manifest {
+func (d *Dest) Manifest() reconcile.Manifest {
 	if d.File.Kind != Regular {
-		return agent.Manifest{}
+		return reconcile.Manifest{}
 	}
-	if d.summed == nil {
-		d.summed = new(Sum(d.Found))
-		d.summed.Written = d.File.Modified
+	if d.summarized == nil {
+		d.summarized = new(Summarize(d.Found))
+		d.summarized.ModTime = d.File.Modified
 	}
-	return *d.summed
+	return *d.summarized
 }
 
 // Write replaces the manifest, or removes it for the zero Manifest.
-func (d *Dest) Write(next agent.Manifest) (err error) {
+func (d *Dest) Write(ctx context.Context, next reconcile.Manifest) (err error) {
 	if err := d.Node.MakeDirectory(path.Dir(d.Path), 0o755); err != nil {
 		return err
 	}
-	if err := d.Lock(); err != nil {
+	if err := d.Lock(ctx); err != nil {
 		return err
 	}
 	stored := true
-	if d.Intent.Pod.Pod != nil && bytes.Equal(next.Text, d.Intent.Pod.Text) {
-		if stored, err = d.storeIntent(); err != nil {
+	if d.Pending.Pod.Pod != nil && bytes.Equal(next.Text, d.Pending.Pod.Text) {
+		if stored, err = d.storePending(); err != nil {
 			return err
 		}
 	}
@@ -160,7 +161,7 @@ func (d *Dest) Write(next agent.Manifest) (err error) {
 		return err
 	}
 	d.Secrets = append(d.Secrets, d.Found.Secrets()...)
-	d.Found, d.Source, d.summed = manifest.Found(next.Text), d.Path, nil
+	d.Found, d.Source, d.summarized = manifest.Found(next.Text), d.Path, nil
 	if d.File, err = d.Node.Inspect(d.Path); err != nil || stored {
 		return err
 	}
@@ -185,12 +186,12 @@ func (d *Dest) retireCopies() error {
 			return err
 		}
 	}
-	d.Copies, d.Rivals = nil, nil
+	d.Copies, d.Competitors = nil, nil
 	return nil
 }
 
-// Restart gives the manifest a new reload mark, which later runs keep.
-func (d *Dest) Restart() error {
+// RecreatePod gives the manifest a new reload mark, which later runs keep.
+func (d *Dest) RecreatePod(ctx context.Context) error {
 	marked, err := d.Found.WithReloadMark(manifest.Digest([]byte(timestamp())))
 	// The mark costs someone else's file its comments and its layout.
 	if err == nil && !d.Found.SaysItIsOurs() && d.Found.ReloadMark() == "" {
@@ -199,7 +200,7 @@ func (d *Dest) Restart() error {
 	if err != nil {
 		return err
 	}
-	return d.Write(Sum(marked))
+	return d.Write(ctx, Summarize(marked))
 }
 
 // Journal is nil if there is none that can be read.
@@ -222,12 +223,12 @@ func (d *Dest) SetJournal(journal *fact.Journal) (err error) {
 func (d *Dest) BackUp() (string, error) { return d.Node.backUp(d.Found.Text) }
 
 // Backup reads what BackUp stored, and nothing else.
-func (d *Dest) Backup(name string) (agent.Manifest, error) {
+func (d *Dest) Backup(name string) (reconcile.Manifest, error) {
 	if !isBackup(name) {
-		return agent.Manifest{}, fmt.Errorf("%q is not one of this module's backups", name)
+		return reconcile.Manifest{}, fmt.Errorf("%q is not one of this module's backups", name)
 	}
 	text, err := d.Node.Read(name, manifest.MaxBytes)
-	return Sum(manifest.Found(text)), err
+	return Summarize(manifest.Found(text)), err
 }
 
 // Log must be read before a restore, since the kubelet deletes a pod's logs with it.
@@ -244,7 +245,7 @@ func (d *Dest) Scrub(text string) string {
 func (d *Dest) Duplicates() []string {
 	names := slices.Clone(d.Copies)
 	if d.Found.Pod == nil || d.Found.HasOurName() {
-		for _, file := range d.Namesakes {
+		for _, file := range d.SameName {
 			names = append(names, file.Path)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 // originalFile is the manifest that someone else wrote, as it was taken over.
 const originalFile = StateDirectory + "/taken-over.yml"
 
-// Intent is what must be stored before a manifest is written, so that no kill or failure can part the two.
-type Intent struct {
+// Pending is what must be stored before a manifest is written, so that no kill or failure can part the two.
+type Pending struct {
 	Pod    manifest.Manifest
 	Record settings.Record
 	// Original has no Pod unless there is one to keep.
@@ -85,14 +85,14 @@ func (n Node) Original(isForeign func(manifest.Manifest) bool) manifest.Manifest
 	return manifest.Manifest{}
 }
 
-// storeIntent reports whether the settings were stored. A full disk must not stand in the way of a repair, but may in that of a takeover.
-func (d *Dest) storeIntent() (stored bool, err error) {
-	if original := d.Intent.Original; original.Pod != nil {
+// storePending reports whether the settings were stored. A full disk must not stand in the way of a repair, but may in that of a takeover.
+func (d *Dest) storePending() (stored bool, err error) {
+	if original := d.Pending.Original; original.Pod != nil {
 		if err := d.Node.storeText(originalFile, original.Text); err != nil && original.Equal(d.Found) {
 			return false, err
 		}
 	}
-	return d.Node.Store(pendingRecord(d.Intent.Pod), d.Intent.Record) == nil, nil
+	return d.Node.Store(pendingRecord(d.Pending.Pod), d.Pending.Record) == nil, nil
 }
 
 // dropRecord is for a manifest whose settings could not be stored. The old ones would undo it, and deleting needs no space.

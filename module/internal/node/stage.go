@@ -8,14 +8,14 @@ import (
 	"vipboot.kubevip/module/internal/settings"
 )
 
-// Stage is one host's part in a rollout, from its plan to its finish. Only the release that wrote it reads it.
+// Stage is one host's part in a rollout, from its first call to its last. Only the release that wrote it reads it.
 type Stage struct {
 	// Input is the host's options, evaluated once.
 	Input settings.Input `json:"input"`
-	// Before is the manifest that the plan found.
+	// Before is the manifest that the first call found.
 	Before []byte `json:"before"`
-	// Second marks the move that may follow a first rollout.
-	Second bool `json:"second"`
+	// SecondPass marks the move to the final kubeconfig that may follow a first rollout.
+	SecondPass bool `json:"second_pass"`
 }
 
 var stageName = regexp.MustCompile(`^stage-\d{8}T\d{6}\.\d{9}Z\.json$`)

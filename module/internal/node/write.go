@@ -15,6 +15,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
+
+	"vipboot.kubevip/module/internal/clock"
 )
 
 const labelAttribute = "security.selinux"
@@ -130,24 +132,22 @@ func (n Node) RemoveEmptyDirectory(name string) error {
 
 // lock keeps other runs out until release is called or the process ends. It locks the
 // directory itself, which leaves no file behind.
-func (n Node) lock(directory string, patience time.Duration) (release func(), err error) {
+func (n Node) lock(ctx context.Context, directory string, patience time.Duration) (release func(), err error) {
 	handle, err := os.OpenFile(n.real(directory), os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, failure("open", directory, err)
 	}
 	release = func() { _ = handle.Close() }
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-		err := syscall.Flock(int(handle.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return release, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			release()
-			return nil, failure("lock", directory, err)
-		}
-		if time.Now().After(deadline) {
-			release()
-			return nil, fmt.Errorf("another run is changing kube-vip in %q; run again when it has ended", directory)
-		}
+	locked := clock.Poll(ctx, 10*time.Millisecond, patience, func() bool {
+		err = syscall.Flock(int(handle.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		return !errors.Is(err, syscall.EWOULDBLOCK)
+	})
+	if err == nil {
+		return release, nil
 	}
+	release()
+	if !locked {
+		return nil, fmt.Errorf("another run is changing kube-vip in %q; run again when it has ended", directory)
+	}
+	return nil, failure("lock", directory, err)
 }

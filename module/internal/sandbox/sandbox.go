@@ -31,12 +31,12 @@ type reply struct {
 }
 
 // Render runs data.TemplateText and returns text that decodes.
-func Render(data manifest.Data) ([]byte, error) {
+func Render(ctx context.Context, data manifest.Data) ([]byte, error) {
 	request, err := json.Marshal(data)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), wallLimit)
+	ctx, cancel := context.WithTimeout(ctx, wallLimit)
 	defer cancel()
 	self, err := os.Executable()
 	if err != nil {

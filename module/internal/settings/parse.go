@@ -49,7 +49,7 @@ func Parse(input Input) Parsed {
 			if typed, err := field.read(field.respell(field.unquote(value))); err != nil {
 				parsed.faults[field.Option] = fmt.Sprintf("%s %v.", parsed.show(field.Option), err)
 			} else {
-				target.Field(field.index).Set(reflect.ValueOf(typed))
+				target.FieldByIndex(field.index).Set(reflect.ValueOf(typed))
 			}
 		}
 		if why, unresolved := input.Unresolved[field.Option]; unresolved {
@@ -117,7 +117,7 @@ func (p Parsed) Stated(option string) bool {
 }
 
 func (p Parsed) isLike(other Parsed, field Field) bool {
-	own, theirs := reflect.ValueOf(p.Options).Field(field.index), reflect.ValueOf(other.Options).Field(field.index)
+	own, theirs := reflect.ValueOf(p.Options).FieldByIndex(field.index), reflect.ValueOf(other.Options).FieldByIndex(field.index)
 	return reflect.DeepEqual(own.Interface(), theirs.Interface()) || (own.Kind() == reflect.Slice && own.Len()+theirs.Len() == 0)
 }
 

@@ -66,7 +66,7 @@ func (r Record) Defaults() Record {
 // Frozen gives input that parses to the same settings with no record and no variables at hand.
 func (p Parsed) Frozen() Input {
 	frozen := p.input.clone()
-	for _, option := range []string{"reuse_settings", "step", "relay"} {
+	for _, option := range []string{"reuse_settings", "step"} {
 		delete(frozen.Values, option)
 	}
 	return frozen

@@ -13,27 +13,38 @@ const VariablePrefix = "kube_vip_"
 // Field describes one option.
 type Field struct {
 	// Name is the field's in Options.
-	Name                           string
-	Option, Variable, Default, Doc string
-	Choices, Env                   []string
-	Min, Max                       int64
-	Secret                         bool
-	Type                           reflect.Type
+	Name string
+	// Topic is the title of its group.
+	Option, Variable, Default, Topic string
+	Choices, Env                     []string
+	Min, Max                         int64
+	Secret                           bool
+	Type                             reflect.Type
 
 	feature string
 	once    bool
-	index   int
+	index   []int
 }
 
 // Fields lists the options in the order of Options.
 var Fields = sync.OnceValue(func() []Field {
 	var fields []Field
-	for index, member := range reflect.VisibleFields(reflect.TypeFor[Options]()) {
-		tag := member.Tag.Get
+	options := reflect.TypeFor[Options]()
+	for _, member := range reflect.VisibleFields(options) {
+		if member.Anonymous {
+			continue
+		}
+		tag := func(key string) string {
+			if value := member.Tag.Get(key); value != "=" {
+				return value
+			}
+			return member.Tag.Get("option")
+		}
 		field := Field{
-			Name: member.Name, Option: tag("option"), Variable: tag("var"), Default: tag("default"), Doc: tag("doc"),
+			Name: member.Name, Option: tag("option"), Variable: tag("var"), Default: tag("default"),
+			Topic:   options.Field(member.Index[0]).Tag.Get("topic"),
 			Choices: splitList(tag("choices")), Env: splitList(tag("env")), Secret: tag("secret") != "",
-			Type: member.Type, feature: tag("for"), once: tag("once") != "", index: index,
+			Type: member.Type, feature: tag("for"), once: tag("once") != "", index: member.Index,
 		}
 		switch field.Variable {
 		case "":

@@ -1,19 +1,23 @@
 package sim
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"vipboot.kubevip/module/internal/agent"
-	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/health"
-	"vipboot.kubevip/module/internal/plan"
+	"vipboot.kubevip/module/internal/planner"
+	"vipboot.kubevip/module/internal/reconcile"
+	"vipboot.kubevip/module/internal/report"
+	"vipboot.kubevip/module/internal/run"
 )
+
+// This file is Ansible and the shell. It only carries results from one call to the next; each call is the real one.
 
 type strategy int
 
@@ -25,35 +29,76 @@ const (
 	commandLine
 )
 
-// run stands in for the role: it plans on each host, carries the ledger, and finishes.
-type run struct {
-	value    value
-	hosts    []*node
-	strategy strategy
-	// goal is zero for a rollout. ended is the ledger of a run that has one.
-	goal  plan.Goal
-	ended plan.Ledger
+// play is one run of a playbook or a command.
+type play struct {
+	// operation is empty for a rollout of value.
+	operation        run.Operation
+	value            value
+	request          run.Maintenance
+	hosts            []*node
+	strategy         strategy
+	onlyLooks, force bool
 	// At step killAt the controller dies, and with killsModule the call too. At turn loseAt the connection does.
 	killAt, loseAt, faultAt  int
 	killsModule, lostForGood bool
-	onlyLooks, force         bool
+	// At step interruptAt the call gets SIGTERM.
+	interruptAt int
 
 	steps, effects, turns int
 	dead                  bool
 	gone                  *node
 	lasting               map[*seat]bool
-	tickets               map[*node]plan.Ticket
-	failure               string
-	// surveys are those of check mode.
-	surveys []plan.Ledger
-	// changed lists the nodes that it has written under guard.
+	parts                 map[*node]run.State
+	ended                 run.State
+	// said is all that the operator is told, and failure the errors among that.
+	said    []string
+	failure string
+	// changed lists the nodes that it has written one by one.
 	changed []*node
-	// repairs means that the VIP was down at one of its unguarded writes. The first may bring it back.
+	// repairs means that the VIP was down at one of the writes that it made at once. The first may bring it back.
 	repairs bool
 	orphans sync.WaitGroup
 }
 
-var policy = plan.Policy{Timeout: 40 * second, Stable: 2 * second}
+var policy = run.Policy{Timeout: 40 * second, Stable: 2 * second}
+
+func (r *play) isRollout() bool { return r.operation == "" }
+
+func (r *play) String() string {
+	text := fmt.Sprintf("a rollout of the %s Pod", r.value.name)
+	if !r.isRollout() {
+		text = "a " + string(r.operation)
+	}
+	if r.onlyLooks {
+		text += " in check mode"
+	}
+	return text + " begins on " + strings.Join(names(r.hosts), ", ")
+}
+
+func names(nodes []*node) (all []string) {
+	for _, n := range nodes {
+		all = append(all, n.name)
+	}
+	return all
+}
+
+func (r *play) hear(lines, warnings []string, failure string) {
+	r.said = run.Add(r.said, lines...)
+	for _, warning := range warnings {
+		r.said = run.Add(r.said, "warning: "+warning)
+	}
+	if failure != "" {
+		r.said, r.failure = run.Add(r.said, "error: "+failure), r.failure+" "+failure
+	}
+}
+
+func (r *play) hearResult(result reconcile.Result, err error) {
+	if err != nil {
+		r.hear(nil, result.Warnings, err.Error())
+	} else {
+		r.hear(result.Notes, result.Warnings, "")
+	}
+}
 
 // desync gives each goroutine instants of its own, so that a seed always gives the same order.
 func (w *world) desync() {
@@ -63,12 +108,13 @@ func (w *world) desync() {
 }
 
 // call runs one process with the node locked.
-func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) {
+func (w *world) call(r *play, n *node, do func(context.Context, *reconcile.Reconciler)) {
 	time.Sleep(300 * time.Millisecond)
 	for n.busy != nil && !r.onlyLooks {
 		time.Sleep(200 * time.Millisecond)
 	}
-	p := &process{world: w, on: n, run: r}
+	ctx, interrupt := context.WithCancelCause(context.Background())
+	p := &process{world: w, on: n, play: r, desired: &r.value, interrupt: interrupt}
 	if !r.onlyLooks {
 		n.busy = p
 	}
@@ -81,46 +127,24 @@ func (w *world) call(r *run, n *node, wanted *value, do func(*agent.Agent)) {
 		}
 		p.exit()
 	}()
-	loop := &agent.Agent{Host: n.name, Files: p, API: p, Network: p, Policy: policy, Trace: p.trace}
-	if p.loop = loop; wanted != nil {
-		pod := w.render(*wanted, n.name)
-		loop.Change = agent.Change{Wanted: pod, Differs: pod.Digest != n.manifest.Digest, Grant: func() error {
-			err := p.effect()
-			n.granted[wanted.name] = n.granted[wanted.name] || err == nil
-			return err
-		}}
-	}
-	do(loop)
+	reconciler := &reconcile.Reconciler{Host: n.name, Files: p, API: p, Network: p, Config: p, Policy: policy, Trace: p.trace}
+	reconciler.Policy.Check = r.onlyLooks
+	do(ctx, reconciler)
 }
 
-func (w *world) play(r *run) {
+func (w *world) perform(r *play) {
 	w.desync()
 	w.tell("== %s", r)
-	r.lasting, r.tickets = map[*seat]bool{}, map[*node]plan.Ticket{}
+	r.lasting, r.parts = map[*seat]bool{}, map[*node]run.State{}
 	switch {
-	case r.goal.Kind != "":
+	case r.strategy == commandLine, r.strategy == serial && r.isRollout():
+		w.oneAfterAnother(r)
+	case !r.isRollout():
 		w.maintain(r)
 	case r.strategy == linear:
-		w.batch(r, r.hosts, r.hosts)
-	case r.strategy == serial, r.strategy == commandLine:
-		for _, n := range r.hosts {
-			if hosts := []*node{n}; r.failure == "" && r.strategy == serial {
-				w.batch(r, hosts, r.hosts)
-			} else if r.failure == "" {
-				w.batch(r, hosts, hosts)
-			}
-		}
+		w.batch(r, r.hosts)
 	default:
-		var group sync.WaitGroup
-		for _, n := range r.hosts {
-			time.Sleep(100 * time.Millisecond)
-			group.Go(func() {
-				if w.desync(); w.plan(r, n) {
-					w.finish(r, n, w.relay(r, n, r.hosts, r.hosts))
-				}
-			})
-		}
-		group.Wait()
+		w.sideBySide(r)
 	}
 	switch {
 	case r.dead:
@@ -130,112 +154,150 @@ func (w *world) play(r *run) {
 	default:
 		w.tell("== the run succeeds")
 	}
+	w.checkText(r.said)
 }
 
-func (r *run) String() string {
-	text := fmt.Sprintf("a rollout of the %s Pod", r.value.name)
-	if r.goal.Kind != "" {
-		text = "a " + string(r.goal.Kind)
-	}
-	if r.onlyLooks {
-		text += " in check mode"
-	}
-	var hosts []string
+func (w *world) oneAfterAnother(r *play) {
 	for _, n := range r.hosts {
-		hosts = append(hosts, n.name)
+		switch {
+		case r.failure != "" || r.dead:
+		case r.strategy == serial:
+			w.batch(r, []*node{n})
+		default:
+			w.command(r, n)
+		}
 	}
-	return text + " begins on " + strings.Join(hosts, ", ")
 }
 
-func (w *world) batch(r *run, batch, hosts []*node) {
-	changed := slices.DeleteFunc(slices.Clone(batch), func(n *node) bool { return !w.plan(r, n) })
+func (w *world) sideBySide(r *play) {
+	var group sync.WaitGroup
+	for _, n := range r.hosts {
+		time.Sleep(100 * time.Millisecond)
+		group.Go(func() {
+			w.desync()
+			if w.prepare(r, n) {
+				w.finish(r, n, w.rollOut(r, n, r.hosts))
+			}
+		})
+	}
+	group.Wait()
+}
+
+// command is apply or handover on the node itself.
+func (w *world) command(r *play, n *node) {
+	for waiting := (*run.State)(nil); ; {
+		var result reconcile.Result
+		var err error
+		w.call(r, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
+			if r.isRollout() {
+				change, _ := reconciler.Config.Desired(ctx)
+				result, err = reconciler.Apply(ctx, change, run.Request{}, waiting)
+			} else {
+				result, err = reconciler.Handover(ctx, r.request, waiting)
+			}
+		})
+		if result.Pause == 0 {
+			r.hearResult(result, err)
+			if r.isRollout() && err == nil && !r.dead {
+				w.checkVerified(r, n, result)
+			}
+			return
+		}
+		time.Sleep(result.Pause)
+		waiting = result.State
+	}
+}
+
+func (w *world) batch(r *play, batch []*node) {
+	changed := slices.DeleteFunc(slices.Clone(batch), func(n *node) bool { return !w.prepare(r, n) })
 	if len(changed) == 0 {
 		return
 	}
-	ledger := w.relay(r, changed[0], batch, hosts)
+	state := w.rollOut(r, changed[0], batch)
 	for _, n := range changed {
-		w.finish(r, n, ledger)
+		w.finish(r, n, state)
+	}
+	if !r.dead {
+		r.hear([]string{report.Rollout(state, nil)}, nil, "")
 	}
 }
 
-// plan reports whether the host has a part in the rollout.
-func (w *world) plan(r *run, n *node) (staged bool) {
+// prepare reports whether the host has a part in the rollout.
+func (w *world) prepare(r *play, n *node) (hasPart bool) {
 	if r.dead {
 		return false
 	}
-	w.call(r, n, &r.value, func(loop *agent.Agent) {
-		ticket := plan.Ticket{Host: n.name, Stamp: fact.Files{Written: n.manifest.Written}.Stamp()}
-		if staged = loop.Change.Differs || agent.JournalOf(loop.Files) != nil || len(n.stages) > 0 || w.bridged(&n.seat) || w.mayHaveAStray(n) || n.lost; !staged {
-			n.journal = nil
-		} else if r.onlyLooks {
-			loop.Policy.Check, ticket.Stage, staged = true, "none", false
-			var teller plan.Teller
-			trace := loop.Trace
-			loop.Trace = func(view *fact.View, ledger plan.Ledger, decision plan.Decision) {
-				teller.See(view, ledger, decision)
-				trace(view, ledger, decision)
-			}
-			decision, survey := loop.Turn(plan.NewLedger("check", "", []string{n.name}, []plan.Ticket{ticket}))
-			teller.End(&survey, decision)
-			r.surveys = append(r.surveys, survey)
-		} else {
-			n.stages = append(n.stages, w.version())
-			ticket.Stage, ticket.Shape, ticket.Force = strconv.Itoa(w.versions), r.value.name, r.force
-		}
-		r.tickets[n] = ticket
+	w.call(r, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
+		change, _ := reconciler.Config.Desired(ctx)
+		result, err := reconciler.Prepare(ctx, change, run.Request{})
+		r.hearResult(result, err)
+		hasPart = result.State != nil && err == nil
+		r.parts[n] = *cmp.Or(result.State, new(planner.Part(run.Rollout, reconciler.Request(run.Request{}))))
 	})
-	return staged
+	return hasPart
 }
 
-func (w *world) mayHaveAStray(n *node) bool {
-	return w.mode != unelected && n.carried != nil && n.apiUp && w.lease.holder != n.name
-}
-
-// maintain stands in for the playbooks handover and drill, or for the command on the first host.
-func (w *world) maintain(r *run) {
-	var surveys []plan.Ledger
+func (w *world) rollOut(r *play, first *node, batch []*node) run.State {
+	opening := planner.Opening{Operation: run.Rollout, Hosts: names(r.hosts), Batch: names(batch)}
 	for _, n := range r.hosts {
-		survey := plan.NewLedger("", "", []string{n.name}, nil)
-		if r.strategy != commandLine {
-			w.call(r, n, nil, func(loop *agent.Agent) {
-				loop.Policy.Check = true
-				_, survey = loop.Turn(survey)
-			})
+		if part, prepared := r.parts[n]; prepared {
+			opening.Parts = append(opening.Parts, part)
 		}
-		survey.Goal = r.goal
-		surveys = append(surveys, survey)
 	}
-	r.ended = w.carryLedger(r, r.hosts[0], plan.Join(fmt.Sprint("run", w.version()), "a play", r.goal.Kind, surveys, nil))
-	if r.failure = r.ended.Failure; !r.ended.Ended {
+	return *w.takeTurns(r, first, reconcile.Begin(opening, first.name)).State
+}
+
+func (w *world) finish(r *play, n *node, state run.State) {
+	if r.dead || n == r.gone {
+		r.failure += " (no finish on " + n.name + ")"
+		return
+	}
+	w.call(r, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
+		part := r.parts[n]
+		staged := r.onlyLooks || slices.Contains(n.stages, part.Nodes[0].Stage)
+		state = reconcile.RunOf(part, []run.State{state}, staged)
+		isCurrent := state.Node(n.name).Revision == reconciler.Request(run.Request{}).Revision
+		result, _, err := reconciler.Finish(ctx, state, staged, false)
+		r.hearResult(result, err)
+		r.parts[n] = planner.Part(run.Rollout, reconciler.Request(run.Request{}))
+		if err == nil && isCurrent && state.Node(n.name).Touched {
+			w.checkVerified(r, n, result)
+		}
+	})
+}
+
+func (w *world) maintain(r *play) {
+	opening := planner.Opening{Operation: r.operation}
+	for _, n := range r.hosts {
+		w.call(r, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
+			if result, err := reconciler.Survey(ctx, run.Request{}, r.request); err == nil {
+				opening.Parts = append(opening.Parts, *result.State)
+			}
+		})
+	}
+	if len(opening.Parts) < len(r.hosts) {
+		r.failure += " (no survey)"
+		return
+	}
+	last := w.takeTurns(r, r.hosts[0], reconcile.Begin(opening, r.hosts[0].name))
+	r.hear(last.Report, last.Warnings, report.Failures(*last.State))
+	if !last.State.Ended {
 		r.failure += " (cut off)"
 	}
 }
 
-func (w *world) relay(r *run, first *node, batch, hosts []*node) plan.Ledger {
-	var names []string
-	var tickets []plan.Ticket
-	for _, n := range hosts {
-		if ticket, planned := r.tickets[n]; planned && slices.Contains(batch, n) {
-			tickets = append(tickets, ticket)
-		}
-		names = append(names, n.name)
-	}
-	return w.carryLedger(r, first, plan.NewLedger(fmt.Sprint("run", w.version()), "a play", names, tickets))
-}
-
-// carryLedger takes it from turn to turn, as text.
-func (w *world) carryLedger(r *run, first *node, ledger plan.Ledger) plan.Ledger {
-	for route, lost := []string{first.name}, map[string]string{}; len(route) > 0 && !r.dead; {
-		n := w.node(route[0])
+// takeTurns calls the first host of the route, and the next where that fails.
+func (w *world) takeTurns(r *play, first *node, state run.State) reconcile.Result {
+	last, lost := reconcile.Result{State: &state, Route: []string{first.name}}, map[string]string{}
+	for len(last.Route) > 0 && !r.dead {
+		n, given := w.node(last.Route[0]), *last.State
 		r.turns++
 		if r.turns != r.loseAt && n != r.gone {
-			ledger, route = w.turn(r, n, ledger, lost)
-			lost = map[string]string{}
+			last, lost = w.turn(r, n, given, lost), map[string]string{}
 			continue
 		}
 		if n != r.gone {
 			w.tell("the connection to %s is lost", n.name)
-			given := ledger
 			r.orphans.Go(func() {
 				w.desync()
 				w.turn(r, n, given, nil)
@@ -245,67 +307,32 @@ func (w *world) carryLedger(r *run, first *node, ledger plan.Ledger) plan.Ledger
 			}
 		}
 		time.Sleep(second)
-		route, lost[n.name] = route[1:], "ssh has ended"
+		last.Route, lost[n.name] = last.Route[1:], "ssh has ended"
 	}
-	w.checkSecrets(ledger)
-	r.ended = ledger
-	return ledger
+	w.checkText(last.State)
+	r.ended = *last.State
+	return last
 }
 
-func (w *world) turn(r *run, n *node, ledger plan.Ledger, lost map[string]string) (next plan.Ledger, route []string) {
-	ledger.Arrive(n.name, lost)
-	var decision plan.Decision
-	w.call(r, n, &r.value, func(loop *agent.Agent) {
-		me := ledger.Member(n.name)
-		stage, _ := strconv.Atoi(me.Stage)
-		if me.State != plan.Pending || !slices.Contains(n.stages, stage) {
-			loop.Change = agent.Change{}
-		}
-		loop.Policy.Check = r.onlyLooks
-		if decision, ledger = loop.Turn(ledger); ledger.Member(n.name).Sight != "" && r.goal.Kind == "" {
-			n.dropStages(func(other int) bool { return other < stage })
-		}
+func (w *world) turn(r *play, n *node, state run.State, lost map[string]string) reconcile.Result {
+	result := reconcile.Result{State: &state}
+	w.call(r, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
+		result = reconciler.Turn(ctx, state, slices.Contains(n.stages, state.Node(n.name).Stage), lost)
 	})
-	time.Sleep(decision.Pause)
-	if decision.Kind == plan.Pass {
-		route = ledger.Route(decision.Host)
-	}
+	time.Sleep(result.Pause)
 	// A full trip through JSON for every turn would double the simulator's time.
-	if w.versions%8 != 0 {
-		return ledger, route
+	if w.versions%8 == 0 {
+		text, err := json.Marshal(result.State)
+		result.State = &run.State{}
+		w.require(11, err == nil && json.Unmarshal(text, result.State) == nil, "the state cannot be carried: %v", err)
 	}
-	text, err := json.Marshal(ledger)
-	w.require(11, err == nil && json.Unmarshal(text, &next) == nil, "the ledger cannot be carried: %v", err)
-	return next, route
+	return result
 }
 
-func (w *world) finish(r *run, n *node, ledger plan.Ledger) {
-	if r.dead || n == r.gone {
-		r.failure += " (no finish on " + n.name + ")"
-		return
-	}
-	w.call(r, n, nil, func(*agent.Agent) {
-		me := ledger.Member(n.name)
-		stage, _ := strconv.Atoi(me.Stage)
-		r.tickets[n] = plan.Ticket{Host: n.name, Stamp: fact.Files{Written: n.manifest.Written}.Stamp()}
-		if n.dropStages(func(other int) bool { return other == stage }); !ledger.Ended || ledger.Failure != "" {
-			r.failure += " " + ledger.Failure
-			return
-		}
-		if me.Stamp != r.tickets[n].Stamp {
-			return
-		}
-		w.checkVerified(r, n, me)
-		if n.journal = nil; n.running && n.pod.Digest == n.manifest.Digest {
-			n.granted = map[string]bool{r.value.name: true}
-		}
+func (w *world) status(n *node) (status health.Report) {
+	w.call(&play{onlyLooks: true}, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
+		view, neighbour := reconciler.Examine(ctx, false)
+		status = health.Evaluate(health.Evidence{View: view, Neighbour: neighbour})
 	})
-}
-
-func (w *world) status(n *node) (report health.Report) {
-	w.call(&run{onlyLooks: true}, n, nil, func(loop *agent.Agent) {
-		view, neighbour := loop.Examine(false)
-		report = health.Judge(health.Evidence{View: view, Neighbour: neighbour})
-	})
-	return report
+	return status
 }

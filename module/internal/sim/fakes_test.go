@@ -1,25 +1,28 @@
 package sim
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
-	"vipboot.kubevip/module/internal/agent"
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/manifest"
-	"vipboot.kubevip/module/internal/plan"
+	"vipboot.kubevip/module/internal/reconcile"
+	"vipboot.kubevip/module/internal/run"
 )
 
 // process is one call on one node. It implements the agent's Files, API and Network.
 type process struct {
 	*world
 	on   *node
-	run  *run
-	loop *agent.Agent
-	// ledger is the one of the last decision.
-	ledger plan.Ledger
+	play *play
+	// state is the one that the last decision was made from.
+	state     run.State
+	desired   *value
+	interrupt context.CancelCauseFunc
 	// aimed is where its own dials go, for as long as that node answers.
 	aimed *node
 }
@@ -29,8 +32,13 @@ type killed struct{}
 // step lets the world catch up. It is also where a kill can strike, so between any two effects.
 func (p *process) step() {
 	p.catchUp()
-	if p.run.steps++; p.run.steps == p.run.killAt {
-		if p.run.dead = true; p.run.killsModule {
+	p.play.steps++
+	if p.play.steps == p.play.interruptAt {
+		p.did("gets SIGTERM")
+		p.interrupt(errors.New("terminated signal received"))
+	}
+	if p.play.steps == p.play.killAt {
+		if p.play.dead = true; p.play.killsModule {
 			panic(killed{})
 		}
 	}
@@ -39,8 +47,8 @@ func (p *process) step() {
 // effect is a step that changes something, and may meet a fault of the disk or the kernel.
 func (p *process) effect() error {
 	p.step()
-	p.require(9, !p.run.onlyLooks, "check mode or status has an effect on %s", p.on.name)
-	if p.run.effects++; p.run.effects == p.run.faultAt {
+	p.require(9, !p.play.onlyLooks, "check mode or status has an effect on %s", p.on.name)
+	if p.play.effects++; p.play.effects == p.play.faultAt {
 		p.tell("an action fails on %s", p.on.name)
 		return errors.New("input/output error")
 	}
@@ -49,13 +57,13 @@ func (p *process) effect() error {
 
 func (p *process) did(format string, values ...any) { p.tell(p.on.name+" "+format, values...) }
 
-func (p *process) Manifest() agent.Manifest { return p.on.manifest }
+func (p *process) Manifest() reconcile.Manifest { return p.on.manifest }
 
 func (p *process) Journal() *fact.Journal { return p.on.journal }
 
 func (p *process) Log(fact.Pod) string { return "its last words" }
 
-func (p *process) Write(next agent.Manifest) error {
+func (p *process) Write(_ context.Context, next reconcile.Manifest) error {
 	if err := p.effect(); err != nil {
 		return err
 	}
@@ -69,13 +77,13 @@ func (p *process) Write(next agent.Manifest) error {
 	return nil
 }
 
-func (w *world) put(n *node, next agent.Manifest) {
+func (w *world) put(n *node, next reconcile.Manifest) {
 	w.writes++
-	next.Written = w.wall(n).Add(time.Duration(w.writes))
+	next.ModTime = w.wall(n).Add(time.Duration(w.writes))
 	n.manifest, n.noticeAt = next, w.now+w.between(2*tick, second)
 }
 
-func (p *process) Restart() error {
+func (p *process) RecreatePod(context.Context) error {
 	err := p.effect()
 	if err == nil {
 		p.require(5, p.on.journal == nil, "%s is restarted under an open journal", p.on.name)
@@ -108,7 +116,7 @@ func (p *process) BackUp() (string, error) {
 	return strconv.Itoa(len(p.on.backups) - 1), nil
 }
 
-func (p *process) Backup(name string) (agent.Manifest, error) {
+func (p *process) Backup(name string) (reconcile.Manifest, error) {
 	index, err := strconv.Atoi(name)
 	return p.on.backups[index], err
 }
@@ -135,9 +143,9 @@ func (p *process) dial() bool {
 	return p.accepts(&p.post, p.resolve(&p.post))
 }
 
-func (p *process) Cluster(manifest.Summary) fact.Cluster {
+func (p *process) Cluster(context.Context, manifest.Summary) fact.Cluster {
 	p.step()
-	cluster := fact.Cluster{API: whether(p.on.apiUp, "connection refused"), Founded: fact.Yes()}
+	cluster := fact.Cluster{API: whether(p.on.apiUp, "connection refused"), InitFinished: fact.Yes()}
 	if p.on.apiUp || p.on.denied {
 		cluster.Rights = whether(!p.on.denied, "its certificate has ended")
 	}
@@ -148,11 +156,11 @@ func (p *process) Cluster(manifest.Summary) fact.Cluster {
 	for index, n := range p.nodes {
 		nodes[index] = fact.ControlPlane{
 			Name: n.name, Address: n.name, API: whether(n.apiUp, "connection refused"),
-			Heartbeat: fact.Present(fact.Lease{Holder: n.name, Version: strconv.Itoa(n.beats), Duration: 40 * second, Renewed: n.beatStamp}),
-			Listens:   whether(n.kubeletUp && !n.walled, "timeout"), Failure: n.failure,
+			Heartbeat:   fact.Present(fact.Lease{Holder: n.name, Version: strconv.Itoa(n.beats), Duration: 40 * second, Renewed: n.beatStamp}),
+			KubeletPort: whether(n.kubeletUp && !n.walled, "timeout"), Failure: n.failure,
 		}
 		if p.mode > arp6 && p.logs && p.peered(n) {
-			nodes[index].Paths = fact.Present([]string{peer})
+			nodes[index].Advertisements = fact.Present([]string{peer})
 		}
 		if n.reported && n.mirror.UID != "" {
 			nodes[index].Pod = fact.Present(n.mirror)
@@ -162,7 +170,7 @@ func (p *process) Cluster(manifest.Summary) fact.Cluster {
 	return cluster
 }
 
-func (p *process) Services(manifest.Claim) fact.Fact[[]fact.Service] {
+func (p *process) Services(context.Context, manifest.Claim) fact.Fact[[]fact.Service] {
 	if p.step(); !p.reachesAPI() {
 		return fact.Unknown[[]fact.Service](errNoAPI)
 	}
@@ -181,16 +189,16 @@ func (l lease) read() fact.Lease {
 	return fact.Lease{Holder: l.holder, Version: strconv.Itoa(l.version), Duration: 5 * second}
 }
 
-func (p *process) Leases(names []string) []fact.Fact[fact.Lease] {
+func (p *process) Leases(_ context.Context, names []string) []fact.Fact[fact.Lease] {
 	if p.step(); !p.reachesAPI() || (p.throttled > 0 && p.random.Float64() < p.throttled) {
 		return []fact.Fact[fact.Lease]{fact.Unknown[fact.Lease]("429")}
 	}
 	return []fact.Fact[fact.Lease]{fact.Present(p.postOf(names[0]).lease.read())}
 }
 
-func (p *process) Offer(name, version, holder string, _ time.Duration) (fact.Lease, error) {
+func (p *process) TransferLease(_ context.Context, transfer run.Transfer, version string, _ time.Duration) (fact.Lease, error) {
 	time.Sleep(10 * time.Millisecond)
-	post := p.postOf(name)
+	post, holder := p.postOf(transfer.Lease), transfer.Identity
 	if err := p.effect(); err != nil || !p.reachesAPI() || version != post.lease.read().Version {
 		return fact.Lease{}, errors.New("conflict")
 	}
@@ -200,7 +208,7 @@ func (p *process) Offer(name, version, holder string, _ time.Duration) (fact.Lea
 	return post.lease.read(), nil
 }
 
-func (p *process) Lock() fact.Fact[fact.Lock] {
+func (p *process) Lock(context.Context) fact.Fact[fact.Lock] {
 	switch p.step(); {
 	case !p.reachesAPI():
 		return fact.Unknown[fact.Lock](errNoAPI)
@@ -226,13 +234,13 @@ func (p *process) swapLock(version string, next *fact.Lock) error {
 	return nil
 }
 
-func (p *process) SetLock(lock fact.Lock) error {
+func (p *process) SetLock(_ context.Context, lock fact.Lock) error {
 	return p.swapLock(lock.Version, &fact.Lock{Run: lock.Run, Owner: lock.Owner, Version: strconv.Itoa(p.version())})
 }
 
-func (p *process) Unlock(version string) error { return p.swapLock(version, nil) }
+func (p *process) Unlock(_ context.Context, version string) error { return p.swapLock(version, nil) }
 
-func (p *process) SetFailure(node string, failure fact.HandoverFailure) error {
+func (p *process) SetFailure(_ context.Context, node string, failure fact.HandoverFailure) error {
 	err := p.effect()
 	if err == nil && p.reachesAPI() {
 		p.did("%s the failure annotation of %s", map[bool]string{true: "sets", false: "removes"}[failure.Cause != ""], node)
@@ -241,7 +249,7 @@ func (p *process) SetFailure(node string, failure fact.HandoverFailure) error {
 	return err
 }
 
-func (p *process) Nudge() error {
+func (p *process) TriggerKubeletSync(context.Context) error {
 	err := p.effect()
 	if err == nil && p.on.putOff && p.on.apiUp {
 		p.on.startAt = min(p.on.startAt, p.now+second)
@@ -252,9 +260,50 @@ func (p *process) Nudge() error {
 // exit leaves the bridge to its lifetime.
 func (p *process) exit() {
 	p.catchUp()
+	p.interrupt(nil)
 	if p.fallSilent(); p.on.busy == p {
 		p.on.busy = nil
 	}
 }
 
-func (n *node) dropStages(which func(int) bool) { n.stages = slices.DeleteFunc(n.stages, which) }
+func (p *process) NodeName(context.Context) fact.Fact[string] {
+	if !p.on.apiUp {
+		return fact.Unknown[string](errNoAPI)
+	}
+	return fact.Present(p.on.name)
+}
+
+func (p *process) Desired(context.Context) (reconcile.Change, error) {
+	n, desired := p.on, *p.desired
+	pod := p.render(desired, n.name)
+	return reconcile.Change{
+		Desired: pod, Differs: pod.Digest != n.manifest.Digest, Force: p.play.force,
+		Blockers: func(context.Context) []string { return nil },
+		Grant: func(context.Context) error {
+			err := p.effect()
+			n.granted[desired.name] = n.granted[desired.name] || err == nil
+			return err
+		},
+		CleanUp: func(context.Context) error {
+			if p.play.onlyLooks {
+				return nil
+			}
+			n.journal = nil
+			if n.running && n.pod.Digest == n.manifest.Digest {
+				n.granted = map[string]bool{desired.name: true}
+			}
+			return nil
+		},
+	}, nil
+}
+
+func (p *process) Stage() (string, error) {
+	p.on.stages = append(p.on.stages, fmt.Sprintf("stage-%09d", p.version()))
+	return p.on.stages[len(p.on.stages)-1], nil
+}
+
+func (p *process) Stages() []string { return slices.Clone(p.on.stages) }
+
+func (p *process) RemoveStages(names ...string) {
+	p.on.stages = slices.DeleteFunc(p.on.stages, func(name string) bool { return slices.Contains(names, name) })
+}

@@ -3,7 +3,7 @@ package sim
 import (
 	"slices"
 
-	"vipboot.kubevip/module/internal/plan"
+	"vipboot.kubevip/module/internal/run"
 )
 
 // drawGoal makes the run a handover or a drill.
@@ -14,12 +14,12 @@ func (s *schedule) drawGoal() {
 		s.put(follower, s.render(value{name: "broken", flaw: s.possible(pick(s.random, neverLeads, wrongLink)), mask: "32"}, follower.name))
 		s.sleep(30 * second)
 	}
-	r.value.flaw, r.goal.Kind = sound, pick(s.random, plan.Handover, plan.Handover, plan.Vacate, plan.Drill)
+	r.value.flaw, r.operation = sound, pick(s.random, run.Handover, run.Handover, run.Vacate, run.Drill)
 	switch {
-	case r.goal.Kind == plan.Drill:
+	case r.operation == run.Drill:
 		r.strategy = linear
 		return
-	case r.goal.Kind == plan.Vacate:
+	case r.operation == run.Vacate:
 		// kubespray works on one node at a time, and remove-node.yml on several.
 		r.strategy, r.hosts = linear, r.hosts[:min(len(r.hosts), pick(s.random, 1, 1, 2))]
 		if holder != nil && !slices.Contains(r.hosts, holder) && s.chance(60) {
@@ -30,19 +30,19 @@ func (s *schedule) drawGoal() {
 		if r.hosts = r.hosts[:1]; holder != nil && s.chance(80) {
 			r.hosts[0] = holder
 		}
-		r.goal.From = []string{r.hosts[0].name}
+		r.request.From = []string{r.hosts[0].name}
 	case s.chance(40):
-		r.goal.From = []string{pick(s.random, s.nodes...).name}
+		r.request.From = []string{pick(s.random, s.nodes...).name}
 	}
 	if s.chance(30) {
-		r.goal.To = pick(s.random, "nobody", pick(s.random, s.nodes...).name, pick(s.random, s.nodes...).name)
+		r.request.To = pick(s.random, "nobody", pick(s.random, s.nodes...).name, pick(s.random, s.nodes...).name)
 	}
 }
 
 // checkGoal judges a handover or a drill that was not killed. holder had the VIP before.
 func (s schedule) checkGoal(holder *node) {
 	r := s.first
-	if s.catchUp(); r.goal.Kind == "" || !s.healthy {
+	if s.catchUp(); r.isRollout() || !s.healthy {
 		return
 	}
 	for _, n := range s.nodes {
@@ -50,10 +50,10 @@ func (s schedule) checkGoal(holder *node) {
 	}
 	switch {
 	case s.mode == unelected:
-		s.require(9, r.failure == "" && r.ended.Goal.Moves == 0, "with no election the run ends with %q", r.failure)
-	case r.goal.Kind == plan.Drill:
+		s.require(9, r.failure == "" && r.ended.Maintenance.Handovers == 0, "with no election the run ends with %q", r.failure)
+	case r.operation == run.Drill:
 		s.checkDrill(holder)
-	case r.goal.Kind == plan.Vacate:
+	case r.operation == run.Vacate:
 		s.checkVacate()
 	default:
 		s.checkHandover(holder)
@@ -68,9 +68,9 @@ func (s schedule) checkDrill(holder *node) {
 		return
 	}
 	s.require(10, (r.failure != "") == slices.Contains(r.hosts, s.flawed), "the drill ends with %q", r.failure)
-	for _, row := range r.ended.DrillTable()[1:] {
-		n := s.node(row[0])
-		s.require(10, (row[1] == "yes") == s.servedAlone[n] && s.servedAlone[n] == (n != s.flawed), "the drill says %v", row)
+	for _, n := range r.hosts {
+		served := !r.ended.LastAttempt(n.name).Failed()
+		s.require(10, served == s.servedAlone[n] && served == (n != s.flawed), "the drill says %v", r.said)
 	}
 }
 
@@ -92,29 +92,29 @@ func (s schedule) checkVacate() {
 
 func (s schedule) checkHandover(holder *node) {
 	r, from := s.first, holder
-	if r.goal.From != nil {
-		from = s.node(r.goal.From[0])
+	if r.request.From != nil {
+		from = s.node(r.request.From[0])
 	}
 	if r.failure != "" {
 		able := slices.ContainsFunc(s.nodes, func(n *node) bool {
 			seen := s.mode <= arp6 || s.logs || slices.Contains(r.hosts, n)
-			return n != from && n != s.flawed && seen && (r.goal.To == "" || r.goal.To == n.name)
+			return n != from && n != s.flawed && seen && (r.request.To == "" || r.request.To == n.name)
 		})
 		s.require(5, !able || !slices.Contains(r.hosts, from), "a handover that could work fails: %s", r.failure)
 		s.require(6, s.leader(&s.post) == holder, "a failed handover has moved the VIP")
 		return
 	}
-	if r.goal.From == nil && r.goal.To == holder.name {
+	if r.request.From == nil && r.request.To == holder.name {
 		return
 	}
 	for _, post := range s.posts() {
 		s.require(10, s.leader(post) != from && post.seatOf(from).carried == nil, "%s still has %s", from.name, post.name)
 	}
-	s.require(10, from != holder || r.goal.To == "" || r.goal.To == s.lease.holder, "the VIP went to %s", s.lease.holder)
+	s.require(10, from != holder || r.request.To == "" || r.request.To == s.lease.holder, "the VIP went to %s", s.lease.holder)
 	s.require(10, from.running, "%s is left without a kube-vip", from.name)
-	again, writes := &run{hosts: r.hosts, goal: plan.Goal{Kind: plan.Handover, From: []string{from.name}}}, s.writes
-	s.play(again)
-	s.require(9, again.failure == "" && again.ended.Goal.Moves == 0 && s.writes == writes, "a second handover does something: %v", again.ended.Goal)
+	again, writes := &play{hosts: r.hosts, operation: run.Handover, request: run.Maintenance{From: []string{from.name}}}, s.writes
+	s.perform(again)
+	s.require(9, again.failure == "" && again.ended.Maintenance.Handovers == 0 && s.writes == writes, "a second handover does something: %v", again.ended.Maintenance)
 	if from == holder && len(r.hosts) == len(s.nodes) && s.chance(10) {
 		s.checkManyHandovers(from, s.leader(&s.post))
 	}
@@ -128,8 +128,8 @@ func (s schedule) checkManyHandovers(one, other *node) {
 		limit += 11 * second
 	}
 	for count := range 8 {
-		next, started := &run{hosts: s.nodes, goal: plan.Goal{Kind: plan.Handover, To: one.name}}, s.now
-		s.play(next)
+		next, started := &play{hosts: s.nodes, operation: run.Handover, request: run.Maintenance{To: one.name}}, s.now
+		s.perform(next)
 		s.require(9, next.failure == "" && s.now-started < limit, "handover %d takes %s: %s", count, s.now-started, next.failure)
 		one, other = other, one
 	}

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"vipboot.kubevip/module/internal/agent"
 	"vipboot.kubevip/module/internal/fact"
-	"vipboot.kubevip/module/internal/plan"
+	"vipboot.kubevip/module/internal/planner"
+	"vipboot.kubevip/module/internal/reconcile"
+	"vipboot.kubevip/module/internal/run"
 )
 
 var invariants = map[int]string{
@@ -22,7 +23,8 @@ var invariants = map[int]string{
 	8:  "rights cover every pod that runs or may be restored",
 	9:  "every run ends within its budget, and a second run, check mode and status write nothing",
 	10: "no wall clock changes a decision, and verified and healthy agree with the truth",
-	11: "no secret is in a ledger or a report",
+	11: "no secret and no badly formatted message is in a state or a report",
+	12: "a node's status changes only as run.Transitions allows",
 }
 
 func (w *world) require(invariant int, holds bool, format string, values ...any) {
@@ -33,43 +35,56 @@ func (w *world) require(invariant int, holds bool, format string, values ...any)
 	}
 }
 
-func (p *process) trace(view *fact.View, ledger plan.Ledger, decision plan.Decision) {
-	p.ledger = ledger
-	p.decisions = p.decisions*31 + uint64(view.Now) + uint64(len(decision.Reason))
+func (p *process) trace(view *fact.View, decision run.Decision, before, after planner.Planner) {
+	p.state, p.play.ended = before.State, after.State
+	p.decisions = p.decisions*31 + uint64(view.Now) + uint64(len(decision.WaitingFor)+len(decision.Actions))
 	if view.Now > 600*second {
-		p.require(9, false, "a call on %s is still at %q", p.on.name, decision.Reason)
-		p.run.dead = true
+		p.require(9, false, "a call on %s still waits: %s", p.on.name, decision.WaitingFor)
+		p.play.dead = true
 		panic(killed{})
 	}
+	for index, node := range before.Nodes {
+		from, to := node.Status, after.Nodes[index].Status
+		p.require(12, isLegal(from, to), "%s goes from %s to %s", node.Host, from, to)
+	}
 	// Most decisions are to go on waiting, so a sample of those will do.
-	if !bold(decision) && (decision.Kind != plan.Wait || p.run.steps%7 == 0) {
-		name, blanked := blank(*view, p.run.steps/7+p.run.effects)
-		other, next := plan.Next(&blanked, plan.Fault{}, ledger, p.policy())
-		// A repair takes the lock where it can be had, and does not wait for an API server that is down.
-		excused := name == "Lock" && (ledger.Approach == plan.Repair || !bold(other))
-		original, after := plan.Next(view, plan.Fault{}, ledger, p.policy())
-		p.require(2, excused || bold(original) || (!bold(other) && boldness(next, view.Host) <= max(boldness(after, view.Host), boldness(ledger, view.Host))) ||
-			after.Failure != "", "without %s, %q becomes %q", name, original.Reason, other.Reason)
+	if !bold(decision) && (decision.Kind != run.Wait || p.play.steps%7 == 0) {
+		p.checkWithLessEvidence(view, before)
 	}
 }
 
-func (p *process) policy() plan.Policy { return p.loop.Policy }
+// isLegal allows two steps, since a decision may first resume a change or fail the run.
+func isLegal(from, to run.Status) bool {
+	return from == to || from.CanBecome(to) ||
+		slices.ContainsFunc(run.Transitions[from], func(between run.Status) bool { return between.CanBecome(to) })
+}
+
+func (p *process) checkWithLessEvidence(view *fact.View, before planner.Planner) {
+	name, blanked := blank(*view, p.play.steps/7+p.play.effects)
+	original, after := before.Next(view, nil)
+	other, otherAfter := before.Next(&blanked, nil)
+	// A repair takes the lock where it can be had, and does not wait for an API server that is down.
+	excused := name == "Lock" && (before.Strategy == run.AllAtOnce || !bold(other.Decision))
+	concludesMore := boldness(otherAfter.State, view.Host) > max(boldness(after.State, view.Host), boldness(before.State, view.Host))
+	if !excused && !bold(original.Decision) && !after.HasFailed() && (bold(other.Decision) || concludesMore) {
+		p.require(2, false, "without %s, %v becomes %v", name, original.Decision, other.Decision)
+	}
+}
 
 // bold reports whether a decision puts a working node or the VIP at risk.
-func bold(decision plan.Decision) bool {
-	return slices.ContainsFunc(decision.Actions, func(action plan.Action) bool {
-		return action.Verb == plan.Write || action.Verb == plan.Grant || action.Verb == plan.Release || action.Verb == plan.Unbridge ||
-			action.Verb == plan.Restart ||
-			(action.Verb == plan.Offer && decision.Actions[0].Verb == plan.Lock)
+func bold(decision run.Decision) bool {
+	risky := []run.Verb{run.WriteManifest, run.GrantRights, run.ReleaseVIP, run.RemoveTemporaryVIP, run.RecreatePod}
+	return slices.ContainsFunc(decision.Actions, func(action run.Action) bool {
+		return slices.Contains(risky, action.Verb) || (action.Verb == run.TransferLease && decision.Actions[0].Verb == run.TakeLock)
 	})
 }
 
 // boldness counts the conclusions that let later decisions be bold.
-func boldness(ledger plan.Ledger, host string) (count int) {
-	if me := ledger.Member(host); me.Sight == plan.Down || me.Sight == plan.Dark {
+func boldness(state run.State, host string) (count int) {
+	if vip := state.Node(host).VIP; vip == run.VIPDown || vip == run.VIPUnreachable {
 		count++
 	}
-	return count + len(ledger.Proven)
+	return count + len(state.VerifiedHashes)
 }
 
 // blank turns one fact into unknown.
@@ -104,11 +119,11 @@ func blank(view fact.View, which int) (string, fact.View) {
 	case 8:
 		name, node.API = "a node's API", fact.Flag{}
 	case 9:
-		name, address.Answers = "Answers", fact.Fact[[]string]{}
+		name, address.Responders = "Answers", fact.Fact[[]string]{}
 	case 10:
-		name, view.Paths = "Paths", fact.Fact[[]string]{}
+		name, view.Advertisements = "Paths", fact.Fact[[]string]{}
 	case 11:
-		name, node.Paths, node.Listens = "a node's Paths and port", fact.Fact[[]string]{}, fact.Flag{}
+		name, node.Advertisements, node.KubeletPort = "a node's Paths and port", fact.Fact[[]string]{}, fact.Flag{}
 	case 12:
 		if name, view.Elections = "the Service's lease", slices.Clone(view.Elections); view.Elections != nil {
 			view.Elections[0] = fact.Election{Name: view.Elections[0].Name}
@@ -121,17 +136,17 @@ func blank(view fact.View, which int) (string, fact.View) {
 
 // seemsAble allows for an expired certificate, which shows only on its own node.
 func (p *process) seemsAble(n *node) bool {
-	return n != p.on && (n.works() || (n.denied && p.ledger.Member(n.name) == nil))
+	return n != p.on && (n.works() || (n.denied && p.state.Node(n.name) == nil))
 }
 
-func (p *process) checkWrite(next agent.Manifest) {
-	n, r := p.on, p.run
-	if p.ledger.Failure != "" {
+func (p *process) checkWrite(next reconcile.Manifest) {
+	n, r := p.on, p.play
+	if p.state.HasFailed() {
 		p.require(8, next.Digest == "" || n.granted[p.values[next.Digest].name], "%s restores a pod that has lost its rights", n.name)
 		r.changed = slices.DeleteFunc(r.changed, func(other *node) bool { return other == n })
 		return
 	}
-	if p.ledger.Approach == plan.Repair {
+	if p.state.Strategy == run.AllAtOnce {
 		r.repairs = r.repairs || r.force || !p.accepts(&p.post, p.resolve(&p.post))
 		p.require(1, !n.works() || r.repairs || (p.mode > arp6 && !p.peered(n)) || r.sawOutage(p.world), "%s is written unguarded while the VIP serves", n.name)
 		return
@@ -164,37 +179,37 @@ func (p *process) checkWrite(next agent.Manifest) {
 }
 
 // sawOutage excuses a run whose evidence an accident has overtaken.
-func (r *run) sawOutage(w *world) bool {
+func (r *play) sawOutage(w *world) bool {
 	return w.accidentAt != 0 && w.now >= w.accidentAt || w.startedDown
 }
 
 func (p *process) checkOffer(post *post, successor *node) {
 	if successor != p.on {
 		p.require(3, p.bridged(post.seatOf(p.on)), "%s gives %s away with no bridge", p.on.name, post.name)
-		p.require(3, p.seemsAble(successor) || p.run.sawOutage(p.world), "%s gives the lease to %s, which does not work", p.on.name, successor.name)
+		p.require(3, p.seemsAble(successor) || p.play.sawOutage(p.world), "%s gives the lease to %s, which does not work", p.on.name, successor.name)
 	}
 }
 
 // checkLastGoodManifest is for the moment of a kill.
 func (w *world) checkLastGoodManifest(n *node) {
-	good := func(m agent.Manifest) bool { return m.Digest != "" && w.values[m.Digest].flaw == sound }
+	good := func(m reconcile.Manifest) bool { return m.Digest != "" && w.values[m.Digest].flaw == sound }
 	w.require(5, good(n.manifest) || !n.wasGood || slices.ContainsFunc(n.backups, good), "%s has lost its last good manifest", n.name)
 }
 
-func (w *world) checkVerified(r *run, n *node, me *plan.Member) {
-	if me.Unverified || !me.Touched || r.sawOutage(w) {
+func (w *world) checkVerified(r *play, n *node, result reconcile.Result) {
+	if !result.Verified || r.onlyLooks || !slices.Contains(r.changed, n) && !r.repairs || r.sawOutage(w) {
 		return
 	}
 	w.require(10, n.pod.Digest == n.manifest.Digest && n.value.flaw != exits && n.value.flaw != absentImage, "%s is verified, and runs %v", n.name, n.value)
-	if len(w.nodes) > 1 && len(me.Warnings) == 0 {
+	if len(w.nodes) > 1 && len(result.Warnings) == 0 {
 		// Only the holder of the Service can show that the others would serve it.
 		w.require(10, n.value.flaw == sound || (n.value.flaw == wrongServiceLink && len(r.hosts) < len(w.nodes)), "%s passed without a warning, and runs %v", n.name, n.value)
 	}
 }
 
-func (w *world) checkSecrets(subject any) {
+func (w *world) checkText(subject any) {
 	text, _ := json.Marshal(subject)
-	w.require(11, !strings.Contains(string(text), secret), "%s", text)
+	w.require(11, !strings.Contains(string(text), secret) && !strings.Contains(string(text), "%!"), "%s", text)
 }
 
 // checkStatus wants green exactly where the VIP works, as far as a node that has not led can show it.
@@ -207,7 +222,7 @@ func (w *world) checkStatus(n *node) {
 	}
 	w.catchUp()
 	before, report := healthy(), w.status(n)
-	w.checkSecrets(report)
+	w.checkText(report)
 	if works := report.Works != nil && *report.Works; before == healthy() && w.mode <= arp6 && w.throttled == 0 && n.manifest.Digest != "" {
 		// Only its own node knows that a certificate has ended, and only another that the VIP leads nowhere.
 		hidden := slices.ContainsFunc(w.nodes, func(other *node) bool { return other.denied || other.carried != nil && other.carried.flaw == blackHole })
@@ -220,7 +235,7 @@ func (w *world) checkStatus(n *node) {
 func (w *world) checkAtRest(wanted value, unlockMayHaveFailed bool) {
 	carriers := 0
 	for _, n := range w.nodes {
-		w.require(5, n.manifest.Summary.Shape == wanted.name && n.pod.Digest == n.manifest.Digest, "%s has not converged", n.name)
+		w.require(5, n.manifest.Summary.PodTemplateHash == wanted.name && n.pod.Digest == n.manifest.Digest, "%s has not converged", n.name)
 		w.require(7, n.journal == nil && len(n.stages) == 0 && !w.bridged(&n.seat) && !w.bridged(&n.service), "%s has a journal, a stage or a bridge", n.name)
 		if n.carried != nil {
 			carriers++

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"vipboot.kubevip/module/internal/plan"
+	"vipboot.kubevip/module/internal/run"
 )
 
 // onHealthyClusters runs a scenario on the first seeds that draw a healthy cluster of that mode and size.
@@ -31,9 +31,9 @@ func onHealthyClusters(t *testing.T, m mode, size int, scenario func(s schedule,
 	}
 }
 
-func (s schedule) handOverTo(name string) *run {
-	r := &run{hosts: s.nodes, goal: plan.Goal{Kind: plan.Handover, To: name}}
-	s.play(r)
+func (s schedule) handOverTo(name string) *play {
+	r := &play{hosts: s.nodes, operation: run.Handover, request: run.Maintenance{To: name}}
+	s.perform(r)
 	s.sleep(30 * second)
 	return r
 }
@@ -59,7 +59,7 @@ func TestASuccessorThatClientsCannotReach(t *testing.T) {
 				s.require(6, s.outage <= test.limit && s.isServed(), "the API was down for %s", s.outage)
 				s.require(10, strings.Contains(r.failure, test.cause) && strings.Contains(r.failure, "The API was down for") &&
 					!strings.Contains(r.failure, "no other node"), "the handover says: %s", r.failure)
-				told := r.ended.Goal.Trials[0].Gap
+				told := r.ended.Maintenance.Attempts[0].Outage
 				s.require(10, (told-s.outage).Abs() <= 500*time.Millisecond, "it tells of %s, and the outage was %s", told, s.outage)
 
 				problems := s.status(walled).Problems
@@ -69,7 +69,7 @@ func TestASuccessorThatClientsCannotReach(t *testing.T) {
 				} else {
 					before := s.outage
 					r = s.handOverTo("")
-					s.require(6, r.failure == "" && len(r.ended.Goal.Trials) == 1 && s.outage == before, "the next handover tries it again: %v", r.ended.Goal)
+					s.require(6, r.failure == "" && len(r.ended.Maintenance.Attempts) == 1 && s.outage == before, "the next handover tries it again: %v", r.ended.Maintenance)
 				}
 
 				walled.filtered = false
@@ -84,8 +84,8 @@ func TestARolloutStopsAtANodeThatClientsCannotReach(t *testing.T) {
 	for _, m := range []mode{arp4, elected} {
 		onHealthyClusters(t, m, 2, func(s schedule, _ *node, others []*node) {
 			others[0].filtered = true
-			r := &run{value: value{name: "new", mask: "32"}, hosts: s.nodes}
-			s.play(r)
+			r := &play{value: value{name: "new", mask: "32"}, hosts: s.nodes}
+			s.perform(r)
 			s.require(10, strings.Contains(r.failure, "The API was down for") && others[0].failure.Cause != "", "the rollout says: %s", r.failure)
 		})
 	}
@@ -126,8 +126,8 @@ func TestAnAddressThatIsLostUnderBGP(t *testing.T) {
 				report := s.status(n)
 				s.require(10, report.Works != nil && !*report.Works, "status on %s misses it: %v", n.name, report.Problems)
 			}
-			r, writes := &run{value: value{name: "old", mask: "32"}, hosts: s.nodes}, s.writes
-			s.play(r)
+			r, writes := &play{value: value{name: "old", mask: "32"}, hosts: s.nodes}, s.writes
+			s.perform(r)
 			s.sleep(second)
 			s.require(6, r.failure == "" && holder.carried != nil && s.isServed() && s.writes == writes, "a run does not put it back: %s", r.failure)
 			s.require(10, len(s.status(others[0]).Problems)+len(s.status(holder).Problems) == 0 || !s.logs, "status stays red")
@@ -139,12 +139,12 @@ func TestAForcedChangeWaitsForTheVIP(t *testing.T) {
 	for _, m := range []mode{arp4, elected} {
 		for _, f := range []flaw{sound, neverLeads, blackHole} {
 			onHealthyClusters(t, m, 3, func(s schedule, _ *node, _ []*node) {
-				r := &run{value: value{name: "new", mask: "32", flaw: f}, hosts: s.nodes, force: true}
-				s.play(r)
+				r := &play{value: value{name: "new", mask: "32", flaw: f}, hosts: s.nodes, force: true}
+				s.perform(r)
 				s.catchUp()
 				s.require(10, (r.failure == "") == (f == sound) && (f != sound || s.isServed()), "a forced run of %v ends with %q", r.value, r.failure)
 				for _, n := range s.nodes {
-					s.require(5, n.manifest.Summary.Shape == "new", "%s was not written", n.name)
+					s.require(5, n.manifest.Summary.PodTemplateHash == "new", "%s was not written", n.name)
 				}
 			})
 		}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
@@ -9,10 +10,10 @@ import (
 
 func (p *process) look(post *post, claim manifest.Claim, ask bool) fact.Address {
 	s := post.seatOf(p.on)
-	address := fact.Address{Name: post.ip, IP: post.ip, Link: "eth0", Interface: "eth0", OnLink: claim.OnLink, Routed: !claim.OnLink, Bridged: p.bridged(s)}
+	address := fact.Address{Name: post.ip, IP: post.ip, Link: "eth0", Interface: "eth0", InSubnet: claim.Mode.OnLink(), Routed: !claim.Mode.OnLink(), Temporary: p.bridged(s)}
 	if p.carries(s) {
-		if address.Carrier, address.Hidden = "eth0", claim.OnLink && !p.answers(post, p.on); address.Hidden {
-			address.Carrier = "eth1"
+		if address.AssignedInterface, address.OnWrongInterface = "eth0", claim.Mode.OnLink() && !p.answers(post, p.on); address.OnWrongInterface {
+			address.AssignedInterface = "eth1"
 		}
 	}
 	if s.announcer != nil {
@@ -24,15 +25,15 @@ func (p *process) look(post *post, claim manifest.Claim, ask bool) fact.Address 
 			answers = append(answers, n.name)
 		}
 	}
-	if ask = ask && claim.OnLink; ask && answers == nil {
-		address.Answers = fact.Absent[[]string]("silence")
+	if ask = ask && claim.Mode.OnLink(); ask && answers == nil {
+		address.Responders = fact.Absent[[]string]("silence")
 	} else if ask {
-		address.Answers = fact.Present(answers)
+		address.Responders = fact.Present(answers)
 	}
 	return address
 }
 
-func (p *process) Addresses(vips []string, claim manifest.Claim, probe fact.Probe) []fact.Address {
+func (p *process) Addresses(_ context.Context, vips []string, claim manifest.Claim, probe fact.Probe) []fact.Address {
 	time.Sleep(100 * time.Millisecond)
 	if p.step(); len(vips) == 0 {
 		return nil
@@ -49,7 +50,7 @@ func (p *process) Addresses(vips []string, claim manifest.Claim, probe fact.Prob
 
 func (p *process) connectFromOutside(address fact.Address) map[string]fact.Flag {
 	accepts := map[string]fact.Flag{}
-	for _, name := range address.Answers.Value() {
+	for _, name := range address.Responders.Value() {
 		accepts[name] = whether(p.accepts(&p.post, p.node(name)), "no answer")
 	}
 	if routed := p.resolve(&p.post); address.Routed && routed != p.on {
@@ -58,11 +59,11 @@ func (p *process) connectFromOutside(address fact.Address) map[string]fact.Flag 
 	return accepts
 }
 
-func (p *process) Reassign(addresses []fact.Address, _ manifest.Claim) error {
+func (p *process) AssignVIP(addresses []fact.Address, _ manifest.Claim) error {
 	return p.onSeats("puts %s back on its interface", addresses, func(s *seat) { s.carried, s.lost = &p.on.value, false })
 }
 
-func (p *process) Carried(services []fact.Service, claim manifest.Claim, ask bool) []fact.Address {
+func (p *process) ServiceAddresses(_ context.Context, services []fact.Service, claim manifest.Claim, ask bool) []fact.Address {
 	if address := p.look(&p.service, claim, ask); services != nil && address.Local() {
 		address.Service, address.Lease = services[0].Name, services[0].Lease
 		return []fact.Address{address}
@@ -70,7 +71,7 @@ func (p *process) Carried(services []fact.Service, claim manifest.Claim, ask boo
 	return nil
 }
 
-func (p *process) Paths(manifest.Claim) fact.Fact[[]string] {
+func (p *process) Advertisements(context.Context, manifest.Claim) fact.Fact[[]string] {
 	switch p.step(); {
 	case !p.on.running:
 		return fact.Unknown[[]string]("no process is found")
@@ -80,18 +81,26 @@ func (p *process) Paths(manifest.Claim) fact.Fact[[]string] {
 	return fact.Present([]string{peer})
 }
 
-func (p *process) Passes(manifest.APICheck) fact.Flag {
+func (p *process) CheckAPI(context.Context, manifest.APICheck) fact.Flag {
 	return whether(p.on.value.flaw != failsCheck, "a wrong certificate")
 }
 
-func (p *process) Neighbour(link string, _ []string) fact.Flag {
+func (p *process) Neighbour(_ context.Context, link string, _ []string) fact.Flag {
 	if link != "eth0" {
-		return fact.Unsure("silence")
+		return fact.Maybe("silence")
 	}
 	return fact.Yes()
 }
 
-func (p *process) Machine(ip string) string { return ip }
+func (p *process) HasAddress(context.Context, ...string) bool {
+	return p.on.carried != nil || p.bridged(&p.on.seat)
+}
+
+func (p *process) HasTemporaryVIP(manifest.Claim) bool { return p.bridged(&p.on.seat) }
+
+func (p *process) RunsKubeVIP(manifest.Claim) bool { return p.on.running }
+
+func (p *process) MAC(ip string) string { return ip }
 
 // onSeats is one effect on this node's seat for each address.
 func (p *process) onSeats(deed string, addresses []fact.Address, change func(*seat)) error {
@@ -105,11 +114,15 @@ func (p *process) onSeats(deed string, addresses []fact.Address, change func(*se
 	return nil
 }
 
-func (p *process) Bridge(addresses []fact.Address, lasting bool) error {
-	return p.onSeats("holds a temporary copy of %s", addresses, func(s *seat) { s.bridger, p.run.lasting[s] = p, lasting && s == &p.on.seat })
+func (p *process) AddTemporaryVIP(addresses []fact.Address, lasting bool) error {
+	return p.onSeats("holds a temporary copy of %s", addresses, func(s *seat) { s.bridger, p.play.lasting[s] = p, lasting && s == &p.on.seat })
 }
 
-func (p *process) Point(machines map[string]string, quiet bool) error {
+func (p *process) Announce(macs map[string]string) error { return p.announce(macs, false) }
+
+func (p *process) StopAnnouncing() error { return p.announce(nil, true) }
+
+func (p *process) announce(machines map[string]string, quiet bool) error {
 	if err := p.effect(); err != nil {
 		return err
 	}
@@ -130,18 +143,24 @@ func (p *process) Point(machines map[string]string, quiet bool) error {
 	return nil
 }
 
-func (p *process) Aim(_ []fact.Address, machines map[string]string) error {
+func (p *process) SetNeighbor(_ []fact.Address, machines map[string]string) error {
 	if name := machines[p.ip]; name != "" {
 		p.aimed = p.node(name)
 	}
 	return nil
 }
 
-func (p *process) Sweep(addresses []fact.Address) error {
+func (p *process) UnassignVIP(addresses []fact.Address) error {
 	return p.onSeats("takes %s off its interface", addresses, func(s *seat) { s.carried = nil })
 }
 
-func (p *process) Unbridge(addresses []fact.Address, release bool) error {
+func (p *process) RemoveTemporaryVIP(addresses []fact.Address) error {
+	return p.remove(addresses, false)
+}
+
+func (p *process) ReleaseVIP(addresses []fact.Address) error { return p.remove(addresses, true) }
+
+func (p *process) remove(addresses []fact.Address, release bool) error {
 	deed := "drops its temporary copy of %s"
 	if release {
 		deed = "resets the connections on %s, and gives the address up"
@@ -161,7 +180,7 @@ func (p *process) Unbridge(addresses []fact.Address, release bool) error {
 func (p *process) fallSilent() {
 	for _, post := range p.posts() {
 		if s := post.seatOf(p.on); s.bridger == p {
-			if s.bridger, s.pointed, s.announcer, s.bridgeUntil = nil, nil, nil, p.now+40*second; p.run.lasting[s] {
+			if s.bridger, s.pointed, s.announcer, s.bridgeUntil = nil, nil, nil, p.now+40*second; p.play.lasting[s] {
 				s.bridgeUntil = p.now + time.Hour
 			}
 		}

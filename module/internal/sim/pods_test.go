@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"vipboot.kubevip/module/internal/agent"
+	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/reconcile"
 )
 
 // flaw is how a Pod fails although the module accepts it.
@@ -73,9 +74,9 @@ func (m mode) vip() string {
 }
 
 // render puts the secret wherever the real thing is made from passwords.
-func (w *world) render(v value, host string) agent.Manifest {
+func (w *world) render(v value, host string) reconcile.Manifest {
 	claim := manifest.Claim{
-		Addresses: []string{w.mode.vip()}, Lease: "lock", OnLink: w.mode <= arp6, Interface: "eth0", Mask: v.mask, Identity: host,
+		Addresses: []string{w.mode.vip()}, Lease: "lock", Mode: kubevip.ARP, Interface: "eth0", Mask: v.mask, Identity: host,
 		Duration: 5 * time.Second, Renew: 3 * time.Second, Retry: time.Second,
 	}
 	if v.flaw == wrongLink {
@@ -84,8 +85,8 @@ func (w *world) render(v value, host string) agent.Manifest {
 	if w.mode == unelected {
 		claim.Lease = ""
 	}
-	if claim.BGP = w.mode > arp6; claim.BGP {
-		claim.Peers = []string{peer}
+	if w.mode > arp6 {
+		claim.Mode, claim.Peers = kubevip.BGP, []string{peer}
 	}
 	if v.flaw == failsCheck {
 		claim.Check = &manifest.APICheck{}
@@ -95,5 +96,5 @@ func (w *world) render(v value, host string) agent.Manifest {
 	}
 	digest := fmt.Sprint(secret, v.name, host)
 	w.values[digest] = v
-	return agent.Manifest{Text: []byte(digest), Digest: digest, Summary: manifest.Summary{Claim: claim, Workload: digest, Shape: v.name, Kubeconfig: "admin.conf"}}
+	return reconcile.Manifest{Text: []byte(digest), Digest: digest, Summary: manifest.Summary{Claim: claim, PodHash: digest, PodTemplateHash: v.name, Kubeconfig: "admin.conf"}}
 }

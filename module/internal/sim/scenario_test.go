@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"gopkg.in/yaml.v3"
 
-	"vipboot.kubevip/module/internal/plan"
+	"vipboot.kubevip/module/internal/run"
 )
 
 var record = flag.Bool("record", false, "write the transcripts in testdata/scenarios anew")
@@ -34,6 +34,7 @@ type scenarioRun struct {
 	Hosts                    []string
 	Check, Force, Command    bool
 	KillAfter                string        `yaml:"kill_after"`
+	SignalAfter              string        `yaml:"signal_after"`
 	LoseTurn                 int           `yaml:"lose_turn"`
 	Beside                   time.Duration `yaml:"beside"`
 }
@@ -89,8 +90,8 @@ func (w *world) damageAs(t *testing.T, n *node, fault string) {
 	}
 }
 
-func (given scenarioRun) in(t *testing.T, w *world) *run {
-	r := &run{
+func (given scenarioRun) in(t *testing.T, w *world) *play {
+	r := &play{
 		value: value{name: "new", mask: "32"}, hosts: w.nodes,
 		onlyLooks: given.Check, force: given.Force, loseAt: given.LoseTurn, lostForGood: true,
 	}
@@ -101,7 +102,10 @@ func (given scenarioRun) in(t *testing.T, w *world) *run {
 		r.value.flaw = flawNamed(t, given.Pod)
 	}
 	if given.Operation != "rollout" {
-		r.goal = plan.Goal{Kind: plan.GoalKind(given.Operation), From: strings.Fields(given.From), To: given.To}
+		r.operation, r.request.To = run.Operation(given.Operation), given.To
+	}
+	if given.From != "" {
+		r.request.From = []string{given.From}
 	}
 	if given.Command {
 		r.strategy = commandLine
@@ -128,6 +132,8 @@ func (s scenario) transcript(t *testing.T) string {
 		w.onTell = func(line string) {
 			if given.KillAfter != "" && strings.Contains(line, given.KillAfter) {
 				r.killAt, r.killsModule, w.onTell = r.steps+1, true, nil
+			} else if given.SignalAfter != "" && strings.Contains(line, given.SignalAfter) {
+				r.interruptAt, w.onTell = r.steps+1, nil
 			}
 		}
 		if given.Beside > 0 {
@@ -136,12 +142,14 @@ func (s scenario) transcript(t *testing.T) string {
 		if index+1 < len(s.Runs) && s.Runs[index+1].Beside > 0 {
 			r.orphans.Go(func() {
 				w.sleep(s.Runs[index+1].Beside)
-				w.play(s.Runs[index+1].in(t, w))
+				w.perform(s.Runs[index+1].in(t, w))
 			})
 		}
-		w.play(r)
+		w.perform(r)
 		r.orphans.Wait()
-		said = append(said, r.said()...)
+		if !r.dead {
+			said = append(said, r.said...)
+		}
 	}
 	w.catchUp()
 	lines := append(w.story, "", fmt.Sprintf("The API was down for %.1f s.", w.outage.Seconds()))
@@ -149,32 +157,6 @@ func (s scenario) transcript(t *testing.T) string {
 		lines = append(lines, "> "+line)
 	}
 	return strings.Join(lines, "\n") + "\n"
-}
-
-// said is what the operator is told.
-func (r *run) said() (lines []string) {
-	ledger := r.ended
-	switch {
-	case r.dead:
-		return nil
-	case r.surveys != nil:
-		_, lines = plan.Forecast(r.hosts[0].name, []string{"cp1", "cp2", "cp3"}, r.surveys)
-	case ledger.Goal.Kind == plan.Drill:
-		for _, row := range ledger.DrillTable() {
-			lines = append(lines, strings.Join(row, "  "))
-		}
-	}
-	lines = append(lines, ledger.Goal.Story...)
-	for _, member := range ledger.Members {
-		lines = append(lines, member.Notes...)
-		for _, warning := range member.Warnings {
-			lines = append(lines, "warning: "+warning)
-		}
-	}
-	if ledger.Failure != "" {
-		lines = append(lines, "error: "+ledger.Failure)
-	}
-	return lines
 }
 
 func TestScenarios(t *testing.T) {

@@ -12,7 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"vipboot.kubevip/module/internal/plan"
+	"vipboot.kubevip/module/internal/report"
+	"vipboot.kubevip/module/internal/run"
 )
 
 var (
@@ -24,7 +25,7 @@ var (
 // schedule is a cluster in some state, a run against it, and what else happens meanwhile.
 type schedule struct {
 	*world
-	first, rival *run
+	first, rival *play
 	rivalAfter   time.Duration
 	// healthy means that nothing is wrong with the cluster, and nothing happens to it or to the run.
 	healthy bool
@@ -112,7 +113,7 @@ func (s *schedule) damage() (damaged bool) {
 			}
 		case 5:
 			if follows && n.kubeletUp {
-				n.manifest.Digest, n.manifest.Summary.Workload, n.wasGood = "", "", false
+				n.manifest.Digest, n.manifest.Summary.PodHash, n.wasGood = "", "", false
 			}
 		case 6:
 			if n.unpeered = follows && s.mode > arp6; follows && s.mode <= arp6 && !s.startedDown {
@@ -132,7 +133,7 @@ func (s *schedule) damage() (damaged bool) {
 }
 
 func (s *schedule) drawRuns() {
-	r := &run{value: value{name: "new", mask: pick(s.random, "32", "32", "24")}, hosts: slices.Clone(s.nodes)}
+	r := &play{value: value{name: "new", mask: pick(s.random, "32", "32", "24")}, hosts: slices.Clone(s.nodes)}
 	if s.first = r; s.chance(45) {
 		r.value.flaw = s.possible(1 + flaw(s.random.IntN(int(flaws-1))))
 	}
@@ -159,12 +160,12 @@ func (s *schedule) drawRuns() {
 		s.accidentAt, s.accident = s.now+s.between(0, 30*second), func() { victim.apiUp = false }
 	case 6, 7:
 		s.rivalAfter = s.between(0, 20*second)
-		s.rival = &run{value: pick(s.random, value{name: "rival", mask: "32"}, value{name: "old", mask: "32"}), hosts: s.nodes}
+		s.rival = &play{value: pick(s.random, value{name: "rival", mask: "32"}, value{name: "old", mask: "32"}), hosts: s.nodes}
 		if s.startedDown {
 			s.rival.value.name = "rival"
 		}
 	case 8:
-		if s.healthy = healthy; healthy && r.goal.Kind == "" && s.mode <= arp6 && len(s.nodes) > 2 && victim != s.leader(&s.post) && !victim.service.leading {
+		if s.healthy = healthy; healthy && r.isRollout() && s.mode <= arp6 && len(s.nodes) > 2 && victim != s.leader(&s.post) && !victim.service.leading {
 			s.healthy, s.stalled, victim.kubeletUp = false, victim, false
 		}
 	default:
@@ -217,9 +218,9 @@ func (s schedule) checkOutage(wasServed bool) {
 func (s schedule) execute() {
 	r := s.first
 	s.checkStatus(pick(s.random, s.nodes...))
-	rehearsal := &run{value: r.value, hosts: r.hosts, goal: r.goal, onlyLooks: true}
+	rehearsal := &play{value: r.value, hosts: r.hosts, operation: r.operation, request: r.request, onlyLooks: true}
 	if s.chance(10) {
-		s.play(rehearsal)
+		s.perform(rehearsal)
 	}
 	s.outage, s.avoidableOutage, s.service.outage, s.servedAlone = 0, 0, 0, map[*node]bool{}
 	started, wasServed, serviceWasServed := s.now, s.isServed(), s.accepts(&s.service, s.service.cached)
@@ -227,15 +228,15 @@ func (s schedule) execute() {
 	if s.rival != nil {
 		r.orphans.Go(func() {
 			s.sleep(s.rivalAfter)
-			s.play(s.rival)
+			s.perform(s.rival)
 		})
 	}
-	s.play(r)
+	s.perform(r)
 	if !r.dead {
 		r.orphans.Wait()
 		s.checkGoal(holder)
 		s.checkEnd(wasServed)
-		s.checkForecast(rehearsal.surveys)
+		s.checkForecast(rehearsal)
 	}
 	s.require(9, s.now-started < time.Duration(len(s.nodes)+1)*200*second, "the run took %s", s.now-started)
 
@@ -244,7 +245,7 @@ func (s schedule) execute() {
 	for _, n := range s.nodes {
 		n.kubeletUp, n.apiUp, n.reported, n.denied, n.unpeered = true, true, true, false, false
 	}
-	last := &run{value: value{name: "last", mask: "32"}, hosts: s.nodes}
+	last := &play{value: value{name: "last", mask: "32"}, hosts: s.nodes}
 	if r.value.flaw == sound && s.chance(70) {
 		last.value = r.value
 	}
@@ -252,7 +253,7 @@ func (s schedule) execute() {
 		s.sleep(30 * second)
 	}
 	s.startedDown = s.startedDown || !s.isServed()
-	s.play(last)
+	s.perform(last)
 	s.require(5, last.failure == "", "the last run fails:%s", last.failure)
 	s.checkOutage(wasServed)
 	if r.value.flaw == sound && !r.dead && s.healthy && serviceWasServed {
@@ -261,23 +262,17 @@ func (s schedule) execute() {
 	r.orphans.Wait()
 	s.sleep(45 * second)
 	s.checkAtRest(last.value, r.faultAt != 0 || s.accidentAt != 0)
-	s.play(&run{value: last.value, hosts: s.nodes, onlyLooks: true})
+	s.perform(&play{value: last.value, hosts: s.nodes, onlyLooks: true})
 }
 
 // checkForecast holds check mode to the order that the run then took.
-func (s schedule) checkForecast(surveys []plan.Ledger) {
+func (s schedule) checkForecast(rehearsal *play) {
 	r := s.first
-	if surveys == nil || !s.healthy || r.strategy != linear || r.failure != "" {
+	if rehearsal.said == nil || !r.isRollout() || !s.healthy || r.strategy != linear || r.failure != "" {
 		return
 	}
-	names := func(nodes []*node) (all []string) {
-		for _, n := range nodes {
-			all = append(all, n.name)
-		}
-		return all
-	}
-	order, _ := plan.Forecast(surveys[0].Members[0].Host, names(r.hosts), surveys)
-	s.require(10, slices.Equal(order, names(r.changed)), "check mode foretold %v, and the order was %v", order, names(r.changed))
+	order := report.WouldRestart.With(strings.Join(names(r.changed), ", then "))
+	s.require(10, strings.Contains(fmt.Sprint(rehearsal.said), order), "check mode said %v. The run: %s", rehearsal.said, order)
 }
 
 // checkEnd judges a run that was not killed.
@@ -289,30 +284,30 @@ func (s schedule) checkEnd(wasServed bool) {
 		s.require(6, s.isServed(), "the VIP is down after the run:%s", r.failure)
 	}
 	whole := len(r.hosts) == len(s.nodes)
-	if s.mode > arp6 && r.ended.Approach == plan.Repair && r.failure == "" && s.accidentAt == 0 && s.rival == nil {
-		watched := slices.ContainsFunc(r.ended.Members, func(m plan.Member) bool { return m.Touched && !m.Unverified })
+	if s.mode > arp6 && r.ended.Strategy == run.AllAtOnce && r.failure == "" && s.accidentAt == 0 && s.rival == nil {
+		watched := slices.ContainsFunc(r.ended.Nodes, func(n run.Node) bool { return n.Touched && n.Status != run.Unobserved })
 		s.require(10, !watched || slices.ContainsFunc(s.nodes, s.peered), "a repair succeeds, and no node announces the VIP")
 	}
 	// With no log to tell of the others' sessions, a BGP node is not changed alone.
-	if s.healthy && r.value.flaw == sound && r.goal.Kind == "" && (s.mode <= arp6 || s.logs || (whole && r.strategy != commandLine)) {
+	if s.healthy && r.value.flaw == sound && r.isRollout() && (s.mode <= arp6 || s.logs || (whole && r.strategy != commandLine)) {
 		s.require(5, r.failure == "", "a sound change fails:%s", r.failure)
 	}
-	if r.goal.Kind != "" {
+	if !r.isRollout() {
 		return
 	}
 	if s.stalled != nil && whole && r.strategy == linear && r.value.flaw == sound {
-		s.require(5, r.failure == "" && s.stalled.manifest.Summary.Shape == r.value.name, "a dead kubelet blocks the run:%s", r.failure)
+		s.require(5, r.failure == "" && s.stalled.manifest.Summary.PodTemplateHash == r.value.name, "a dead kubelet blocks the run:%s", r.failure)
 	}
 	unseen := len(s.nodes) == 1 && (r.value.flaw == blackHole || r.value.flaw == wrongServiceLink)
 	if s.healthy && whole && r.strategy == linear && r.value.flaw != sound && !unseen {
 		s.require(10, r.failure != "", "a run of %v succeeds", r.value)
 		for _, n := range s.nodes {
-			s.require(6, n.manifest.Summary.Shape == "old", "%s keeps %v", n.name, r.value)
+			s.require(6, n.manifest.Summary.PodTemplateHash == "old", "%s keeps %v", n.name, r.value)
 		}
 	}
 	if s.rival != nil && whole && r.strategy == linear && r.failure == "" && s.rival.failure == "" {
-		shape := s.nodes[0].manifest.Summary.Shape
-		s.require(1, !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.manifest.Summary.Shape != shape }), "two runs have left two values")
+		shape := s.nodes[0].manifest.Summary.PodTemplateHash
+		s.require(1, !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.manifest.Summary.PodTemplateHash != shape }), "two runs have left two values")
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"vipboot.kubevip/module/internal/agent"
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/reconcile"
 )
 
 const (
@@ -84,12 +84,12 @@ type node struct {
 	filtered bool
 	failure  fact.HandoverFailure
 
-	manifest agent.Manifest
+	manifest reconcile.Manifest
 	// mark counts the restarts that the manifest has asked for.
 	mark    int
 	journal *fact.Journal
-	backups []agent.Manifest
-	stages  []int
+	backups []reconcile.Manifest
+	stages  []string
 	granted map[string]bool
 	// busy is the process that has the node's own lock.
 	busy *process
@@ -106,7 +106,7 @@ type node struct {
 }
 
 type kubelet struct {
-	pod    agent.Manifest
+	pod    reconcile.Manifest
 	value  value
 	state  fact.Pod
 	mirror fact.Pod

@@ -7,28 +7,17 @@
   block:
     - name: Move the VIP to a node that stays
       ansible.builtin.include_tasks: vacate.yml
-      vars:
-        kube_vip_best_effort: true
+      vars: {kube_vip_best_effort: true}
       when: kubevip_staying | length > 0
 
     - name: Take kube-vip, the VIP and the stored state away
-      vipboot.kubevip.kubevip_manifest:
-        from_variables: kubevip_variable_of
-        reuse_settings: true
-        state: absent
-        force: true
+      vipboot.kubevip.kubevip_manifest: {_step: leave}
       ignore_unreachable: true
       ignore_errors: "{{ kube_vip_best_effort | default(false) | bool }}"
       register: kubevip_left
 
     - name: Delete the node's RBAC from one that stays
-      vipboot.kubevip.kubevip_manifest:
-        step: forget
-        reuse_settings: true
-        inventory_hostname: "{{ kubevip_staying[0] }}"
-        node_root: "{{ hostvars[kubevip_staying[0]].kube_vip_node_root | default('') }}"
-        relay:
-          leaving: ["{{ kube_override_hostname | default(inventory_hostname, true) }}"]
+      vipboot.kubevip.kubevip_manifest: {_step: forget, inventory_hostname: "{{ kubevip_staying[0] }}"}
       delegate_to: "{{ kubevip_staying[0] | default(inventory_hostname) }}"
       ignore_unreachable: true
       ignore_errors: "{{ kube_vip_best_effort | default(false) | bool }}"

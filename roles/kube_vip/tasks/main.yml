@@ -1,16 +1,13 @@
 ---
 # Even a skipped task costs time on every host, so all but the first call is behind one include.
-# The plan step itself heeds kube_vip_enabled, and fails on an empty group.
+# The step itself heeds kube_vip_enabled, and fails on an empty group.
 - name: Write the kube-vip manifest, or plan its rollout
-  vipboot.kubevip.kubevip_manifest:
-    from_variables: kubevip_variable_of
-    step: plan
+  vipboot.kubevip.kubevip_manifest: {_step: prepare}
   register: kubevip_result
   when: kube_vip_group in group_names or not groups.get(kube_vip_group)
 
-# An import in the included file evaluates this path again, without the host's variables.
 - name: Go on with what involves the other control planes  # noqa: run-once[task]
-  ansible.builtin.include_tasks: "{{ kubevip_result.next | default('rollout') }}.yml"
-  when: "'next' in kubevip_result"
+  ansible.builtin.include_tasks: "{{ kubevip_result.tasks | default('_rollout.yml') }}"
+  when: "'tasks' in kubevip_result"
   # If no host has more to do, the first skips this for all. Only that one looks, since a play may have thousands.
-  run_once: "{{ inventory_hostname == ansible_play_batch[0] and ansible_play_batch | vipboot.kubevip.all_done(hostvars) }}"
+  run_once: "{{ inventory_hostname == ansible_play_batch[0] and ansible_play_batch | vipboot.kubevip._all_done(hostvars) }}"

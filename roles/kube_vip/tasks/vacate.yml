@@ -1,5 +1,4 @@
 ---
 - name: Move the VIP off the hosts that are about to be worked on
-  ansible.builtin.import_tasks: goal.yml
-  vars:
-    kubevip_goal: vacate
+  ansible.builtin.import_tasks: handover.yml
+  vars: {kubevip_operation: vacate}

@@ -1,0 +1,49 @@
+package handover
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/kubevip"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/run"
+)
+
+// A kube-vip that is stopped while it believes that it leads releases the lease, and so takes it from the successor.
+func TestTheOldKubeVIPSeesTheTransferBeforeItIsStopped(t *testing.T) {
+	claim := manifest.Claim{
+		Addresses: []string{"192.0.2.100"}, Lease: "lock", Mode: kubevip.ARP, Retry: time.Second, HangsAfterLostLease: true,
+	}
+	running := manifest.Summary{Claim: claim, PodHash: "old"}
+	self := fact.ControlPlane{Name: "cp1", Pod: fact.Present(fact.Pod{Summary: running, UID: "one"}), Kubelet: fact.Yes()}
+	successor := fact.ControlPlane{Name: "cp2", Pod: self.Pod}
+	view := &fact.View{
+		Files:   fact.Files{Manifest: running},
+		Cluster: fact.Cluster{Node: fact.Present("cp1"), ControlPlanes: fact.Present([]fact.ControlPlane{self})},
+		Lease:   fact.Present(fact.Lease{Holder: "cp1"}), Holder: fact.Present("cp1"), Lock: fact.Present(fact.Lock{}),
+		Addresses: []fact.Address{{
+			Name: "192.0.2.100", IP: "192.0.2.100", Lease: "lock", AssignedInterface: "eth0", Responders: fact.Absent[[]string](""),
+		}},
+	}
+	h, missing := Prepare(view, Request{Successor: successor, Transfers: []run.Transfer{{Lease: "lock", Identity: "cp2"}}})
+	if missing != "" {
+		t.Fatal(missing)
+	}
+	const transferredAt = time.Second
+	view.Now = transferredAt
+	h.Next(run.Observation{View: view, HoldsLock: true})
+	// The successor is as quick as can be.
+	view.Lease, view.Holder = fact.Present(fact.Lease{Holder: "cp2"}), fact.Present("cp2")
+	view.Addresses[0].Responders = fact.Present([]string{"its MAC"})
+	for ; view.Now < 10*time.Second; view.Now += 100 * time.Millisecond {
+		decision, _ := h.Next(run.Observation{View: view, HoldsLock: true})
+		if slices.ContainsFunc(decision.Actions, func(a run.Action) bool { return a.Verb == run.RecreatePod }) {
+			break
+		}
+	}
+	if waited := view.Now - transferredAt; waited <= claim.Retry || waited > 2*claim.Retry {
+		t.Errorf("its pod is replaced %s after the transfer, and it reads the lease every %s", waited, claim.Retry)
+	}
+}

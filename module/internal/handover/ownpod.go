@@ -1,0 +1,99 @@
+package handover
+
+import (
+	"slices"
+	"time"
+
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/report"
+	"vipboot.kubevip/module/internal/run"
+)
+
+// ownPod is the old holder's kube-vip, which exits when it loses the lease.
+type ownPod struct {
+	before fact.Pod
+	// kubeletDown means that nothing would start it again.
+	kubeletDown             bool
+	mustRecreate, recreated bool
+	syncedAt                time.Duration
+}
+
+// wait also keeps the kubelet from putting off a pod that was recreated.
+func (p *ownPod) wait(o run.Observation, missing string) run.Decision {
+	if p.recreated && o.Now-p.syncedAt >= run.KubeletSyncInterval {
+		p.syncedAt = o.Now
+		return run.WaitFor(missing, run.Action{Verb: run.TriggerKubeletSync})
+	}
+	return run.WaitFor(missing)
+}
+
+func (h *Handover) oldHolderLetGo(o run.Observation) bool {
+	return !slices.ContainsFunc(h.moving(o), func(a fact.Address) bool { return a.AssignedInterface != "" })
+}
+
+// oldHolderSawTransfer reports whether this node's kube-vip can be stopped. Before that it would release the lease,
+// and so take it from the successor.
+func (h *Handover) oldHolderSawTransfer(o run.Observation) bool {
+	return o.Now-h.transferredAt > o.Claim().Retry*3/2
+}
+
+// canRecreatePod is false under an open journal, which is tied to the manifest that a new pod changes.
+func (h *Handover) canRecreatePod(view *fact.View) bool {
+	return view.Journal == nil && !h.pod.kubeletDown
+}
+
+// wouldNeverCampaign reports whether this node's kube-vip would outlive the handover, and never be a candidate again.
+// v1.0.3 does that for a Service that it has lost.
+func (h *Handover) wouldNeverCampaign(view *fact.View) bool {
+	claim := view.Claim()
+	exits := !claim.HangsAfterLostLease &&
+		slices.ContainsFunc(h.Transfers, func(transfer run.Transfer) bool { return claim.ExitsWithLease(transfer.Lease) })
+	return !exits && h.canRecreatePod(view)
+}
+
+// needsNewPod reports whether the handover would leave this node without a candidate, for good or for a back-off.
+func (h *Handover) needsNewPod(view *fact.View) bool {
+	backsOff := h.pod.before.HasEnded() && view.Self().Uptime() < run.BackOffWindow && h.canRecreatePod(view)
+	return (h.wouldNeverCampaign(view) && !h.PodWillChange) || (backsOff && h.Request.Rejoin)
+}
+
+// mayRecreatePod lets a route stand for as long as the old kube-vip keeps it. On a link the temporary VIP serves.
+func (h *Handover) mayRecreatePod(o run.Observation) bool {
+	switch {
+	case !h.pod.mustRecreate || h.transferredAt == 0 || !h.oldHolderSawTransfer(o):
+		return false
+	case h.phase == awaitAnyHolder:
+		return h.oldHolderLetGo(o)
+	}
+	return h.phase == releaseVIP || (h.phase == awaitOldHolder && !h.routed)
+}
+
+func (h *Handover) recreatePod(o run.Observation) run.Decision {
+	h.pod.mustRecreate, h.pod.recreated, h.pod.syncedAt = false, true, o.Now
+	return run.DoWhileWaiting(run.Action{Verb: run.RecreatePod})
+}
+
+// Rejoin is the wait for this node's kube-vip to be a candidate again.
+// It keeps the next handover from trusting the report on a kube-vip that has ended.
+type Rejoin struct{ pod ownPod }
+
+// RejoinScope is what that wait needs to see.
+var RejoinScope = run.Scope{SkipServices: true}
+
+// ChangedManifest reports whether the handover has rewritten the manifest, to recreate the pod.
+func (r *Rejoin) ChangedManifest() bool { return r.pod.recreated }
+
+// Next proceeds when the wait is over. missing is empty unless it has timed out.
+func (r *Rejoin) Next(o run.Observation) (decision run.Decision, missing string) {
+	before, pod := r.pod.before, o.Self().Pod.Value()
+	switch {
+	case !pod.Runs() || (pod.UID == before.UID && pod.Started.Equal(before.Started)):
+		missing = report.NotRunningAgain
+	case o.Claim().Mode.HasSessions() && !o.Advertisements.IsPresent():
+		missing = o.Advertisements.Why()
+	}
+	if missing != "" && !o.Overdue() {
+		return r.pod.wait(o, missing), ""
+	}
+	return run.Decision{}, missing
+}

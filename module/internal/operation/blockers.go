@@ -1,0 +1,118 @@
+package operation
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/network"
+	"vipboot.kubevip/module/internal/settings"
+)
+
+// blockers lists why the change must not be made while kube-vip serves. They do not stand in the way of a repair.
+func (c *call) blockers(ctx context.Context) []string {
+	if c.Settings.Force {
+		return nil
+	}
+	s, old, next := c.Settings, c.Dest.Found.Claim(), c.spec.Pod.Claim()
+	var all []string
+	switch option, change := old.Conflict(next); {
+	case option == "address":
+		all = append(all, fmt.Sprintf("%s would change %s on a live cluster, whose certificates and kubeconfigs name the old one. "+
+			"First add the new address to the API servers' certificates and point every kubeconfig at a node's own address. "+
+			"Then run once on all control planes with %s=true, and point the kubeconfigs at the new VIP.", s.Name(option), change, s.Name("force")))
+	case option != "":
+		all = append(all, fmt.Sprintf("%s would change %s on a live cluster, and during a rollout old and new pods would hold side by side. "+
+			"Keep the old setting, or run once on all control planes together with %s=true, which takes the API down while they restart.",
+			s.Name(option), change, s.Name("force")))
+	case len(next.Addresses) == 0:
+		all = append(all, c.endpointBlocker(ctx, "With "+s.Name("controlplane_enabled")+" off the VIP would go")...)
+	}
+	if s.RolloutTimeout == 0 {
+		return all
+	}
+	if kubeconfig := c.spec.Pod.Kubeconfig(); !c.spec.Identity.Planned {
+		if proof, denial := c.API.Prove(ctx, kubeconfig, c.spec.Identity.Rights); proof == credentials.Denied {
+			all = append(all, fmt.Sprintf("kube-vip could not work with %s, as %v. Grant it that right first.", kubeconfig, denial))
+		}
+	}
+	switch local := c.API.Local(ctx); {
+	case local.Client == nil, local.Registered && local.Node == s.Node:
+	case !local.Registered && c.Dest.Found.IsKubeVIP():
+		all = append(all, fmt.Sprintf("No Node is named %s, so the change could not be verified. Set %s to the Node's name. "+
+			"If the node has not finished joining, run on it alone with %s=0.", s.Node, s.Name("node_name"), s.Name("rollout_timeout")))
+	case local.Registered && s.Given("node_name") && !strings.EqualFold(old.Identity, next.Identity):
+		all = append(all, fmt.Sprintf("No Node is named %s; this one is %s. Set %s to that.", s.Node, local.Node, s.Name("node_name")))
+	}
+	return all
+}
+
+// checkOtherControlPlanes keeps a node that has no running Pod to go by from holding beside the others.
+func (c *call) checkOtherControlPlanes(ctx context.Context) error {
+	if !c.spec.Differs || c.Settings.Force || (c.KubeadmRan && c.Dest.Found.IsKubeVIP()) {
+		return nil
+	}
+	claims := map[string]manifest.Claim{}
+	for name, peer := range c.Relay.Claims {
+		claims[name] = peer.Claim
+	}
+	if !c.IsFresh() {
+		cluster := c.API.Cluster(ctx, manifest.Summary{})
+		for _, other := range cluster.ControlPlanes.Value() {
+			if pod := other.Pod.Value(); pod.Runs() && other.Name != cluster.Node.Value() {
+				claims[other.Name] = pod.Claim
+			}
+		}
+	} else if c.Relay.Claims != nil && len(claims) == 0 {
+		c.warn("The VIP is in use, and no other control plane could be asked for its settings. Make sure that this node has the same.")
+	}
+	for _, name := range slices.Sorted(maps.Keys(claims)) {
+		if option, change := claims[name].Conflict(c.spec.Pod.Claim()); option != "" {
+			return settings.Refusal{fmt.Sprintf("%s differs from what kube-vip on %s runs: it would change %s, "+
+				"and the two would hold side by side. Give this node the cluster's setting, "+
+				"or run on all control planes together with %s=true.", c.Settings.Name(option), name, change, c.Settings.Name("force"))}
+		}
+	}
+	return nil
+}
+
+// endpointBlocker asks everything that could name the VIP, as an endpoint is moved in several steps.
+func (c *call) endpointBlocker(ctx context.Context, harm string) []string {
+	s, vips := c.Settings, c.Dest.Found.Claim().Addresses
+	if len(vips) == 0 || !c.KubeadmRan {
+		return nil
+	}
+	var users []string
+	note := func(user, host string) {
+		if pointsAt(ctx, host, vips) {
+			users = append(users, user)
+		}
+	}
+	note(s.Name("loadbalancer_apiserver"), s.EndpointAddress())
+	for _, name := range []string{credentials.AdminConf, credentials.KubeletConf} {
+		config, _ := c.Node.Kubeconfig(name)
+		note(name, credentials.HostOf(config.Server))
+	}
+	if client := c.API.Local(ctx).Client; client != nil {
+		note("the ConfigMap kube-public/cluster-info", credentials.HostOf(client.Endpoint(ctx)))
+	}
+	if len(users) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: the cluster's endpoint is still the VIP %s, according to %s. Move the endpoint first, or set %s=true.",
+		harm, strings.Join(vips, ","), strings.Join(users, " and "), s.Name("force"))}
+}
+
+func pointsAt(ctx context.Context, host string, vips []string) bool {
+	if host == "" || settings.IsVIP(host, vips) {
+		return host != ""
+	}
+	for _, vip := range vips {
+		vips = slices.Concat(vips, network.Resolve(ctx, vip))
+	}
+	return slices.ContainsFunc(network.Resolve(ctx, host), func(address string) bool { return settings.IsVIP(address, vips) })
+}

@@ -1,0 +1,31 @@
+package operation
+
+import (
+	"context"
+
+	"vipboot.kubevip/module/internal/run"
+)
+
+func (c *call) maintenance() run.Maintenance {
+	request := run.Maintenance{To: c.Settings.HandoverTo, BestEffort: c.Settings.BestEffort}
+	if from := c.Settings.HandoverFrom; from != "" {
+		request.From = []string{from}
+	}
+	return request
+}
+
+// survey is each host's first call in a handover, a vacate or a drill by the role.
+func (c *call) survey(ctx context.Context) error {
+	result, err := c.reconciler().Survey(ctx, c.request(), c.maintenance())
+	c.out.Relay.State, c.out.Relay.Route = result.State, result.Route
+	return err
+}
+
+// handover moves what this node holds, and calls no other.
+func (c *call) handover(ctx context.Context) error {
+	result, err := c.reconciler().Handover(ctx, c.maintenance(), c.Relay.State)
+	if !c.waitsForLock(result) {
+		c.add(result)
+	}
+	return err
+}

@@ -1,0 +1,127 @@
+package planner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"vipboot.kubevip/module/internal/report"
+	"vipboot.kubevip/module/internal/run"
+)
+
+// Opening is what a run begins with.
+type Opening struct {
+	Operation run.Operation `json:"operation"`
+	// Hosts are the control planes that the play can still call, and Batch those that have just made their first call.
+	Hosts []string `json:"hosts"`
+	Batch []string `json:"batch"`
+	// Parts has what each host's latest first call has returned: a state with that one node.
+	Parts []run.State `json:"parts"`
+	// Unreached says, by host, why a survey has failed.
+	Unreached map[string]string `json:"unreached"`
+}
+
+// Part is the state that a host brings to a run, or with which it makes a run alone.
+func Part(operation run.Operation, request run.Request) run.State {
+	node := run.Node{Request: request, Status: run.Unchanged}
+	if request.Stage != "" {
+		node.Status = run.Pending
+	}
+	return run.State{Operation: operation, Nodes: []run.Node{node}, Summary: run.Summary{Initiator: request.Host}}
+}
+
+// Begin joins the hosts' parts.
+func Begin(opening Opening) run.State {
+	if opening.Operation == run.Rollout {
+		return beginRollout(opening)
+	}
+	return beginMaintenance(opening)
+}
+
+func beginRollout(opening Opening) run.State {
+	state, nodes := run.State{Operation: run.Rollout}, map[string]run.Node{}
+	var refused []string
+	for _, part := range opening.Parts {
+		node := part.Nodes[0]
+		inBatch := slices.Contains(opening.Batch, node.Host)
+		if inBatch {
+			nodes[node.Host], state.ServedVIPs = node, run.Add(state.ServedVIPs, part.ServedVIPs...)
+		}
+		// The part of a host outside the batch is from earlier. It counts only if it says why the host has left the play.
+		if node.Refused && (inBatch || !slices.Contains(opening.Hosts, node.Host)) {
+			refused = append(refused, node.Host)
+		}
+	}
+	for _, host := range opening.Hosts {
+		node, brought := nodes[host]
+		if !brought {
+			node = run.Node{Request: run.Request{Host: host}, Status: run.Unchanged}
+		}
+		state.Nodes = append(state.Nodes, node)
+	}
+	if refused != nil {
+		state.Fail(run.Aborted, report.RefusedOn.With(strings.Join(refused, " and ")))
+	}
+	return state
+}
+
+func beginMaintenance(opening Opening) run.State {
+	state := run.State{Operation: opening.Operation}
+	request, unreached := &state.Maintenance, slices.Sorted(maps.Keys(opening.Unreached))
+	for _, part := range opening.Parts {
+		state.Nodes, state.ServedVIPs = append(state.Nodes, part.Nodes...), run.Add(state.ServedVIPs, part.ServedVIPs...)
+		request.BestEffort = state.Operation != run.Drill && (request.BestEffort || part.Maintenance.BestEffort)
+	}
+	switch state.Operation {
+	case run.Vacate:
+		request.Unsurveyed = map[string]string{}
+		for _, node := range state.Nodes {
+			request.From = append(request.From, node.Host)
+		}
+		for _, host := range unreached {
+			request.From, request.Unsurveyed[host] = append(request.From, host), strings.TrimSuffix(opening.Unreached[host], ".")
+		}
+	case run.Drill:
+		for _, host := range unreached {
+			cause := report.NotExamined.With(opening.Unreached[host])
+			request.Attempts = append(request.Attempts, run.Attempt{Node: host, Cause: cause, Remedy: report.CorrectOrLimit})
+		}
+	default:
+		for _, part := range opening.Parts {
+			request.From, request.To = run.Add(request.From, part.Maintenance.From...), cmp.Or(request.To, part.Maintenance.To)
+			if to := part.Maintenance.To; to != "" && to != request.To && !state.HasFailed() {
+				state.Fail(run.Aborted, report.TwoSuccessors.With(request.To, to))
+			}
+		}
+	}
+	return state
+}
+
+// NewTurn opens a host's turn. lost says, by host, why the calls before it on the route have failed.
+func NewTurn(state run.State, host string, lost map[string]string, policy run.Policy) Planner {
+	state.Turns++
+	state.Nodes = slices.Clone(state.Nodes)
+	for index := range state.Nodes {
+		node := &state.Nodes[index]
+		if node.Host == host || lost[node.Host] == "" {
+			continue
+		}
+		node.Unreachable = lost[node.Host]
+		if state.Strategy != "" || state.Operation.IsMaintenance() || node.Status == run.Pending {
+			state.Fail(run.HostLost, report.HostLost.With(node.Host, node.Unreachable))
+		}
+	}
+	return Planner{State: state, Policy: policy}
+}
+
+// Route lists whom to call for the next turn: that host, the same again, and then anyone who can be told that it is lost.
+func Route(state run.State, next string) []string {
+	route := []string{next, next}
+	for _, node := range state.Nodes {
+		if node.Host != next && node.Reachable() {
+			route = append(route, node.Host)
+		}
+	}
+	return route
+}

@@ -1,0 +1,58 @@
+"""From the results of some calls to the input of the next. A run's state is opaque here."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+Result = dict[str, Any]
+
+
+def pick(results: Mapping[str, Result], key: str) -> dict[str, Any]:
+    return {host: result[key] for host, result in results.items() if key in result}
+
+
+def begin_rollout(first: str, results: Mapping[str, Result], hosts: list[str], batch: list[str]) -> Result:
+    parts = list(pick(results, "run").values())
+    return {"route": [first], "opening": {"operation": "rollout", "hosts": hosts, "batch": batch, "parts": parts}}
+
+
+def begin_maintenance(operation: str, surveys: Mapping[str, Result]) -> Result:
+    """Any host may begin. One that names itself as the route saves a turn."""
+    parts, unreached = pick(surveys, "run"), pick(surveys, "error")
+    return {
+        "route": sorted(parts, key=lambda host: not surveys[host].get("route")),
+        "opening": {"operation": operation, "parts": list(parts.values()), "unreached": unreached},
+        "lost": unreached,
+    }
+
+
+def after_lost_call(last: Result, cause: str) -> Result:
+    """The next host of the route gets the same state, and tells the cause."""
+    host, *route = last["route"]
+    return {
+        **{key: last[key] for key in ("run", "opening", "failure") if key in last},
+        "changed": False,
+        "msg": f"{host} could not be called" + ("" if route else f": {cause}"),
+        "route": route,
+        "lost": {**last.get("lost", {}), host: cause},
+    }
+
+
+def maintenance_report(last: Result, best_effort: bool) -> Result:
+    """What follows a handover is maintenance, which no host must go on to unless the run has ended well."""
+    lines, lost = last.get("report", []), json.dumps(last.get("lost", {}))
+    if "run" not in last and best_effort:
+        return {"msg": f"Warning: nothing was handed over, as no call succeeded: {lost}"}
+    if last.get("ended") and "failure" not in last:
+        return {"msg": lines}
+    return {"failed": True, "msg": last.get("failure", f"No control plane could be called: {lost}"), "report": lines}
+
+
+def inventory_files(group: str, documents: Result, hosts: list[str]) -> list[dict[str, str]]:
+    return [
+        {"name": "inventory.yml", "text": f"{json.dumps(group)}: {{}}\n"},
+        {"name": f"group_vars/{group}.yml", "text": documents["group"]},
+        *({"name": f"host_vars/{host}.yml", "text": documents["hosts"][host]} for host in hosts),
+    ]

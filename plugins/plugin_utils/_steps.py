@@ -1,0 +1,217 @@
+"""The steps that the role's tasks name. Each gathers what earlier tasks have registered, and calls the binary."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from shlex import quote
+from typing import Any
+
+from ansible.errors import AnsibleActionFail, AnsibleError
+
+from . import _relay, _status
+from ._internals import Task, plain, shown
+from ._module import call_module, try_module
+from ._variables import addresses_of, control_planes, is_true, options_from
+
+Result = dict[str, Any]
+
+TASKS_FOR = {"membership": "_peers.yml", "claims": "_peers.yml", "rollout": "_rollout.yml"}
+
+
+def prepare(task: Task) -> Result:
+    # Whoever applies the role without setting kube_vip_enabled means it to run.
+    if not is_true(task, "kube_vip_enabled", default=True):
+        return {"changed": False, "disabled": True, "msg": "kube_vip_enabled is false."}
+    options = options_from(task)
+    if not options["control_plane_hosts"]:
+        return _without_group(task, options.get("group"))
+    hosts = task.variables["groups"]["all"]
+    relay: Result = {"other_hosts": len(hosts) - len(options["control_plane_hosts"])}
+    result = call_module(task, "_prepare", options, relay)
+    # The other hosts' variables take long to read, so the module asks for them only when its VIP is new.
+    if result.get("next") == "inventory":
+        addresses = addresses_of(task, plain(hosts))
+        relay["inventory"] = {host: sorted(set(own.values())) for host, own in addresses.items()}
+        result = call_module(task, "_prepare", options, relay)
+    return _with_tasks(result)
+
+
+def ask_peer(task: Task) -> Result:
+    own = task.variables["kubevip_result"]
+    if own["next"] == "claims":
+        return try_module(task, "_claim", {"node_root": _node_root(task), "dest": str(own["dest"])})
+    # The peer may be outside --limit, and is asked with a shell alone. A directory that is locked gives no answer.
+    directory = quote(_node_root(task) + "/var/lib/kubelet")
+    task.connection.fail_fast()
+    try:
+        words = task.connection.run(
+            f"if [ -e {directory}/config.yaml ]; then echo kubevip-joined; "
+            f"elif [ ! -e {directory} ] || [ -x {directory} ]; then echo kubevip-fresh; fi"
+        )["stdout"].split()
+    except AnsibleError:
+        words = []
+    membership = next((state for state in ("joined", "fresh") if f"kubevip-{state}" in words), "unreachable")
+    return {"changed": False, "membership": membership}
+
+
+def apply_beside_peers(task: Task) -> Result:
+    answers = {answer["kubevip_host"]: answer for answer in plain(task.variables["kubevip_peers"]["results"])}
+    if task.variables["kubevip_result"]["next"] == "claims":
+        return call_module(task, "apply", options_from(task), {"claims": _relay.pick(answers, "claim")})
+    return call_module(task, "apply", {**options_from(task), "peers": _relay.pick(answers, "membership")})
+
+
+def turn(task: Task) -> Result:
+    last, host = _last_turn(task.variables), task.arguments["inventory_hostname"]
+    if not last.get("route"):
+        last = _begin(task)
+    if last["route"][:1] != [host]:
+        return {"changed": False, "msg": "the run begins", **last}
+    relay = {"state": last.get("run"), "opening": last.get("opening", {}), "lost": last.get("lost", {})}
+    result = try_module(task, "_turn", {"node_root": _node_root(task)}, relay)
+    return _relay.after_lost_call(last, result["error"]) if "error" in result else result
+
+
+def _begin(task: Task) -> Result:
+    operation, batch = task.value("kubevip_operation", "handover"), control_planes(task, "ansible_play_batch")
+    if operation != "rollout":
+        return _relay.begin_maintenance(operation, _registered(task, "kubevip_survey", batch))
+    results = _registered(task, "kubevip_result", control_planes(task))
+    return _relay.begin_rollout(task.host, results, control_planes(task, "ansible_play_hosts"), batch)
+
+
+def finish(task: Task) -> Result:
+    # Under the strategy free each host leads a run, and its own counts. That goes last.
+    hosts = sorted(control_planes(task, "ansible_play_batch"), key=lambda host: host == task.host)
+    turns = [_last_turn(task.variables["hostvars"][host]) for host in hosts]
+    relay = {"state": plain(task.variables["kubevip_result"]["run"]), "ended": [t["run"] for t in turns if "run" in t]}
+    options = options_from(task) if task.check_mode else {"node_root": _node_root(task)}
+    try:
+        return _with_tasks(call_module(task, "_finish", options, relay))
+    except AnsibleError as error:
+        # The other hosts point to this one for the cause, which so must show even if this one is lost.
+        if cause := turns[-1].get("failure"):
+            raise type(error)(f"{str(error).strip()} Before that, the rollout had stopped. {cause}") from None
+        raise
+
+
+def survey(task: Task) -> Result:
+    return try_module(task, "_survey", _stored_options(task))
+
+
+def report_maintenance(task: Task) -> Result:
+    return shown(_relay.maintenance_report(_last_turn(task.variables), is_true(task, "kube_vip_best_effort")))
+
+
+def status(task: Task) -> Result:
+    task.connection.fail_fast()
+    return call_module(task, "status", _stored_options(task))
+
+
+def status_again(task: Task) -> Result:
+    seen = _relay.pick(_registered(task, "kubevip_status", task.variables["ansible_play_batch"]), "status")
+    task.connection.fail_fast()
+    return call_module(task, "status", _stored_options(task), {"reports": list(seen.values())})
+
+
+def _statuses(task: Task, hosts: Iterable[str]) -> dict[str, Result]:
+    again = _registered(task, "kubevip_status_again", hosts)
+    first = _registered(task, "kubevip_status", hosts)
+    return {**first, **{host: result for host, result in again.items() if not result.get("skipped")}}
+
+
+def print_status(task: Task) -> Result:
+    return shown({"msg": _status.table(_statuses(task, task.variables["ansible_play_batch"]))})
+
+
+def check_status(task: Task) -> Result:
+    if failure := _status.failure(task.host, _statuses(task, task.variables["ansible_play_hosts_all"])):
+        raise AnsibleActionFail(failure)
+    return {"changed": False}
+
+
+def import_running(task: Task) -> Result:
+    return call_module(task, "import", _stored_options(task))
+
+
+def check_import(task: Task) -> Result:
+    own = task.variables["kubevip_import"]
+    if "imported" not in own:
+        raise AnsibleActionFail(str(own["msg"]))
+    if lost := sorted(set(task.variables["ansible_play_hosts_all"]) - set(task.variables["ansible_play_hosts"])):
+        raise AnsibleActionFail(
+            f"{', '.join(lost)} could not be asked, and may have settings of its own. "
+            "Correct that, or leave it out with --limit."
+        )
+    return {"changed": False}
+
+
+def merge_imports(task: Task) -> Result:
+    imports = _relay.pick(_registered(task, "kubevip_import", task.variables["ansible_play_hosts"]), "imported")
+    options = {"node_root": _node_root(task), "dest": str(task.variables["kubevip_import"]["dest"])}
+    relay = {"imports": imports, "complete": len(imports) >= len(control_planes(task))}
+    result = call_module(task, "_merge", options, relay)
+    if documents := result.pop("documents", None):
+        result["files"] = _relay.inventory_files(task.value("kube_vip_group"), documents, list(imports))
+    return result
+
+
+def remove(task: Task) -> Result:
+    return call_module(task, "remove", {**_stored_options(task), "state": "absent"})
+
+
+def leave(task: Task) -> Result:
+    task.connection.fail_fast()
+    task.arguments["force"] = True
+    return remove(task)
+
+
+def forget(task: Task) -> Result:
+    task.connection.fail_fast()
+    leaving = task.value("kube_override_hostname") or task.host
+    return call_module(task, "_forget", {"reuse_settings": True, "node_root": _node_root(task)}, {"leaving": [leaving]})
+
+
+def _with_tasks(result: Result) -> Result:
+    return {**result, "tasks": TASKS_FOR[result["next"]]} if result.get("next") in TASKS_FOR else result
+
+
+def _stored_options(task: Task) -> Result:
+    return {**options_from(task), "reuse_settings": True}
+
+
+def _node_root(task: Task) -> str:
+    """Is that of the host that is called, which for a delegated task its argument inventory_hostname names."""
+    called = task.variables["hostvars"][task.arguments.get("inventory_hostname", task.host)]
+    return str(called.get("kube_vip_node_root") or task.value("kube_vip_node_root") or "")
+
+
+def _registered(task: Task, name: str, hosts: Iterable[str]) -> dict[str, Result]:
+    found = {str(host): task.variables["hostvars"][host].get(name) for host in hosts}
+    return {host: plain(result) for host, result in found.items() if result}
+
+
+def _last_turn(variables: Any) -> Result:
+    results = variables.get("kubevip_turn", {}).get("results")
+    return dict(plain(results[0])) if results else {}
+
+
+def _without_group(task: Task, group: Any) -> Result:
+    """A worker does not see a kube_vip_group that is set for the control planes alone."""
+    hostvars, groups = task.variables["hostvars"], task.variables["groups"]
+    if any(hosts and hostvars[hosts[0]].get("kube_vip_group") == name for name, hosts in groups.items()):
+        return {"changed": False, "msg": "This host is no control plane."}
+    raise AnsibleActionFail(
+        f"The inventory has no host in the group {group}, so kube-vip would go nowhere. "
+        "Name the control planes' group in kube_vip_group, or set kube_vip_enabled to false."
+    )
+
+
+STEPS: dict[str, Callable[[Task], Result]] = {
+    step.__name__: step
+    for step in (
+        *(prepare, ask_peer, apply_beside_peers, turn, finish, survey, report_maintenance),
+        *(status, status_again, print_status, check_status),
+        *(import_running, check_import, merge_imports, remove, leave, forget),
+    )
+}
