@@ -1,6 +1,9 @@
 package planner
 
 import (
+	"slices"
+
+	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/handover"
 	"vipboot.kubevip/module/internal/health"
 	"vipboot.kubevip/module/internal/report"
@@ -23,16 +26,26 @@ func (p *Planner) removeLeftoverVIP() (decision run.Decision) {
 
 // removeStrayVIP takes an address off this node while another leads and answers for it.
 func (p *Planner) removeStrayVIP() run.Decision {
-	strays := p.view.StrayAddresses()
-	if strays == nil || p.removedStrayVIP {
+	strays := p.newStrays()
+	if strays == nil {
 		return proceed
 	}
-	p.removedStrayVIP, p.self.AddressCorrected = true, true
+	p.self.AddressCorrected = true
 	for _, stray := range strays {
 		holder := p.view.Election(stray.Lease).Holder.Value()
 		p.self.Note(report.RemovedStrayVIP.With(stray.IP, stray.AssignedInterface, p.self.Host, holder))
 	}
 	return run.Do(run.Action{Verb: run.ReleaseVIP, Addresses: strays})
+}
+
+// newStrays gives each address once in a turn, so that one which cannot be removed does not hold the run up.
+func (p *Planner) newStrays() (strays []fact.Address) {
+	for _, stray := range p.view.StrayAddresses() {
+		if !slices.Contains(p.seenStrays, stray.IP) {
+			strays, p.seenStrays = append(strays, stray), run.Add(p.seenStrays, stray.IP)
+		}
+	}
+	return strays
 }
 
 // restoreLostVIP puts back an address that this node advertises without having it.

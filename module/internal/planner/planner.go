@@ -30,8 +30,9 @@ type Planner struct {
 	failedSuccessors map[string]string
 
 	progressAt, renewLockAt time.Duration
+	seenStrays []string
 	// These are done at most once in a turn.
-	interrupted, grantedRights, removedStrayVIP, restoredLostVIP bool
+	interrupted, grantedRights, restoredLostVIP bool
 }
 
 var proceed run.Decision

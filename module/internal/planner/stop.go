@@ -48,7 +48,8 @@ func (p *Planner) handleActionError(failed *run.ActionError) run.Decision {
 	case run.AssignVIP:
 		p.restoredLostVIP = true
 	case run.AddTemporaryVIP, run.TransferLease, run.ReleaseVIP, run.RemoveTemporaryVIP:
-		p.handover, p.removedStrayVIP, self.KeepsTemporaryVIP = nil, true, true
+		p.handover, self.KeepsTemporaryVIP = nil, true
+		p.newStrays()
 		if self.Status == run.RollbackPending {
 			self.Status = run.RollbackFailed
 		}

@@ -9,6 +9,7 @@ import (
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/planner"
 	"vipboot.kubevip/module/internal/reconcile"
+	"vipboot.kubevip/module/internal/report"
 	"vipboot.kubevip/module/internal/run"
 )
 
@@ -65,6 +66,8 @@ func (p *process) checkWithLessEvidence(view *fact.View, before planner.Planner)
 	other, otherAfter := before.Next(&blanked, nil)
 	// A repair takes the lock where it can be had, and does not wait for an API server that is down.
 	excused := name == "Lock" && (before.Strategy == run.AllAtOnce || !bold(other.Decision))
+	// This wait is for the node's rank, and has no bearing on what its survey says of the VIP.
+	excused = excused || original.Decision.WaitingFor == report.KubeletIsSilent
 	concludesMore := boldness(otherAfter.State, view.Host) > max(boldness(after.State, view.Host), boldness(before.State, view.Host))
 	if !excused && !bold(original.Decision) && !after.HasFailed() && (bold(other.Decision) || concludesMore) {
 		p.require(2, false, "without %s, %v becomes %v", name, original.Decision, other.Decision)

@@ -173,11 +173,13 @@ func (s *schedule) drawRuns() {
 	}
 }
 
-const (
-	failover = 11 * second
-	// rerun is the longest that the run after a kill needs: it waits for the lock, and for a pod that fails.
-	rerun = 25*second + 42*second + failover
-)
+const failover = 11 * second
+
+// rerun is the longest that the next run needs to repair the VIP. It waits for the lock and for a pod that fails,
+// and each node watches the VIP for a failover.
+func (s schedule) rerun() time.Duration {
+	return 25*second + 42*second + time.Duration(len(s.nodes))*failover
+}
 
 // allowance is the outage that a schedule may cost.
 func (s schedule) allowance() time.Duration {
@@ -189,10 +191,10 @@ func (s schedule) allowance() time.Duration {
 		return 10 * second
 	// Here a bad pod serves, or a node's only pod is away, until the rollout timeout.
 	case s.mode > arp6 && len(s.nodes) == 1, r.killsModule && flawed:
-		return rerun
+		return s.rerun()
 	// Only a dial finds this, and on the only node the temporary VIP answers that.
 	case r.value.flaw == blackHole && len(s.nodes) == 1:
-		return rerun
+		return s.rerun()
 	// Only a handover is tried from outside before clients follow, and these runs may make none.
 	case r.value.flaw == blackHole && (!s.healthy || len(r.hosts) < len(s.nodes) || r.strategy == commandLine):
 		return time.Duration(len(s.nodes)) * 30 * second
@@ -206,12 +208,13 @@ func (s schedule) allowance() time.Duration {
 	return 200 * time.Millisecond
 }
 
-// checkOutage has no bound only for a VIP that was down before the run.
+// checkOutage has no bound for a VIP that was down before the run, or where kube-vip's own election after an
+// accident may choose a Pod that cannot serve.
 func (s schedule) checkOutage(wasServed bool) {
 	if wasServed && s.accidentAt == 0 {
 		s.require(6, s.outage <= s.allowance(), "the API was down for %s", s.outage)
-	} else if wasServed {
-		s.require(6, s.avoidableOutage <= 2*rerun, "the API was down for %s beside a node that works", s.avoidableOutage)
+	} else if wasServed && s.flawed == nil {
+		s.require(6, s.avoidableOutage <= 25*second, "the API was down for %s beside a node that works", s.avoidableOutage)
 	}
 }
 
