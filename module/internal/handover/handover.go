@@ -93,7 +93,7 @@ type Handover struct {
 	result       Result
 	ended        bool
 
-	transferredAt, unansweredAt, announcedAt, reclaimedAt time.Duration
+	transferredAt, unansweredAt, announcedAt, reclaimedAt, noDeadEndAt time.Duration
 }
 
 // Prepare checks that the handover could be made and undone. If it cannot tell, missing says why.

@@ -25,10 +25,12 @@ func (h *Handover) takeBack(o run.Observation, cause, remedy string, first ...ru
 // awaitAnyHolder keeps the temporary VIP until a kube-vip serves.
 func (h *Handover) awaitAnyHolder(o run.Observation) run.Decision {
 	own, others, unserved := sortTemporary(o.View)
-	reclaims := h.mustReclaim(o)
+	reclaims, deadEnds := h.mustReclaim(o), h.deadEnds(o, unserved)
 	switch transfers := h.reclaimLeases(o); {
 	case others == nil && unserved == nil && (!reclaims || h.isBack(o, own)):
 		return h.end(run.Action{Verb: run.RemoveTemporaryVIP, Addresses: own})
+	case deadEnds != nil:
+		return h.giveUp(o, deadEnds)
 	case reclaims && transfers != nil:
 		h.reclaimedAt = o.Now
 		return run.DoWhileWaiting(transfers...)
@@ -38,6 +40,29 @@ func (h *Handover) awaitAnyHolder(o run.Observation) run.Decision {
 		return h.abandon(o, report.NobodyTookOver)
 	}
 	return h.pod.wait(o, report.NoHolderYet)
+}
+
+// deadEnds are the temporary VIPs that draw clients to an API server that has died, while another node has the address.
+// This node cannot read who leads, since its own requests to the VIP end here too.
+func (h *Handover) deadEnds(o run.Observation, unserved []fact.Address) []fact.Address {
+	dead := fact.Where(unserved, func(a fact.Address) bool { return a.Dial.IsAbsent() && a.Responders.IsPresent() })
+	if _, missing := h.responders(dead); dead == nil || missing != nil {
+		h.noDeadEndAt = o.Now
+	}
+	if min(o.Waited, o.Now-h.noDeadEndAt) <= o.Claim().Renew {
+		return nil
+	}
+	return dead
+}
+
+// giveUp does not blame the successor for a lease that this node could not read.
+func (h *Handover) giveUp(o run.Observation, deadEnds []fact.Address) run.Decision {
+	if !h.attempt.Unreachable {
+		h.attempt = run.Attempt{}
+	}
+	h.result.Warnings = run.Add(h.result.Warnings, report.APIServerDied.With(o.Host))
+	macs, _ := h.responders(deadEnds)
+	return h.end(run.Action{Verb: run.Announce, MACs: macs}, run.Action{Verb: run.ReleaseVIP, Addresses: deadEnds})
 }
 
 // mustReclaim holds after a successor has failed. Only this node's pod is known to work then, so the leases are kept

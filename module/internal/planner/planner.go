@@ -30,7 +30,7 @@ type Planner struct {
 	failedSuccessors map[string]string
 
 	progressAt, renewLockAt time.Duration
-	seenStrays []string
+	seenStrays              []string
 	// These are done at most once in a turn.
 	interrupted, grantedRights, restoredLostVIP bool
 }

@@ -133,6 +133,7 @@ const (
 	NotRunningAgain              = "its kube-vip does not yet run again"
 	NoStandbyYet          Format = "%s could not take the VIP back yet: %s. Check it with status."
 	ServiceGoesDown       Format = "The Service %s has no endpoints that %s can use, so its address is down while that node leads. With the traffic policy Local, turn kube_vip_enableServicesElection on."
+	APIServerDied         Format = "The API server of %s stopped answering during the handover, so the VIP was left to another node. Run status."
 	AddressConflict       Format = "The machine %s answers for %s too, and takes some clients. Run the role on all control planes, which takes a stray VIP off."
 )
 

@@ -35,6 +35,7 @@ type scenarioRun struct {
 	Check, Force, Command    bool
 	KillAfter                string        `yaml:"kill_after"`
 	SignalAfter              string        `yaml:"signal_after"`
+	APIDiesAfter             string        `yaml:"api_dies_after"`
 	LoseTurn                 int           `yaml:"lose_turn"`
 	Beside                   time.Duration `yaml:"beside"`
 }
@@ -130,10 +131,13 @@ func (s scenario) transcript(t *testing.T) string {
 	for index, given := range s.Runs {
 		r := given.in(t, w)
 		w.onTell = func(line string) {
-			if given.KillAfter != "" && strings.Contains(line, given.KillAfter) {
+			switch says := func(text string) bool { return text != "" && strings.Contains(line, text) }; {
+			case says(given.KillAfter):
 				r.killAt, r.killsModule, w.onTell = r.steps+1, true, nil
-			} else if given.SignalAfter != "" && strings.Contains(line, given.SignalAfter) {
+			case says(given.SignalAfter):
 				r.interruptAt, w.onTell = r.steps+1, nil
+			case says(given.APIDiesAfter):
+				w.accidentAt, w.accident, w.onTell = w.now, func() { w.nodes[0].apiUp = false }, nil
 			}
 		}
 		if given.Beside > 0 {

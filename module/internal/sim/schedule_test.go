@@ -33,6 +33,8 @@ type schedule struct {
 	stalled *node
 	// flawed is a follower whose Pod runs but cannot serve.
 	flawed *node
+	// unpeered means that some node could win the lease and have no BGP session.
+	unpeered bool
 }
 
 func pick[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len(items))] }
@@ -127,6 +129,7 @@ func (s *schedule) damage() (damaged bool) {
 	s.sleep(20 * second)
 	s.tell("the cluster, in mode %d with Services %d: throttled %v", s.mode, s.services, s.throttled)
 	for _, n := range s.nodes {
+		s.unpeered = s.unpeered || n.unpeered
 		s.tell("%s: kubelet %t, API %t, reported %t, denied %t, unpeered %t, %v", n.name, n.kubeletUp, n.apiUp, n.reported, n.denied, n.unpeered, n.value)
 	}
 	return damaged
@@ -211,10 +214,14 @@ func (s schedule) allowance() time.Duration {
 // checkOutage has no bound for a VIP that was down before the run, or where kube-vip's own election after an
 // accident may choose a Pod that cannot serve.
 func (s schedule) checkOutage(wasServed bool) {
+	limit := 2*failover + 3*second
+	if s.first.value.flaw != sound || s.unpeered {
+		limit = 2 * s.rerun()
+	}
 	if wasServed && s.accidentAt == 0 {
 		s.require(6, s.outage <= s.allowance(), "the API was down for %s", s.outage)
 	} else if wasServed && s.flawed == nil {
-		s.require(6, s.avoidableOutage <= 25*second, "the API was down for %s beside a node that works", s.avoidableOutage)
+		s.require(6, s.avoidableOutage <= limit, "the API was down for %s beside a node that works", s.avoidableOutage)
 	}
 }
 
