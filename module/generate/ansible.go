@@ -95,8 +95,10 @@ func moduleDocumentation() string {
 		"module": "kubevip_manifest", "author": author, "options": options,
 		"short_description": "Write kube-vip's static pod with the right kubeconfig",
 		"description": []string{
-			"Checks the settings against the kube-vip release, chooses the kubeconfig, and writes the manifest atomically.",
-			"On a running node it waits for the new pod and rolls back on failure. Only the kube_vip role verifies a follower by handing it the VIP.",
+			"Checks the settings against the kube-vip release, chooses the kubeconfig, " +
+				"and writes the manifest atomically.",
+			"On a running node it waits for the new pod and rolls back on failure. " +
+				"Only the kube_vip role verifies a follower by handing it the VIP.",
 			"The module is a static Go binary, and needs no Python on the node.",
 		},
 		"attributes": mapping{
@@ -111,7 +113,11 @@ func moduleDocumentation() string {
 }
 
 func roleDocumentation() string {
-	options := mapping{"kube_vip_enabled": mapping{"type": "bool", "description": "With false the role does nothing. kubespray's default is false."}}
+	options := mapping{
+		"kube_vip_enabled": mapping{
+			"type": "bool", "description": "With false the role does nothing. kubespray's default is false.",
+		},
+	}
 	for _, field := range settings.Fields() {
 		if field.Variable != "" && field.Variable != "inventory_hostname" {
 			options[field.Variable] = optionSpec(field)
@@ -123,7 +129,10 @@ func roleDocumentation() string {
 		}}
 	}
 	main := entry("Write kube-vip's manifest, and roll out changes one node at a time")
-	main["description"] = []string{"Runs on the group that kube_vip_group names, before kubeadm. Where kubespray defines a default, that default wins."}
+	main["description"] = []string{
+		"Runs on the group that kube_vip_group names, before kubeadm. " +
+			"Where kubespray defines a default, that default wins.",
+	}
 	main["options"] = options
 	return "---\n# " + notice + "\n" +
 		"# The entry points are named with .yml so that Ansible adds no task to validate them:\n" +
@@ -131,9 +140,10 @@ func roleDocumentation() string {
 		toYAML(mapping{"argument_specs": mapping{
 			"main.yml": main, "settle.yml": entry("Move kube-vip to its final credentials, after kubeadm"),
 			"status.yml": entry("Report on kube-vip"), "remove.yml": entry("Take kube-vip away"),
-			"handover.yml": entry("Move the VIP off a node"), "drill.yml": entry("Give the VIP to each control plane in turn"),
-			"import.yml": entry("Write the variables of a running kube-vip to files"),
-			"vacate.yml": entry("Move the VIP off the hosts of the batch, before work on them"),
-			"leave.yml":  entry("Clear up after control planes that leave, alive or dead"),
+			"handover.yml": entry("Move the VIP off a node"),
+			"drill.yml":    entry("Give the VIP to each control plane in turn"),
+			"import.yml":   entry("Write the variables of a running kube-vip to files"),
+			"vacate.yml":   entry("Move the VIP off the hosts of the batch, before work on them"),
+			"leave.yml":    entry("Clear up after control planes that leave, alive or dead"),
 		}})
 }

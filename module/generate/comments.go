@@ -10,7 +10,9 @@ import (
 )
 
 var (
-	optionDocs = sync.OnceValue(func() map[string]string { return fieldComments("module/internal/settings/options.go") })
+	optionDocs = sync.OnceValue(func() map[string]string {
+		return fieldComments("module/internal/settings/options.go")
+	})
 	resultDocs = sync.OnceValue(func() map[string]string { return fieldComments("module/internal/ansible/result.go") })
 )
 

@@ -44,7 +44,8 @@ func shape(goType reflect.Type, indent string) string {
 	}
 	switch {
 	case goType == reflect.TypeFor[operation.Next]():
-		return fmt.Sprintf("(%q, %q, %q, %q, %q)", operation.NextInventory, operation.NextMembership, operation.NextClaims,
+		return fmt.Sprintf("(%q, %q, %q, %q, %q)", operation.NextInventory, operation.NextMembership,
+			operation.NextClaims,
 			operation.NextReports, operation.NextRollout)
 	case goType.Kind() == reflect.Slice:
 		return "[" + shape(goType.Elem(), indent) + "]"

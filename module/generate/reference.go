@@ -61,7 +61,8 @@ func referencePage() string {
 			meaning += fmt.Sprintf(" From %d to %d.", field.Min, field.Max)
 		}
 		fmt.Fprintf(&page, "| %s | %s | %s | %s | %s | %s |\n",
-			code(field.Variable), code(field.Option), code("."+field.Name), code(field.Default), firstRelease(field), meaning)
+			code(field.Variable), code(field.Option), code("."+field.Name), code(field.Default),
+			firstRelease(field), meaning)
 	}
 	page.WriteString("\n## Results\n\nThe role registers them as `kubevip_result`. Any other key is private.\n\n")
 	page.WriteString(resultRows(reflect.TypeFor[ansible.Result]()))

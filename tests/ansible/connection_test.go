@@ -39,9 +39,19 @@ func TestConnections(t *testing.T) {
 		{"ssh without pipelining", "", []string{"ANSIBLE_PIPELINING=0"}},
 		{"become", "", become},
 		{"become without pipelining", "", append([]string{"ANSIBLE_PIPELINING=0"}, become...)},
-		{"paramiko", "", append([]string{"ANSIBLE_TRANSPORT=paramiko_ssh", "ANSIBLE_PARAMIKO_RECORD_HOST_KEYS=0"}, become...)},
-		{"Mitogen", "2.14", append([]string{"ANSIBLE_STRATEGY=mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS=" + strategies}, become...)},
-		{"standard input is dropped", "2.20", []string{"ANSIBLE_TRANSPORT=deaf", "ANSIBLE_CONNECTION_PLUGINS=" + plugins}},
+		{
+			"paramiko", "",
+			append([]string{"ANSIBLE_TRANSPORT=paramiko_ssh", "ANSIBLE_PARAMIKO_RECORD_HOST_KEYS=0"}, become...),
+		},
+		{
+			"Mitogen", "2.14", append([]string{
+				"ANSIBLE_STRATEGY=mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS=" + strategies,
+			}, become...),
+		},
+		{
+			"standard input is dropped", "2.20",
+			[]string{"ANSIBLE_TRANSPORT=deaf", "ANSIBLE_CONNECTION_PLUGINS=" + plugins},
+		},
 	}
 	for _, release := range []string{"2.14", "2.17", "2.20"} {
 		t.Run(release, func(t *testing.T) {
@@ -53,30 +63,35 @@ func TestConnections(t *testing.T) {
 			t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 			l := lab.New(t, lab.Options{Hosts: 2})
 			for _, host := range l.Hosts {
-				host.Run(t, "sh", "-ec", `useradd -m -p '*' operator1; echo 'operator1 ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/lab`)
+				host.Run(t, "sh", "-ec",
+					`useradd -m -p '*' operator1; echo 'operator1 ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/lab`)
 				host.PretendKubeadmRan(t, false)
 			}
 			for index, way := range ways {
 				if way.only != "" && way.only != release {
 					continue
 				}
-				t.Run(way.name, func(t *testing.T) {
-					// Each way uploads the binary, and carries a rollout from one host to the other.
-					l.Hosts[1].Run(t, "rm", "-rf", stateDirectory)
-					play := lab.Play{Env: way.env, Vars: lab.Vars{"kube_vip_leaseduration": 10 + index}}
-					if result := l.Ansible(t, play).MustSucceed(t).MustSay(t, "Changed ", "host1 -> host2"); result.Changed["host2"] == 0 {
-						t.Errorf("host2 did not finish the rollout:\n%s", result.Output)
-					}
-					for _, host := range l.Hosts {
-						if text := host.ReadFile(t, lab.Manifest); !strings.Contains(text, fmt.Sprintf(`"%d"`, 10+index)) || !strings.Contains(text, host.Name) {
-							t.Errorf("%s has:\n%s", host, text)
-						}
-					}
-					l.Ansible(t, play).MustChangeNothing(t)
-				})
+				t.Run(way.name, func(t *testing.T) { uploadAndRollOut(t, l, way.env, 10+index) })
 			}
 		})
 	}
+}
+
+// uploadAndRollOut uploads the binary, and carries a rollout from one host to the other.
+func uploadAndRollOut(t *testing.T, l *lab.Lab, env []string, leaseDuration int) {
+	l.Hosts[1].Run(t, "rm", "-rf", stateDirectory)
+	play := lab.Play{Env: env, Vars: lab.Vars{"kube_vip_leaseduration": leaseDuration}}
+	result := l.Ansible(t, play).MustSucceed(t).MustSay(t, "Changed ", "host1 -> host2")
+	if result.Changed["host2"] == 0 {
+		t.Errorf("host2 did not finish the rollout:\n%s", result.Output)
+	}
+	for _, host := range l.Hosts {
+		text := host.ReadFile(t, lab.Manifest)
+		if !strings.Contains(text, fmt.Sprintf(`"%d"`, leaseDuration)) || !strings.Contains(text, host.Name) {
+			t.Errorf("%s has:\n%s", host, text)
+		}
+	}
+	l.Ansible(t, play).MustChangeNothing(t)
 }
 
 func TestANodeCannotSteerTheController(t *testing.T) {

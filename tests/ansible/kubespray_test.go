@@ -13,19 +13,23 @@ const kubeVIPTasks = "/roles/kubernetes/node/tasks/loadbalancer/kube-vip.yml"
 
 // fingerprint covers the name, mode and bytes of every file.
 func fingerprint(t *testing.T, checkout string) string {
-	out, err := exec.Command("sh", "-ec", `cd "$0"; (find . -printf '%p %m\n'; find . -type f -exec sha256sum {} +) | sort | sha256sum`, checkout).Output()
+	out, err := exec.Command("sh", "-ec",
+		`cd "$0"; (find . -printf '%p %m\n'; find . -type f -exec sha256sum {} +) | sort | sha256sum`,
+		checkout).Output()
 	check(t, err)
 	return string(out)
 }
 
 func wireAndUnwire(t *testing.T, l *lab.Lab, checkout string) {
 	original := fingerprint(t, checkout)
-	if l.Wire(t, checkout, "--check").MustSucceed(t).MustSay(t, "+ name: vipboot.kubevip.kube_vip"); fingerprint(t, checkout) != original {
+	l.Wire(t, checkout, "--check").MustSucceed(t).MustSay(t, "+ name: vipboot.kubevip.kube_vip")
+	if fingerprint(t, checkout) != original {
 		t.Fatal("check mode wrote")
 	}
 	l.Wire(t, checkout).MustSucceed(t).MustSay(t, "+ tasks_from: settle", "changed=1")
 	l.Wire(t, checkout).MustChangeNothing(t)
-	if l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t); fingerprint(t, checkout) != original {
+	l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t)
+	if fingerprint(t, checkout) != original {
 		t.Error("unwiring did not restore the tree")
 	}
 	l.Wire(t, checkout, "-e", "unwire=true").MustChangeNothing(t)
@@ -38,14 +42,17 @@ func updateWiring(t *testing.T, l *lab.Lab, checkout string) {
 	current := fingerprint(t, checkout)
 	l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t)
 	for _, updated := range []bool{false, true} {
-		check(t, exec.Command("sh", "-ec", `cp -p "$1$2" "$1$2.unwired"; cat "$0/kube-vip.yml" >"$1$2"; cat "$0/second-step.yml" >>"$1$3"`,
+		check(t, exec.Command("sh", "-ec",
+			`cp -p "$1$2" "$1$2.unwired"; cat "$0/kube-vip.yml" >"$1$2"; cat "$0/second-step.yml" >>"$1$3"`,
 			"../../testdata/wiring/1", checkout, kubeVIPTasks, "/roles/kubernetes/control-plane/tasks/main.yml").Run())
 		if updated {
-			if l.Wire(t, checkout).MustSucceed(t); fingerprint(t, checkout) != current {
+			l.Wire(t, checkout).MustSucceed(t)
+			if fingerprint(t, checkout) != current {
 				t.Error("the wiring was not brought up to date")
 			}
 		}
-		if l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t); fingerprint(t, checkout) != original {
+		l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t)
+		if fingerprint(t, checkout) != original {
 			t.Errorf("unwiring did not restore the tree; updated: %t", updated)
 		}
 	}
@@ -53,7 +60,8 @@ func updateWiring(t *testing.T, l *lab.Lab, checkout string) {
 
 func lineEndsChangeNothing(t *testing.T, l *lab.Lab, checkout string) {
 	toCRLF := func() {
-		check(t, exec.Command("find", checkout, "-type", "f", "-exec", "sed", "-zi", `s/\r\?\n/\r\n/g`, "{}", "+").Run())
+		check(t,
+			exec.Command("find", checkout, "-type", "f", "-exec", "sed", "-zi", `s/\r\?\n/\r\n/g`, "{}", "+").Run())
 	}
 	l.Wire(t, checkout).MustSucceed(t)
 	toCRLF()
@@ -61,7 +69,8 @@ func lineEndsChangeNothing(t *testing.T, l *lab.Lab, checkout string) {
 	l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t)
 	unwired := fingerprint(t, checkout)
 	checkout = standIn(t)
-	if toCRLF(); fingerprint(t, checkout) != unwired {
+	toCRLF()
+	if fingerprint(t, checkout) != unwired {
 		t.Error("unwiring did not restore the tree")
 	}
 }
@@ -71,7 +80,8 @@ func anEditIsNeverLost(t *testing.T, l *lab.Lab, checkout string) {
 	refuses := func(args ...string) {
 		t.Helper()
 		before := fingerprint(t, checkout)
-		if l.Wire(t, checkout, args...).MustFail(t).MustSay(t, "has been edited where it was wired ("+task+")"); fingerprint(t, checkout) != before {
+		l.Wire(t, checkout, args...).MustFail(t).MustSay(t, "has been edited where it was wired ("+task+")")
+		if fingerprint(t, checkout) != before {
 			t.Error("a refused tree was touched")
 		}
 	}
@@ -89,11 +99,13 @@ func TestKubespraysInventoryIsChecked(t *testing.T) {
 	l.Wire(t, checkout).MustSucceed(t)
 	play := lab.KubesprayPlay(t, checkout, "playbooks/cluster.yml")
 	// Without hardening, the addresses are not even evaluated.
-	writeFile(t, checkout+"/roles/kubespray_defaults/defaults/main.yml", `apiserver_loadbalancer_domain_name: lb-apiserver.kubernetes.local
+	writeFile(t, checkout+"/roles/kubespray_defaults/defaults/main.yml",
+		`apiserver_loadbalancer_domain_name: lb-apiserver.kubernetes.local
 kubelet_secure_addresses: "localhost {{ lookup('pipe', 'touch `+checkout+`/read') }}"
 `)
 	writeFile(t, checkout+"/galaxy.yml", "---\nnamespace: kubernetes_sigs\nversion: 2.29.1\n")
-	l.Ansible(t, play).MustFail(t).MustSay(t, "kubespray v2.29.1 does not put it into /etc/hosts", "apiserver_loadbalancer_domain_name")
+	l.Ansible(t, play).MustFail(t).MustSay(t, "kubespray v2.29.1 does not put it into /etc/hosts",
+		"apiserver_loadbalancer_domain_name")
 	if _, err := os.Stat(checkout + "/read"); err == nil {
 		t.Error("kubelet_secure_addresses was evaluated")
 	}
@@ -117,7 +129,8 @@ func TestWiringAStandIn(t *testing.T) {
 	l.Wire(t, checkout, "--check").MustSucceed(t).MustSay(t, "so reset.yml may take the API down")
 	writeFile(t, checkout+kubeVIPTasks, "- name: Ours\n  debug: {msg: kube-vip.manifest.j2 super-admin.conf}\n")
 	before := fingerprint(t, checkout)
-	if l.Wire(t, checkout).MustFail(t).MustSay(t, "would drop (name: Ours)"); fingerprint(t, checkout) != before {
+	l.Wire(t, checkout).MustFail(t).MustSay(t, "would drop (name: Ours)")
+	if fingerprint(t, checkout) != before {
 		t.Error("a refused tree was touched")
 	}
 }
@@ -142,7 +155,8 @@ func TestKubesprayClusterPlaybook(t *testing.T) {
 	// Outside kubespray the mirror is out of scope, and the manifest that kubeadm reset deletes must keep it.
 	l.Hosts[1].Run(t, "rm", lab.Manifest)
 	l.Ansible(t, lab.Play{ControlPlanes: l.Hosts[:3], Playbook: "vipboot.kubevip.settle"}).MustSucceed(t)
-	if image := l.Hosts[1].Pod(t).Spec.Containers[0].Image; !strings.HasPrefix(image, "mirror.example/") || l.Hosts[3].Exists(lab.Manifest) {
+	image := l.Hosts[1].Pod(t).Spec.Containers[0].Image
+	if !strings.HasPrefix(image, "mirror.example/") || l.Hosts[3].Exists(lab.Manifest) {
 		t.Errorf("the image is %s, or the worker has a manifest", image)
 	}
 }
@@ -153,7 +167,8 @@ func TestKubesprayInstalledAnew(t *testing.T) {
 	for name, install := range map[string]func(*testing.T, *lab.Lab) (tree, prefix, suffix string){
 		"the files of its image": func(t *testing.T, _ *lab.Lab) (string, string, string) {
 			tree := t.TempDir()
-			check(t, exec.Command("sh", "-ec", `cd "$0"; cp -a $(awk '$1 == "COPY" { print $2 }' Dockerfile) "$1"`, checkout, tree).Run())
+			check(t, exec.Command("sh", "-ec", `cd "$0"; cp -a $(awk '$1 == "COPY" { print $2 }' Dockerfile) "$1"`,
+				checkout, tree).Run())
 			return tree, tree + "/playbooks/", ".yml"
 		},
 		"as a collection": func(t *testing.T, l *lab.Lab) (string, string, string) {
@@ -168,8 +183,10 @@ func TestKubesprayInstalledAnew(t *testing.T) {
 				tree, prefix, suffix := install(t, l)
 				play := lab.ClusterPlay(t, tree, prefix+playbook+suffix, "--extra-vars=kubespray_dir="+tree)
 				play.Playbook = "vipboot.kubevip.wire"
-				result := l.Ansible(t, play).MustSucceed(t).MustSay(t, "+ tasks_from: settle", "Write the kube-vip manifest, or plan")
-				if lab.WantMounts(t, l.Hosts, lab.SuperAdminConf, lab.AdminConf); index > 0 && result.Changed["host2"] > 0 {
+				result := l.Ansible(t, play).MustSucceed(t).MustSay(t, "+ tasks_from: settle",
+					"Write the kube-vip manifest, or plan")
+				lab.WantMounts(t, l.Hosts, lab.SuperAdminConf, lab.AdminConf)
+				if index > 0 && result.Changed["host2"] > 0 {
 					t.Errorf("the second run changed a node:\n%s", result.Output)
 				}
 			}

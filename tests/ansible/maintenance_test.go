@@ -9,7 +9,8 @@ import (
 
 func TestMaintenance(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 2})
-	l.Vars["kube_vip_arp_enabled"], l.Vars["kube_vip_bgp_enabled"], l.Vars["kube_vip_bgp_peeraddress"] = false, true, lab.HubAddress
+	l.Vars["kube_vip_arp_enabled"], l.Vars["kube_vip_bgp_enabled"], l.Vars["kube_vip_bgp_peeraddress"] = false, true,
+		lab.HubAddress
 	l.Ansible(t, lab.Play{}).MustSucceed(t)
 	const command = stateDirectory + "/kubevip_manifest"
 	first := l.Hosts[0]
@@ -24,7 +25,9 @@ func TestMaintenance(t *testing.T) {
 
 	t.Run("with no election there is nothing to move, even if a host is down", func(t *testing.T) {
 		for _, playbook := range []string{"handover", "drill"} {
-			l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip." + playbook, HostVars: map[string]lab.Vars{"host1": {"ansible_port": 1}}}).
+			l.Ansible(t, lab.Play{
+				Playbook: "vipboot.kubevip." + playbook, HostVars: map[string]lab.Vars{"host1": {"ansible_port": 1}},
+			}).
 				MustSay(t, "There is nothing to hand over").MustChangeNothing(t)
 		}
 	})
@@ -47,7 +50,8 @@ func TestMaintenance(t *testing.T) {
 		remove := lab.Play{Playbook: "vipboot.kubevip.remove"}
 		l.Ansible(t, remove).MustSucceed(t)
 		for _, host := range l.Hosts {
-			if addresses := host.Run(t, "ip", "address"); strings.Contains(addresses, l.VIP) || !strings.Contains(addresses, host.Address) {
+			addresses := host.Run(t, "ip", "address")
+			if strings.Contains(addresses, l.VIP) || !strings.Contains(addresses, host.Address) {
 				t.Errorf("%s has:\n%s", host, addresses)
 			}
 		}

@@ -76,8 +76,10 @@ func TestRole(t *testing.T) {
 	hosts, worker := l.Hosts[:3], l.Hosts[3]
 	play := lab.Play{ControlPlanes: hosts, Workers: []*lab.Node{worker}}
 
-	l.Ansible(t, lab.Play{ControlPlanes: hosts, Args: []string{"--check", "--diff"}}).MustSucceed(t).MustSay(t, "+ path: "+lab.SuperAdminConf)
-	l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_address": worker.Address + "0000"}}).MustFail(t).MustSay(t, "kube_vip_address")
+	l.Ansible(t, lab.Play{ControlPlanes: hosts, Args: []string{"--check", "--diff"}}).MustSucceed(t).MustSay(t,
+		"+ path: "+lab.SuperAdminConf)
+	l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_address": worker.Address + "0000"}}).
+		MustFail(t).MustSay(t, "kube_vip_address")
 	if hosts[0].Exists(stateDirectory) || hosts[0].Exists(lab.Manifest) {
 		t.Fatal("check mode or a refusal left something on the node")
 	}
@@ -88,7 +90,8 @@ func TestRole(t *testing.T) {
 	}
 
 	t.Run("the step after kubeadm is free once the state is final", func(t *testing.T) {
-		wantCommands(t, l, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_credentials": "kubespray"}, Playbook: `
+		wantCommands(t, l,
+			lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_credentials": "kubespray"}, Playbook: `
 - {hosts: all, gather_facts: false, roles: [vipboot.kubevip.kube_vip]}
 - hosts: kube_control_plane
   gather_facts: false
@@ -104,7 +107,11 @@ func TestRole(t *testing.T) {
 
 	t.Run("a change on the last host alone is made", func(t *testing.T) {
 		l.Ansible(t, play).MustSucceed(t)
-		l.Ansible(t, lab.Play{ControlPlanes: hosts, HostVars: map[string]lab.Vars{"host3": {"kube_vip_extra_env": lab.Vars{"vip_arpRate": "1234"}}}}).MustSucceed(t)
+		l.Ansible(t, lab.Play{
+			ControlPlanes: hosts, HostVars: map[string]lab.Vars{
+				"host3": {"kube_vip_extra_env": lab.Vars{"vip_arpRate": "1234"}},
+			},
+		}).MustSucceed(t)
 		if !strings.Contains(hosts[2].ReadFile(t, lab.Manifest), "1234") {
 			t.Error("host1 had nothing to do, and skipped the rollout for host3 as well")
 		}
@@ -113,11 +120,15 @@ func TestRole(t *testing.T) {
 	t.Run("a value is evaluated once, under any strategy", func(t *testing.T) {
 		for _, strategy := range []string{"linear", "free"} {
 			l.Ansible(t, lab.Play{
-				ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_extra_env": lab.Vars{"vip_arpRate": "{{ 1000000 + now().microsecond }}"}},
-				Playbook: "- hosts: all\n  strategy: " + strategy + "\n  gather_facts: false\n  roles: [vipboot.kubevip.kube_vip]\n",
+				ControlPlanes: hosts, Vars: lab.Vars{
+					"kube_vip_extra_env": lab.Vars{"vip_arpRate": "{{ 1000000 + now().microsecond }}"},
+				},
+				Playbook: "- hosts: all\n  strategy: " + strategy +
+					"\n  gather_facts: false\n  roles: [vipboot.kubevip.kube_vip]\n",
 			}).MustSucceed(t)
 			for _, host := range hosts {
-				if left := host.Run(t, "ls", stateDirectory); strings.Contains(left, "stage") || !strings.Contains(host.ReadFile(t, lab.Manifest), "vip_arpRate") {
+				left := host.Run(t, "ls", stateDirectory)
+				if strings.Contains(left, "stage") || !strings.Contains(host.ReadFile(t, lab.Manifest), "vip_arpRate") {
 					t.Errorf("under %s, %s is unchanged or keeps %s", strategy, host, left)
 				}
 			}
@@ -127,28 +138,38 @@ func TestRole(t *testing.T) {
 	t.Run("a refusal on one host stops the others before any write", func(t *testing.T) {
 		before := hosts[0].ReadFile(t, lab.Manifest)
 		change := lab.Vars{"kube_vip_leaseduration": 6}
-		refused := lab.Play{ControlPlanes: hosts, Vars: change, HostVars: map[string]lab.Vars{"host2": {"kube_vip_interface": "absent0"}}}
-		wantToldOnce(t, l.Ansible(t, refused).MustFail(t).MustSay(t, "The result of host1 says why"), "The run was refused on host2")
+		refused := lab.Play{
+			ControlPlanes: hosts, Vars: change,
+			HostVars: map[string]lab.Vars{"host2": {"kube_vip_interface": "absent0"}},
+		}
+		wantToldOnce(t, l.Ansible(t, refused).MustFail(t).MustSay(t, "The result of host1 says why"),
+			"The run was refused on host2")
 		if hosts[0].ReadFile(t, lab.Manifest) != before {
 			t.Error("host1 was written")
 		}
-		l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: change, Args: []string{"--check"}}).MustSucceed(t).MustSay(t, "host1, host2 and host3 would be written at once")
+		l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: change, Args: []string{"--check"}}).MustSucceed(t).MustSay(t,
+			"host1, host2 and host3 would be written at once")
 	})
 
 	t.Run("under the free strategy each host keeps the state of its own run", func(t *testing.T) {
 		l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 7}, Playbook: `
 - {hosts: all, gather_facts: false, strategy: free, roles: [vipboot.kubevip.kube_vip]}
-- {hosts: all, gather_facts: false, tasks: [assert: {that: "kubevip_turn.results[-1].run.summary.initiator == inventory_hostname"}]}
+- hosts: all
+  gather_facts: false
+  tasks: [assert: {that: "kubevip_turn.results[-1].run.summary.initiator == inventory_hostname"}]
 `}).MustSay(t, "All assertions passed")
 	})
 
 	t.Run("a host that is lost in the rollout is named", func(t *testing.T) {
 		// Its login shell fails as soon as the plan has left a stage.
-		hosts[1].WriteFile(t, "/root/shell", "#!/bin/sh\nls "+stateDirectory+"/stage-* >/dev/null 2>&1 && exit 255\nexec sh \"$@\"\n")
+		hosts[1].WriteFile(t, "/root/shell",
+			"#!/bin/sh\nls "+stateDirectory+"/stage-* >/dev/null 2>&1 && exit 255\nexec sh \"$@\"\n")
 		hosts[1].Run(t, "chmod", "+x", "/root/shell")
 		l.Ansible(t, lab.Play{
-			ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 9}, HostVars: map[string]lab.Vars{"host2": {"ansible_shell_executable": "/root/shell"}},
-			Playbook: "- hosts: all\n  any_errors_fatal: true\n  gather_facts: false\n  roles: [vipboot.kubevip.kube_vip]\n",
+			ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 9},
+			HostVars: map[string]lab.Vars{"host2": {"ansible_shell_executable": "/root/shell"}},
+			Playbook: "- hosts: all\n  any_errors_fatal: true\n  gather_facts: false\n  roles: " +
+				"[vipboot.kubevip.kube_vip]\n",
 		}).MustFail(t).MustSay(t, "host2 could not be reached in its turn")
 		l.Ansible(t, lab.Play{ControlPlanes: hosts}).MustSucceed(t)
 		wantCommands(t, l, play, hosts, 1)
@@ -157,19 +178,24 @@ func TestRole(t *testing.T) {
 	t.Run("a failure is told once, whichever calls are lost", func(t *testing.T) {
 		// The host's login shell fails, as ssh does, on each call whose arguments match.
 		losing := func(host *lab.Node, pattern string) lab.Vars {
-			host.WriteFile(t, "/root/shell", "#!/bin/sh\ninput=$(cat)\ncase $input in "+pattern+") exit 255;; esac\nprintf %s \"$input\" | sh \"$@\"\n")
+			host.WriteFile(t, "/root/shell", "#!/bin/sh\ninput=$(cat)\ncase $input in "+pattern+
+				") exit 255;; esac\nprintf %s \"$input\" | sh \"$@\"\n")
 			host.Run(t, "chmod", "+x", "/root/shell")
 			return lab.Vars{"ansible_shell_executable": "/root/shell"}
 		}
-		lost := lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 8}, HostVars: map[string]lab.Vars{
+		lost := lab.Play{ControlPlanes: hosts, Vars: lab.Vars{
+			"kube_vip_leaseduration": 8,
+		}, HostVars: map[string]lab.Vars{
 			"host1": losing(hosts[0], `*'"step": "_finish"'*`), "host2": {"kube_vip_interface": "absent0"},
 		}}
-		wantToldOnce(t, l.Ansible(t, lost).MustFail(t).MustSay(t, "[host1]: UNREACHABLE", "The result of host1 says why"), "was refused on host2")
+		wantToldOnce(t, l.Ansible(t, lost).MustFail(t).MustSay(t, "[host1]: UNREACHABLE",
+			"The result of host1 says why"), "was refused on host2")
 
 		for _, host := range hosts {
 			lost.HostVars[host.Name] = losing(host, `*'"step": "_turn"'*'"state": {'*`)
 		}
-		cutOff := l.Ansible(t, lost).MustFail(t).MustSay(t, "the result of host1 says why; run again to finish", "The rollout was not finished")
+		cutOff := l.Ansible(t, lost).MustFail(t).MustSay(t, "the result of host1 says why; run again to finish",
+			"The rollout was not finished")
 		wantToldOnce(t, cutOff, "no control plane could be reached")
 		l.Ansible(t, lab.Play{ControlPlanes: hosts}).MustSucceed(t)
 	})
@@ -177,8 +203,12 @@ func TestRole(t *testing.T) {
 	t.Run("a new node needs the lease that the others run", func(t *testing.T) {
 		hosts[0].Run(t, "ip", "address", "add", l.VIP, "dev", "eth0")
 		defer hosts[0].Run(t, "ip", "address", "delete", l.VIP+"/32", "dev", "eth0")
-		join := lab.Play{ControlPlanes: l.Hosts, Args: []string{"--limit", worker.Name}, Vars: lab.Vars{"kube_vip_leasename": "other"}}
-		if l.Ansible(t, join).MustFail(t).MustSay(t, "kube_vip_leasename differs from what kube-vip on host1 runs"); worker.Exists(lab.Manifest) {
+		join := lab.Play{
+			ControlPlanes: l.Hosts, Args: []string{"--limit", worker.Name},
+			Vars: lab.Vars{"kube_vip_leasename": "other"},
+		}
+		l.Ansible(t, join).MustFail(t).MustSay(t, "kube_vip_leasename differs from what kube-vip on host1 runs")
+		if worker.Exists(lab.Manifest) {
 			t.Error("the node was written")
 		}
 	})
@@ -191,13 +221,21 @@ func TestRole(t *testing.T) {
 	})
 
 	t.Run("status reports an unreachable node too", func(t *testing.T) {
-		status := lab.Play{ControlPlanes: hosts, Playbook: "vipboot.kubevip.status", HostVars: map[string]lab.Vars{"host1": {"ansible_port": 1}}}
-		l.Ansible(t, status).MustFail(t).MustSay(t, "NODE HOLDER POD", "host1: It could not be examined", "host2: The node's API server does not report")
+		status := lab.Play{
+			ControlPlanes: hosts, Playbook: "vipboot.kubevip.status",
+			HostVars: map[string]lab.Vars{"host1": {"ansible_port": 1}},
+		}
+		l.Ansible(t, status).MustFail(t).MustSay(t, "NODE HOLDER POD", "host1: It could not be examined",
+			"host2: The node's API server does not report")
 	})
 
 	t.Run("remove takes the binary too", func(t *testing.T) {
-		remove := lab.Play{ControlPlanes: hosts, Playbook: "vipboot.kubevip.remove", Vars: lab.Vars{"loadbalancer_apiserver": lab.Vars{"address": "192.0.2.200"}}}
-		if l.Ansible(t, remove).MustSucceed(t); hosts[0].Exists(stateDirectory) || hosts[0].Exists(lab.Manifest) {
+		remove := lab.Play{
+			ControlPlanes: hosts, Playbook: "vipboot.kubevip.remove",
+			Vars: lab.Vars{"loadbalancer_apiserver": lab.Vars{"address": "192.0.2.200"}},
+		}
+		l.Ansible(t, remove).MustSucceed(t)
+		if hosts[0].Exists(stateDirectory) || hosts[0].Exists(lab.Manifest) {
 			t.Error("something remains")
 		}
 	})
@@ -210,7 +248,8 @@ func TestPlaybooksFindTheInventory(t *testing.T) {
 	writeFile(t, folder+"/group_vars/k8s_cluster/addons.yml", "kube_vip_leaseduration: 15\n")
 	args := []string{"--inventory", writeFile(t, folder+"/inventory.ini", "[kube_node]\n")}
 	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.status", Args: args}).MustSay(t, "There is drift")
-	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Args: args}).MustSucceed(t).MustSay(t, "This node will run kubeadm init")
+	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Args: args}).MustSucceed(t).MustSay(t,
+		"This node will run kubeadm init")
 	if text := l.Hosts[0].ReadFile(t, lab.Manifest); !strings.Contains(text, `"vip_leaseduration", value: "15"`) {
 		t.Errorf("group_vars/k8s_cluster was not read:\n%s", text)
 	}
@@ -220,14 +259,21 @@ func TestPlaybooksFindTheInventory(t *testing.T) {
 		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.settle", Args: args}).MustChangeNothing(t)
 	}
 	for _, playbook := range []string{"vipboot.kubevip.settle", "vipboot.kubevip.apply"} {
-		l.Ansible(t, lab.Play{Playbook: playbook, Vars: lab.Vars{"kube_vip_enabled": false}}).MustFail(t).MustSay(t, "kube_vip_enabled is false")
+		l.Ansible(t, lab.Play{Playbook: playbook, Vars: lab.Vars{"kube_vip_enabled": false}}).MustFail(t).MustSay(t,
+			"kube_vip_enabled is false")
 	}
 
 	for _, playbook := range []string{"status", "settle", "remove", "handover", "drill"} {
-		l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip." + playbook, ControlPlanes: []*lab.Node{}, Workers: l.Hosts, Args: []string{"--tags=kube-vip"}}).
+		l.Ansible(t, lab.Play{
+			Playbook: "vipboot.kubevip." + playbook, ControlPlanes: []*lab.Node{}, Workers: l.Hosts,
+			Args: []string{"--tags=kube-vip"},
+		}).
 			MustFail(t).MustSay(t, "no host in the group kube_control_plane")
 	}
-	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.status", ControlPlanes: []*lab.Node{}, Workers: l.Hosts, Args: []string{"--limit=host1"}}).
+	l.Ansible(t, lab.Play{
+		Playbook: "vipboot.kubevip.status", ControlPlanes: []*lab.Node{}, Workers: l.Hosts,
+		Args: []string{"--limit=host1"},
+	}).
 		MustFail(t).MustSay(t, "no host in the group kube_control_plane")
 }
 
@@ -235,21 +281,30 @@ func TestVariables(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 1})
 	folder := t.TempDir()
 	password := writeFile(t, folder+"/password", "open")
-	vaulted, err := exec.Command("ansible-vault", "encrypt_string", "--vault-password-file", password, "--name", "kube_vip_bgp_peerpass", "s3cret$").Output()
+	vaulted, err := exec.Command("ansible-vault", "encrypt_string", "--vault-password-file", password, "--name",
+		"kube_vip_bgp_peerpass", "s3cret$").Output()
 	check(t, err)
 	builtIn, err := os.ReadFile("../../templates/pod.yml.tmpl")
 	check(t, err)
 	play := lab.Play{
 		Vars: lab.Vars{
 			"kube_vip_arp_enabled": "no", "kube_vip_bgp_enabled": "{{ 1 == 1 }}", "kube_vip_router": lab.HubAddress,
-			"kube_vip_bgppeers":        []any{lab.Vars{"address": "{{ kube_vip_router }}", "as": 1, "password": "s3cret2"}},
-			"kube_vip_bgp_peeraddress": "192.0.2.9", "kube_vip_interface": "{{ omit }}", "kube_vip_metrics_port": "{{ undefined_and_unused }}",
-			"kube_vip_template": writeFile(t, folder+"/own.tmpl", strings.Replace(string(builtIn), "  labels:", "  labels:\n    own: {{ .Node }}", 1)),
+			"kube_vip_bgppeers": []any{
+				lab.Vars{"address": "{{ kube_vip_router }}", "as": 1, "password": "s3cret2"},
+			},
+			"kube_vip_bgp_peeraddress": "192.0.2.9", "kube_vip_interface": "{{ omit }}",
+			"kube_vip_metrics_port": "{{ undefined_and_unused }}",
+			"kube_vip_template": writeFile(t, folder+"/own.tmpl",
+				strings.Replace(string(builtIn), "  labels:", "  labels:\n    own: {{ .Node }}", 1)),
 		},
-		Args: []string{"-vvv", "--diff", "--vault-password-file", password, "--extra-vars", "@" + writeFile(t, folder+"/vault.yml", string(vaulted))},
+		Args: []string{
+			"-vvv", "--diff", "--vault-password-file", password, "--extra-vars",
+			"@" + writeFile(t, folder+"/vault.yml", string(vaulted)),
+		},
 	}
 	// At -vvv the output also holds every command line.
-	if result := l.Ansible(t, play).MustSucceed(t); strings.Contains(result.Output, "s3cret") || strings.Contains(result.Output, "WARNING") {
+	result := l.Ansible(t, play).MustSucceed(t)
+	if strings.Contains(result.Output, "s3cret") || strings.Contains(result.Output, "WARNING") {
 		t.Errorf("a password or a warning is shown:\n%s", result.Output)
 	}
 	for _, want := range []string{`"s3cret$$"`, `"192.0.2.1:1:s3cret2:false"`, "own: host1"} {

@@ -29,7 +29,8 @@ func TestResidentBinary(t *testing.T) {
 		return host.Run(t, "sh", "-c", `stat -c '%U %a' "$0" "$0"/kubevip*; sha256sum "$0"/kubevip*`, stateDirectory)
 	}
 	sound := state()
-	if hash := "\n" + binary[len(binary)-16:]; strings.Count(sound, "root 700\n") != 3 || strings.Count(sound, hash) != 2 {
+	hash := "\n" + binary[len(binary)-16:]
+	if strings.Count(sound, "root 700\n") != 3 || strings.Count(sound, hash) != 2 {
 		t.Fatalf("want a private file that is named by its hash, and the same under a lasting name, have:\n%s", sound)
 	}
 	for name, damage := range map[string]string{
@@ -41,7 +42,8 @@ func TestResidentBinary(t *testing.T) {
 		"an older release": `mv "$0" "$0"0`,
 	} {
 		host.Run(t, "sh", "-ec", damage, binary)
-		if l.Ansible(t, lab.Play{}).MustChangeNothing(t); state() != sound {
+		l.Ansible(t, lab.Play{}).MustChangeNothing(t)
+		if state() != sound {
 			t.Fatalf("%s: the directory holds:\n%s", name, state())
 		}
 	}
@@ -63,10 +65,12 @@ func TestUnusualNodes(t *testing.T) {
 		"become without pipelining":  {user + "echo 'Defaults requiretty' >>/etc/sudoers.d/lab", become(false), 0, 1},
 		"sudo that wants a terminal": {user + "echo 'Defaults requiretty' >>/etc/sudoers.d/lab", become(true), 0, 1},
 		"no pipelining":              {"", lab.Vars{"ansible_pipelining": false}, 1, 1},
-		"noexec tmp":                 {"set 1777 /tmp; " + noexec, lab.Vars{"ansible_remote_tmp": "/tmp/ansible"}, 1, 1},
-		"noexec var":                 {"set 755 /var/lib; " + noexec, nil, 0, 0},
-		"read-only usr":              {"mount --bind -o ro /usr /usr", nil, 1, 1},
-		"no Python":                  {"rm /usr/bin/python3*", nil, 1, 1},
+		"noexec tmp": {
+			"set 1777 /tmp; " + noexec, lab.Vars{"ansible_remote_tmp": "/tmp/ansible"}, 1, 1,
+		},
+		"noexec var":    {"set 755 /var/lib; " + noexec, nil, 0, 0},
+		"read-only usr": {"mount --bind -o ro /usr /usr", nil, 1, 1},
+		"no Python":     {"rm /usr/bin/python3*", nil, 1, 1},
 	}
 	l := lab.New(t, lab.Options{Hosts: len(cases)})
 	check(t, programs.Debian(map[string]string{"/usr/bin/sudo": "sudo"}))
@@ -84,7 +88,8 @@ func TestUnusualNodes(t *testing.T) {
 			} else {
 				l.Ansible(t, play).MustChangeNothing(t)
 			}
-			if left, _ := host.Try("find", "/tmp", "/root", "/home", "-name", "args", "-o", "-name", "kubevip_manifest"); left != "" || len(residents(t, host)) != test.residents {
+			left, _ := host.Try("find", "/tmp", "/root", "/home", "-name", "args", "-o", "-name", "kubevip_manifest")
+			if left != "" || len(residents(t, host)) != test.residents {
 				t.Errorf("uploads remain (%s), or the resident copies are %v", left, residents(t, host))
 			}
 		})
@@ -110,7 +115,8 @@ exec unshare --map-root-user --mount sh -ec 'cd /proc/sys/fs; mount -t binfmt_mi
 	l.Ansible(t, play).MustSucceed(t)
 	lab.WantMounts(t, l.Hosts, lab.SuperAdminConf)
 	wantCommands(t, l, play, l.Hosts, 1)
-	if machine := host.Run(t, "od", "-An", "-j18", "-N1", "-tx1", residents(t, host)[0]); strings.TrimSpace(machine) != "b7" {
+	machine := host.Run(t, "od", "-An", "-j18", "-N1", "-tx1", residents(t, host)[0])
+	if strings.TrimSpace(machine) != "b7" {
 		t.Errorf("the resident binary's ELF machine is %s, want arm64's", machine)
 	}
 
@@ -124,7 +130,8 @@ func bareTask(t *testing.T) string {
 	page, err := os.ReadFile("../../docs/install.md")
 	check(t, err)
 	_, task, found := strings.Cut(string(page), "```yaml\n- kubevip_manifest:")
-	if task, _, _ = strings.Cut(task, "```"); !found {
+	task, _, _ = strings.Cut(task, "```")
+	if !found {
 		t.Fatal("the manual shows no bare task")
 	}
 	return "- kubevip_manifest:" + task
@@ -141,5 +148,6 @@ func TestBareBinaryInALibraryFolder(t *testing.T) {
 	folder := t.TempDir()
 	installBare(t, folder+"/library")
 	writeFile(t, folder+"/roles/bare/tasks/main.yml", bareTask(t))
-	installRerunReorder(t, l, lab.Play{Playbook: writeFile(t, folder+"/play.yml", "- {hosts: all, gather_facts: false, roles: [bare]}")})
+	installRerunReorder(t, l,
+		lab.Play{Playbook: writeFile(t, folder+"/play.yml", "- {hosts: all, gather_facts: false, roles: [bare]}")})
 }

@@ -41,7 +41,8 @@ func (s *Server) makeCredentials(t testing.TB) {
 func (s *Server) kubeadmPhase(t testing.TB, args []string) {
 	t.Helper()
 	cmd := exec.Command("unshare", append([]string{"--user", "--map-root-user", "--mount", "--net",
-		"sh", "-ec", `mount -t tmpfs tmpfs /run; exec "$0" init phase "$@"`, filepath.Join(s.bin, "kubeadm")}, args...)...)
+		"sh", "-ec", `mount -t tmpfs tmpfs /run; exec "$0" init phase "$@"`,
+		filepath.Join(s.bin, "kubeadm")}, args...)...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		check(t, fmt.Errorf("kubeadm init phase %s, in a user namespace: %w\n%s", args[0], err, out))
 	}

@@ -46,7 +46,8 @@ func variants(t *testing.T, l *lab.Lab) ([]variant, []string) {
 	return append(all,
 		variant{theirBase, "roles: [kubespray_defaults], " + bareCommand},
 		variant{bareRole, "roles: [kubespray_defaults], " +
-			`tasks: [{raw: 'true', changed_when: false}, {include_tasks: none.yml, when: "'next' in groups", run_once: true}]`},
+			`tasks: [{raw: 'true', changed_when: false}, {include_tasks: none.yml, when: "'next' in groups", ` +
+			`run_once: true}]`},
 		variant{theirs, fmt.Sprintf(inKubespray, "/root", plain)},
 		variant{wired, fmt.Sprintf(inKubespray, "/etc/kubernetes/manifests", edited)},
 	), lab.KubesprayEnv(plain)
@@ -100,7 +101,8 @@ func createMirrorPod(t *testing.T, server *apiserver.Server, host *lab.Node) {
 	check(t, err)
 }
 
-// Every host has a real API server on its loopback, and a mirror pod there, so the role does all that it does on a running cluster.
+// Every host has a real API server on its loopback, and a mirror pod there, so the role does all that it does on a
+// running cluster.
 func TestUnchangedRun(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 30})
 	server := apiserver.Start(t)
@@ -118,7 +120,8 @@ func TestUnchangedRun(t *testing.T) {
 	check(t, err)
 	env = append(env, "ANSIBLE_CALLBACK_PLUGINS="+callbacks)
 	// These hosts have no kubelet, so there is no pod to wait for.
-	l.Ansible(t, lab.Play{Playbook: playbook(all, 1), Env: env, Vars: lab.Vars{"kube_vip_rollout_timeout": 0}}).MustSucceed(t)
+	l.Ansible(t, lab.Play{Playbook: playbook(all, 1), Env: env, Vars: lab.Vars{"kube_vip_rollout_timeout": 0}}).
+		MustSucceed(t)
 	for _, host := range l.Hosts {
 		createMirrorPod(t, server, host)
 	}
@@ -144,7 +147,9 @@ func TestUnchangedRun(t *testing.T) {
 		{"30 hosts", 30, 3, nil, many},
 	} {
 		t.Run(size.name, func(t *testing.T) {
-			result := l.Ansible(t, lab.Play{Playbook: playbook(all, size.rounds), Env: env, ControlPlanes: l.Hosts[:size.hosts], Args: size.args})
+			result := l.Ansible(t, lab.Play{
+				Playbook: playbook(all, size.rounds), Env: env, ControlPlanes: l.Hosts[:size.hosts], Args: size.args,
+			})
 			result.MustChangeNothing(t)
 			judge(t, all, medians(result.Output), size.limits)
 		})
@@ -162,13 +167,15 @@ func judge(t *testing.T, all []variant, took map[string]float64, want limits) {
 		if took[name] == 0 {
 			continue
 		}
-		if t.Logf("%s: %.2f times the %s", name, took[name]/took[base], base); took[name] > want.floors*took[base] {
+		t.Logf("%s: %.2f times the %s", name, took[name]/took[base], base)
+		if took[name] > want.floors*took[base] {
 			t.Errorf("want at most %g times", want.floors)
 		}
 		if took[theirs] == 0 {
 			continue
 		}
-		if t.Logf("%s: %.1f times faster than %s", name, took[theirs]/took[name], theirs); took[theirs] < want.gain*took[name] {
+		t.Logf("%s: %.1f times faster than %s", name, took[theirs]/took[name], theirs)
+		if took[theirs] < want.gain*took[name] {
 			t.Errorf("want at least %g times", want.gain)
 		}
 	}

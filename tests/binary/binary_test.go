@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -36,7 +37,8 @@ func TestMain(m *testing.M) {
 	}
 	defer func() { _ = os.RemoveAll(directory) }()
 	program = filepath.Join(directory, "kubevip_manifest")
-	build := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", program, "../../module")
+	build := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", program,
+		"../../module")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		log.Panicf("%v\n%s", err, out)
@@ -133,7 +135,7 @@ func (h host) arguments(changes options) []byte {
 func (h host) command(arguments []byte, wrapper ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
 	h.Cleanup(cancel)
-	words := append(wrapper, program, "-")
+	words := slices.Concat(wrapper, []string{program, "-"})
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Stdin = bytes.NewReader(arguments)
 	return command
@@ -147,7 +149,8 @@ func (h host) execute(command *exec.Cmd) result {
 	started := time.Now()
 	out, err := command.Output()
 	r := result{text: string(out), took: time.Since(started)}
-	if json.Unmarshal(out, &r) != nil || r.Failed != (err != nil) || stderr.Len() > 0 || strings.Contains(r.Msg, "internal error") || len(r.Msg) > 2000 {
+	if json.Unmarshal(out, &r) != nil || r.Failed != (err != nil) || stderr.Len() > 0 ||
+		strings.Contains(r.Msg, "internal error") || len(r.Msg) > 2000 {
 		h.Fatalf("the run ended with %v and printed:\n%.3000s\n%.3000s", err, out, &stderr)
 	}
 	return measured(r, command)

@@ -26,7 +26,8 @@ const (
 	unknownFlag = "--no-such-flag"
 )
 
-// cluster stands in for a live cluster of two. The host is cp1, with a kubelet that follows its manifest, and cp2 holds the VIP.
+// cluster stands in for a live cluster of two.
+// The host is cp1, with a kubelet that follows its manifest, and cp2 holds the VIP.
 type cluster struct {
 	host
 	sync.Mutex
@@ -89,7 +90,8 @@ func (c *cluster) answer(w http.ResponseWriter, r *http.Request) {
 	c.Lock()
 	defer c.Unlock()
 	var object any
-	switch name := path.Base(r.URL.Path); {
+	name := path.Base(r.URL.Path)
+	switch {
 	case name == "readyz", name == "ping":
 		object = "ok"
 	case name == "selfsubjectaccessreviews":
@@ -102,13 +104,18 @@ func (c *cluster) answer(w http.ResponseWriter, r *http.Request) {
 		c.looks++
 		object = renewed(c.holder)
 	case strings.HasSuffix(r.URL.Path, "/kube-node-lease/leases/cp1") && c.deadKubelet:
-		object = coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"}, Spec: coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(5))}}
+		object = coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"},
+			Spec:       coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(5))},
+		}
 	case strings.Contains(r.URL.Path, "/kube-node-lease/"):
 		object = renewed(name)
 	case name == "cp1", name == "cp2":
 		object = node(name)
 	case name == "pods":
-		object = corev1.PodList{Items: c.mirrors(path.Base(strings.ReplaceAll(r.URL.Query().Get("fieldSelector"), "=", "/")))}
+		object = corev1.PodList{
+			Items: c.mirrors(path.Base(strings.ReplaceAll(r.URL.Query().Get("fieldSelector"), "=", "/"))),
+		}
 	case strings.Contains(r.URL.Path, "/pods/"):
 		if found := c.mirrors(name[len(name)-len("cp1"):]); found != nil && found[0].Name == name {
 			object = found[0]
@@ -135,7 +142,9 @@ func node(name string) corev1.Node {
 func renewed(holder string) coordinationv1.Lease {
 	return coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{ResourceVersion: fmt.Sprint(time.Now().UnixNano())},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, RenewTime: new(metav1.NewMicroTime(time.Now().Add(-time.Hour)))},
+		Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: &holder, RenewTime: new(metav1.NewMicroTime(time.Now().Add(-time.Hour))),
+		},
 	}
 }
 
@@ -158,7 +167,8 @@ func (c *cluster) answerForTheLock(r *http.Request) any {
 
 func (c *cluster) mirrors(node string) []corev1.Pod {
 	text, _ := os.ReadFile(c.path(c.file))
-	switch info, err := os.Stat(c.path(c.file)); {
+	info, err := os.Stat(c.path(c.file))
+	switch {
 	case node == "cp2", node == "cp1" && c.deadKubelet:
 		return []corev1.Pod{mirror(node, strings.ReplaceAll(c.theirs, "cp2", node), time.Unix(1, 0))}
 	case node == "cp1" && err == nil && !c.unreported:
@@ -168,16 +178,26 @@ func (c *cluster) mirrors(node string) []corev1.Pod {
 }
 
 func mirror(node, manifest string, read time.Time) (pod corev1.Pod) {
-	if _ = yaml.Unmarshal([]byte(manifest), &pod); pod.Spec.Containers == nil {
+	_ = yaml.Unmarshal([]byte(manifest), &pod)
+	if pod.Spec.Containers == nil {
 		return pod
 	}
 	pod.Name += "-" + node
-	pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "hash", "kubernetes.io/config.hash": "hash", "kubernetes.io/config.seen": read.Format(time.RFC3339Nano)}
-	state, container := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(read.Add(time.Second))}}, pod.Spec.Containers[0]
+	pod.Annotations = map[string]string{
+		corev1.MirrorPodAnnotationKey: "hash", "kubernetes.io/config.hash": "hash",
+		"kubernetes.io/config.seen": read.Format(time.RFC3339Nano),
+	}
+	state, container := corev1.ContainerState{
+		Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(read.Add(time.Second))},
+	}, pod.Spec.Containers[0]
 	if strings.HasSuffix(container.Image, absentTag) {
 		state = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImageNeverPull"}}
 	} else if slices.Contains(container.Args, unknownFlag) {
-		state = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, FinishedAt: metav1.NewTime(read.Add(time.Second))}}
+		state = corev1.ContainerState{
+			Terminated: &corev1.ContainerStateTerminated{
+				ExitCode: 1, FinishedAt: metav1.NewTime(read.Add(time.Second)),
+			},
+		}
 	}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: container.Name, State: state}}
 	return pod
@@ -189,6 +209,7 @@ func (c *cluster) wantAtRest(manifest string) {
 	c.Lock()
 	defer c.Unlock()
 	if c.read(manifestPath) != manifest || c.exists(journalPath) || c.lock != nil {
-		c.Errorf("the journal exists: %t, the lock is %v, and the manifest:\n%s", c.exists(journalPath), c.lock, c.read(manifestPath))
+		c.Errorf("the journal exists: %t, the lock is %v, and the manifest:\n%s",
+			c.exists(journalPath), c.lock, c.read(manifestPath))
 	}
 }

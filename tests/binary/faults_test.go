@@ -85,7 +85,8 @@ func TestFaultUnwritableDirectory(t *testing.T) {
 		script := `cd "$0"; mount -t tmpfs -o size=64k tmpfs etc/kubernetes/manifests; cd etc/kubernetes/manifests
 			cp "$0/before" kube-vip.yml; ` + fault + `
 			"$@" || failed=1; cp kube-vip.yml "$0/after"; ls -AI .filler >"$0/listing"; exit ${failed:-0}`
-		h.refuses(h.execute(h.command(h.arguments(aChange), "unshare", "--map-root-user", "--mount", "sh", "-ec", script, h.root)), cause)
+		h.refuses(h.execute(h.command(h.arguments(aChange), "unshare", "--map-root-user", "--mount", "sh", "-ec",
+			script, h.root)), cause)
 		if h.read("after") != h.read("before") || h.read("listing") != "kube-vip.yml\n" {
 			t.Errorf("the directory holds %s, and the manifest:\n%s", h.read("listing"), h.read("after"))
 		}
@@ -124,7 +125,8 @@ func TestFaultCorruptManifest(t *testing.T) {
 	h.write(manifestPath, corrupt)
 	r := h.mounts(options{"_ansible_diff": true}, superAdmin, true)
 	backups, _ := filepath.Glob(h.path(stateDir + "/backups/*"))
-	if strings.Contains(r.text, "s3cret") || len(backups) != 1 || h.read(strings.TrimPrefix(backups[0], h.root)) != corrupt {
+	if strings.Contains(r.text, "s3cret") || len(backups) != 1 ||
+		h.read(strings.TrimPrefix(backups[0], h.root)) != corrupt {
 		t.Errorf("the backups are %v after %s", backups, r.text)
 	}
 }
@@ -139,7 +141,8 @@ func TestFaultDestIsNoFile(t *testing.T) {
 	h := newHost(t, "folder/data", "target")
 	h.check(os.Symlink("target", h.path("link")))
 	h.refuses(h.run(options{"dest": "/folder"}), "is a directory")
-	if h.refuses(h.run(options{"dest": "/link"}), "symbolic link"); h.read("link") != "" {
+	h.refuses(h.run(options{"dest": "/link"}), "symbolic link")
+	if h.read("link") != "" {
 		t.Error("the link was written")
 	}
 }
@@ -154,7 +157,8 @@ func TestFaultKubeconfigIsNoFile(t *testing.T) {
 		before := h.read(manifestPath)
 		h.check(os.Remove(h.path(adminConf)))
 		h.check(spoil(h.path(adminConf)))
-		if h.refuses(h.run(aChange), "admin.conf", word); h.read(manifestPath) != before {
+		h.refuses(h.run(aChange), "admin.conf", word)
+		if h.read(manifestPath) != before {
 			t.Error("the manifest has changed")
 		}
 		// Where it is only a candidate, it is no proof and no failure.
@@ -222,8 +226,10 @@ func serve(h host, handler http.HandlerFunc) *atomic.Int32 {
 	h.options["rollout_stable_seconds"] = 1
 	h.Cleanup(server.Close)
 	h.options["apiserver_port"] = server.Listener.Addr().(*net.TCPAddr).Port
-	h.write(adminConf, fmt.Sprintf(`{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
-		"clusters": [{"name": "c", "cluster": {"certificate-authority-data": %q}}], "users": [{"name": "u", "user": {"token": "t"}}]}`,
-		base64.StdEncoding.EncodeToString(chain)))
+	h.write(adminConf,
+		fmt.Sprintf(`{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+		"clusters": [{"name": "c", "cluster": {"certificate-authority-data": %q}}],
+		"users": [{"name": "u", "user": {"token": "t"}}]}`,
+			base64.StdEncoding.EncodeToString(chain)))
 	return &calls
 }

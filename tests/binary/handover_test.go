@@ -25,11 +25,13 @@ func TestHandoverOnTheCommandLine(t *testing.T) {
 		c.holder = test.holder
 		c.Unlock()
 		command := c.commandLine(strings.Fields(test.arguments)...)
-		if out, _ := command.CombinedOutput(); !strings.Contains(string(out), test.want) || command.ProcessState.ExitCode() != test.code {
+		out, _ := command.CombinedOutput()
+		if !strings.Contains(string(out), test.want) || command.ProcessState.ExitCode() != test.code {
 			t.Errorf("%s ends with %s: %s", test.arguments, command.ProcessState, out)
 		}
 	}
-	if c.wantAtRest(before); c.locks > 0 {
+	c.wantAtRest(before)
+	if c.locks > 0 {
 		t.Error("the lock was taken")
 	}
 }
@@ -45,7 +47,8 @@ func TestStatusTellsARenewalFromDrift(t *testing.T) {
 	later := time.Now().Add(time.Minute)
 	c.check(os.Chtimes(c.path(adminConf), later, later))
 	const renewed = "the certificate was renewed and kube-vip still uses the old one"
-	if r := c.run(options{"step": "status"}); !strings.Contains(r.text, renewed) || strings.Contains(r.text, "There is drift") {
+	r := c.run(options{"step": "status"})
+	if !strings.Contains(r.text, renewed) || strings.Contains(r.text, "There is drift") {
 		t.Error(r.text)
 	}
 	if r := c.run(options{"step": "status", "leaseduration": 9}); !strings.Contains(r.text, "There is drift") {

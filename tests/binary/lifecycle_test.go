@@ -21,7 +21,9 @@ func (c *cluster) asTheRole(changes options) result {
 	}
 	call(asStep("_prepare", nil, changes))
 	part, hosts := relayed.Run, []string{"cp1"}
-	call(asStep("_turn", options{"opening": options{"operation": "rollout", "hosts": hosts, "batch": hosts, "parts": []any{part}}}, nil))
+	call(asStep("_turn", options{
+		"opening": options{"operation": "rollout", "hosts": hosts, "batch": hosts, "parts": []any{part}},
+	}, nil))
 	for len(relayed.Route) > 0 {
 		call(asStep("_turn", options{"state": relayed.Run}, nil))
 	}
@@ -31,7 +33,8 @@ func (c *cluster) asTheRole(changes options) result {
 func TestLiveADeadKubeletDoesNotBlockItsRepair(t *testing.T) {
 	c := newCluster(t)
 	c.deadKubelet = true
-	if r := c.asTheRole(aChange); r.Failed || !r.Changed || r.Verified || !strings.Contains(r.text, "was not verified, because its kubelet") {
+	r := c.asTheRole(aChange)
+	if r.Failed || !r.Changed || r.Verified || !strings.Contains(r.text, "was not verified, because its kubelet") {
 		t.Error(r.text)
 	}
 	c.wantAtRest(c.read(manifestPath))
@@ -42,7 +45,8 @@ func TestLiveBestEffortLeavesAHolderThatCannotBeChanged(t *testing.T) {
 	c.holder, c.theirs = "cp1", strings.Replace(c.theirs, "v1.0.3", absentTag, 1)
 	before, stored := c.read(manifestPath), c.read(stateDir+"/settings.json")
 	r := c.asTheRole(options{"leaseduration": 9, "best_effort": true})
-	if r.Failed || r.Changed || r.Final || !strings.Contains(r.text, "stays as it was for now") || c.read(stateDir+"/settings.json") != stored {
+	if r.Failed || r.Changed || r.Final || !strings.Contains(r.text, "stays as it was for now") ||
+		c.read(stateDir+"/settings.json") != stored {
 		t.Error(r.text)
 	}
 	c.wantAtRest(before)
@@ -50,7 +54,8 @@ func TestLiveBestEffortLeavesAHolderThatCannotBeChanged(t *testing.T) {
 
 func TestLiveBestEffortDoesNotHideABadChange(t *testing.T) {
 	c := newCluster(t)
-	if r := c.asTheRole(options{"image_tag": absentTag, "best_effort": true}); !r.Failed || !strings.Contains(r.Msg, "ErrImageNeverPull") {
+	r := c.asTheRole(options{"image_tag": absentTag, "best_effort": true})
+	if !r.Failed || !strings.Contains(r.Msg, "ErrImageNeverPull") {
 		t.Error(r.text)
 	}
 }
@@ -58,7 +63,9 @@ func TestLiveBestEffortDoesNotHideABadChange(t *testing.T) {
 func TestStatusNamesANodeThatHasGoneBackToKubespray(t *testing.T) {
 	c := newCluster(t)
 	c.write(manifestPath, strings.Replace(c.read(manifestPath), "type: File", "", 1))
-	if r := c.run(options{"step": "status"}); !strings.Contains(r.text, "gone back to kubespray's own Pod") || !strings.Contains(r.text, "vipboot.kubevip.wire") {
+	r := c.run(options{"step": "status"})
+	if !strings.Contains(r.text, "gone back to kubespray's own Pod") ||
+		!strings.Contains(r.text, "vipboot.kubevip.wire") {
 		t.Error(r.text)
 	}
 }
@@ -68,7 +75,8 @@ func TestAWithdrawnChangeIsToldByItsOwnHost(t *testing.T) {
 	h.mounts(options{"control_plane_hosts": "cp2,cp1"}, adminConf, true)
 	own := options{"host": "cp1", "stage": "gone", "dest": manifestPath}
 	ended := options{"ended": true, "summary": options{"initiator": "cp2"}, "nodes": []any{options{"host": "cp2"}, own}}
-	if r := h.run(asStep("_finish", options{"state": options{"nodes": []any{own}}, "ended": []any{ended}}, nil)); !strings.Contains(r.Msg, "was withdrawn") {
+	r := h.run(asStep("_finish", options{"state": options{"nodes": []any{own}}, "ended": []any{ended}}, nil))
+	if !strings.Contains(r.Msg, "was withdrawn") {
 		t.Error(r.text)
 	}
 }

@@ -34,7 +34,8 @@ func TestAnOrdinaryRunIsCheap(t *testing.T) { wantCheap(newHost(t), 30*time.Mill
 
 func wantQuickRefusal(h host, r result, word string) {
 	h.Helper()
-	if h.refuses(r, word); r.cpu > time.Second || r.megabytes > 256 {
+	h.refuses(r, word)
+	if r.cpu > time.Second || r.megabytes > 256 {
 		h.Errorf("the refusal took %s of CPU and %d MB", r.cpu, r.megabytes)
 	}
 }
@@ -88,6 +89,7 @@ func TestFaultVariableFilesPastTheLimits(t *testing.T) {
 		command := exec.Command(program, "render", "--vars", "-")
 		command.Stdin = strings.NewReader(text)
 		out, err := command.CombinedOutput()
-		wantQuickRefusal(host{T: t}, measured(result{Failed: err != nil, Msg: string(out), text: string(out)}, command), word)
+		wantQuickRefusal(host{T: t},
+			measured(result{Failed: err != nil, Msg: string(out), text: string(out)}, command), word)
 	}
 }

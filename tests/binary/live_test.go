@@ -35,7 +35,8 @@ func (c *cluster) commandLine(arguments ...string) *exec.Cmd {
 	return exec.Command(program, append(arguments, "--root", c.root)...)
 }
 
-// renewUntil puts a certificate with that end into admin.conf. The token stays, which is all that the stand-in asks for.
+// renewUntil puts a certificate with that end into admin.conf.
+// The token stays, which is all that the stand-in asks for.
 func (h host) renewUntil(end time.Time) {
 	public, private, err := ed25519.GenerateKey(nil)
 	h.check(err)
@@ -54,11 +55,13 @@ func (h host) renewUntil(end time.Time) {
 
 func TestLiveAFollowerIsChangedUnderTheLock(t *testing.T) {
 	c := newCluster(t)
-	if c.mounts(nil, adminConf, false); c.locks > 0 {
+	c.mounts(nil, adminConf, false)
+	if c.locks > 0 {
 		t.Error("an unchanged run has taken the lock")
 	}
 	r := c.mounts(aChange, adminConf, true)
-	if !r.Verified || c.locks == 0 || !strings.Contains(r.text, "has not been seen to serve the VIP, because the holder, cp2, is not in this run") {
+	if !r.Verified || c.locks == 0 ||
+		!strings.Contains(r.text, "has not been seen to serve the VIP, because the holder, cp2, is not in this run") {
 		t.Error(r.text)
 	}
 	c.wantAtRest(c.read(manifestPath))
@@ -71,15 +74,19 @@ func TestLiveABadPodIsRestored(t *testing.T) {
 
 func TestLiveTheCauseOfAnExitIsQuoted(t *testing.T) {
 	c := newCluster(t)
-	c.write("var/log/pods/kube-system_kube-vip-cp1_hash/kube-vip/0.log", "T stderr F Error: unknown flag: "+unknownFlag+" s3cret\n"+
-		"T stderr F Usage:\n"+strings.Repeat("T stderr F       --flag   what it does after an error\n", 200)+"T stderr F \n")
-	c.fails(options{"extra_args": []string{unknownFlag}, "bgp_peerpass": "s3cret"}, "Its log says: Error: unknown flag: --no-such-flag (hidden).")
+	c.write("var/log/pods/kube-system_kube-vip-cp1_hash/kube-vip/0.log",
+		"T stderr F Error: unknown flag: "+unknownFlag+" s3cret\n"+
+			"T stderr F Usage:\n"+strings.Repeat("T stderr F       --flag   what it does after an error\n", 200)+
+			"T stderr F \n")
+	c.fails(options{"extra_args": []string{unknownFlag}, "bgp_peerpass": "s3cret"},
+		"Its log says: Error: unknown flag: --no-such-flag (hidden).")
 }
 
 func TestLiveAPodThatIsNotReportedIsNotVerified(t *testing.T) {
 	c := newCluster(t)
 	c.unreported = true
-	c.fails(options{"leaseduration": 9, "rollout_timeout": 1}, "has not reported the pod", "the previous manifest is back")
+	c.fails(options{"leaseduration": 9, "rollout_timeout": 1}, "has not reported the pod",
+		"the previous manifest is back")
 }
 
 func TestLiveANameThatNoNodeHasIsRefused(t *testing.T) {
@@ -89,7 +96,8 @@ func TestLiveANameThatNoNodeHasIsRefused(t *testing.T) {
 func TestLiveANodeWithNoManifestNeedsTheOthersLease(t *testing.T) {
 	c := newCluster(t)
 	c.check(os.Remove(c.path(manifestPath)))
-	if c.refuses(c.run(options{"leasename": "other"}), "leasename differs from what kube-vip on cp2 runs"); c.exists(manifestPath) {
+	c.refuses(c.run(options{"leasename": "other"}), "leasename differs from what kube-vip on cp2 runs")
+	if c.exists(manifestPath) {
 		t.Error("the node was written")
 	}
 	c.mounts(options{"control_plane_hosts": "cp2,cp1"}, adminConf, true)
@@ -123,7 +131,8 @@ func TestLiveSIGTERMRollsBack(t *testing.T) {
 	before := c.read(manifestPath)
 	command := c.startChange()
 	c.check(command.Process.Signal(syscall.SIGTERM))
-	if err := command.Wait(); err == nil || !strings.Contains(fmt.Sprint(command.Stdout), "was interrupted: terminated") {
+	err := command.Wait()
+	if err == nil || !strings.Contains(fmt.Sprint(command.Stdout), "was interrupted: terminated") {
 		t.Errorf("it ends with %v: %s", err, command.Stdout)
 	}
 	c.wantAtRest(before)
@@ -132,7 +141,8 @@ func TestLiveSIGTERMRollsBack(t *testing.T) {
 func TestLiveADeadlineRollsBack(t *testing.T) {
 	c := newCluster(t)
 	before := c.read(manifestPath)
-	out, err := c.commandLine("settle", "--timeout=6s", "--set=kube_vip_leaseduration=9", "--set=kube_vip_rollout_stable_seconds=60").CombinedOutput()
+	out, err := c.commandLine("settle", "--timeout=6s", "--set=kube_vip_leaseduration=9",
+		"--set=kube_vip_rollout_stable_seconds=60").CombinedOutput()
 	if err == nil || !strings.Contains(string(out), "--timeout of 6s has passed") {
 		t.Errorf("it ends with %v: %s", err, out)
 	}
@@ -149,12 +159,17 @@ func TestTheStepsOfReleaseOneAreRefused(t *testing.T) {
 func TestLiveTheCommandLineWaitsForTheLockAndOutlivesItsTerminal(t *testing.T) {
 	c := newCluster(t)
 	before := c.read(manifestPath)
-	c.lock = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "theirs", Annotations: map[string]string{"vipboot.kubevip/owner": "a play"}}}
+	c.lock = &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{
+			ResourceVersion: "theirs", Annotations: map[string]string{"vipboot.kubevip/owner": "a play"},
+		},
+	}
 	command := c.commandLine("settle", "--set", "kube_vip_leaseduration=9")
 	stderr, err := command.StderrPipe()
 	c.check(err)
 	c.check(command.Start())
-	if line, _ := bufio.NewReader(stderr).ReadString('\n'); !strings.Contains(line, "another run holds the lock: a play") || c.read(manifestPath) != before {
+	line, _ := bufio.NewReader(stderr).ReadString('\n')
+	if !strings.Contains(line, "another run holds the lock: a play") || c.read(manifestPath) != before {
 		t.Errorf("want it to wait, and to say for whom: %s", line)
 	}
 	c.check(stderr.Close())

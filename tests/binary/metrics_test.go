@@ -41,7 +41,8 @@ func (h host) wantMetrics(arguments []string, samples ...string) string {
 
 func TestLiveMetrics(t *testing.T) {
 	c := newCluster(t)
-	c.wantMetrics(nil, `holder{node="cp1"} 0`, `vip_answers{node="cp1"} 1`, `able_successors{node="cp1"} 1`, `control_planes{node="cp1"} 2`,
+	c.wantMetrics(nil, `holder{node="cp1"} 0`, `vip_answers{node="cp1"} 1`, `able_successors{node="cp1"} 1`,
+		`control_planes{node="cp1"} 2`,
 		`may_take_lease{node="cp1"} 1`, `drift{node="cp1"} 0`)
 	c.Lock()
 	c.holder, c.theirs = "cp1", strings.Replace(c.theirs, "v1.0.3", absentTag, 1)
@@ -66,7 +67,8 @@ func TestMetricsOfAHungServer(t *testing.T) {
 	h.mounts(options{"control_plane_hosts": "cp2,cp1"}, adminConf, true)
 	h.write(kubeadmRan, "")
 	out := h.wantMetrics([]string{"--node-name", "a\"b\\c\nd é"}, `vip_answers{node="a\"b\\c\nd é"} 0`)
-	if strings.Contains(out, "api_server_ready") || strings.Contains(out, "able_successors") || strings.Contains(out, "may_take_lease") || calls.Load() != 1 {
+	if strings.Contains(out, "api_server_ready") || strings.Contains(out, "able_successors") ||
+		strings.Contains(out, "may_take_lease") || calls.Load() != 1 {
 		t.Errorf("want one call, and no sample for what is unknown; have %d calls and:\n%s", calls.Load(), out)
 	}
 	h.check(os.Remove(h.path(manifestPath)))

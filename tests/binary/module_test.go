@@ -82,10 +82,12 @@ func TestCheckModeAndRefusalsTouchNothing(t *testing.T) {
 	h := newHost(t)
 	h.check(os.MkdirAll(h.path(adminConf), 0o755))
 	before := h.snapshot()
-	if r := h.mounts(options{"_ansible_check_mode": true, "_ansible_diff": true}, superAdmin, true); !strings.Contains(r.Diff.After, superAdmin) {
+	r := h.mounts(options{"_ansible_check_mode": true, "_ansible_diff": true}, superAdmin, true)
+	if !strings.Contains(r.Diff.After, superAdmin) {
 		t.Error(r.text)
 	}
-	h.refuses(h.run(options{"address": "127.0.0.300", "interface": "absent0", "peers": options{"cp2": "joined"}}), "3 problems", "address", "absent0", "kube_control_plane")
+	h.refuses(h.run(options{"address": "127.0.0.300", "interface": "absent0", "peers": options{"cp2": "joined"}}),
+		"3 problems", "address", "absent0", "kube_control_plane")
 	if diff := cmp.Diff(before, h.snapshot()); diff != "" {
 		t.Error(diff)
 	}
@@ -97,7 +99,8 @@ func TestOnlyAnEmptyDirectoryIsRemoved(t *testing.T) {
 		t.Error(r.text)
 	}
 	h.check(os.Remove(h.path(superAdmin + "/data")))
-	if r := h.mounts(nil, adminConf, true); h.exists(superAdmin) || !strings.Contains(r.Msg, "Removed the empty directory") {
+	r := h.mounts(nil, adminConf, true)
+	if h.exists(superAdmin) || !strings.Contains(r.Msg, "Removed the empty directory") {
 		t.Error(r.text)
 	}
 }
@@ -114,7 +117,8 @@ func TestALeaseNameThatKubesprayNeverPassedStaysUnused(t *testing.T) {
 	h := newHost(t, kubeadmRan, adminConf)
 	h.options["leader_election_enabled"] = false
 	h.mounts(nil, adminConf, true)
-	h.write(manifestPath, strings.Replace(h.read(manifestPath), `- {name: "vip_leasename", value: "plndr-cp-lock"}`, "", 1))
+	h.write(manifestPath, strings.Replace(h.read(manifestPath),
+		`- {name: "vip_leasename", value: "plndr-cp-lock"}`, "", 1))
 	if r := h.mounts(options{"leasename": "other"}, adminConf, false); !strings.Contains(r.text, "never reached") {
 		t.Error(r.text)
 	}
@@ -134,7 +138,8 @@ func TestATemplateOfTheUsersOwn(t *testing.T) {
 		t.Error(h.read(manifestPath))
 	}
 	r := h.run(options{"template_text": "{{ fail .BGPPeerpass }}", "bgp_peerpass": "s3cret"})
-	if h.refuses(r, "template"); strings.Contains(r.text, "s3cret") {
+	h.refuses(r, "template")
+	if strings.Contains(r.text, "s3cret") {
 		t.Error(r.text)
 	}
 }
@@ -151,7 +156,8 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 	h := newHost(t)
 	h.check(os.CopyFS(h.root, os.DirFS("../../testdata/formats/1")))
 	h.options = asStep("_prepare", nil, options{"node_root": h.root, "reuse_settings": true, "mode": "0644"})
-	if r := h.run(nil); r.Failed || r.Next != "rollout" || !strings.Contains(h.read(manifestPath), "mirror.example/kube-vip:v1.0.4") {
+	r := h.run(nil)
+	if r.Failed || r.Next != "rollout" || !strings.Contains(h.read(manifestPath), "mirror.example/kube-vip:v1.0.4") {
 		t.Errorf("want the stored settings, and the unfinished change taken up: %s", r.text)
 	}
 }
@@ -160,13 +166,16 @@ func TestAnotherPodIsNotOverwritten(t *testing.T) {
 	h := newHost(t)
 	const etcd = "{apiVersion: v1, kind: Pod, metadata: {name: etcd}, spec: {containers: [{name: etcd, image: etcd}]}}"
 	h.write(manifestPath, "---\n"+etcd)
-	if h.refuses(h.run(options{"force": true}), "another pod, etcd"); !strings.Contains(h.read(manifestPath), etcd) {
+	h.refuses(h.run(options{"force": true}), "another pod, etcd")
+	if !strings.Contains(h.read(manifestPath), etcd) {
 		t.Error("the file has changed")
 	}
 }
 
 func TestAWorkerThatIsPromotedIsFresh(t *testing.T) {
-	if r := newHost(t, kubeadmRan).mounts(asStep("_prepare", nil, options{"control_plane_hosts": "cp2,cp1"}), adminConf, true); r.Next != "" {
+	r := newHost(t, kubeadmRan).mounts(asStep("_prepare", nil, options{"control_plane_hosts": "cp2,cp1"}),
+		adminConf, true)
+	if r.Next != "" {
 		t.Error(r.text)
 	}
 }
@@ -174,7 +183,8 @@ func TestAWorkerThatIsPromotedIsFresh(t *testing.T) {
 func TestAFirstControlPlaneThatIsNoneIsRefused(t *testing.T) {
 	h := newHost(t)
 	h.refuses(h.run(options{"first_control_plane": "cp01"}), `"cp01"`, "one of cp1, cp2")
-	if r := newHost(t, kubeadmRan, adminConf).mounts(options{"first_control_plane": "cp01"}, adminConf, true); !strings.Contains(r.text, "is not a control plane") {
+	r := newHost(t, kubeadmRan, adminConf).mounts(options{"first_control_plane": "cp01"}, adminConf, true)
+	if !strings.Contains(r.text, "is not a control plane") {
 		t.Errorf("want a warning once the cluster exists: %s", r.text)
 	}
 }
@@ -183,7 +193,8 @@ func TestAWriteAtOnceClosesTheJournal(t *testing.T) {
 	for _, unguarded := range []options{{"force": true}, {"rollout_timeout": 0}} {
 		h := newHost(t)
 		h.check(os.CopyFS(h.root, os.DirFS("../../testdata/formats/1")))
-		if h.mounts(unguarded, adminConf, true); h.exists(journalPath) {
+		h.mounts(unguarded, adminConf, true)
+		if h.exists(journalPath) {
 			t.Errorf("%v leaves the journal", unguarded)
 		}
 	}
@@ -192,11 +203,13 @@ func TestAWriteAtOnceClosesTheJournal(t *testing.T) {
 func TestPolicyIsNeverRecalled(t *testing.T) {
 	h := newHost(t, kubeadmRan, adminConf)
 	const record = stateDir + "/settings.json"
-	if h.mounts(options{"rollout_timeout": 0}, adminConf, true); strings.Contains(h.read(record), "rollout") {
+	h.mounts(options{"rollout_timeout": 0}, adminConf, true)
+	if strings.Contains(h.read(record), "rollout") {
 		t.Errorf("the record is %s", h.read(record))
 	}
 	// Release 1.0.0 stored it.
-	h.write(record, strings.Replace(h.read(record), `"options": {`, `"extra": ["rollout_timeout"], "options": {"rollout_timeout": 0,`, 1))
+	h.write(record, strings.Replace(h.read(record), `"options": {`,
+		`"extra": ["rollout_timeout"], "options": {"rollout_timeout": 0,`, 1))
 	h.options = asStep("_prepare", nil, options{"node_root": h.root, "reuse_settings": true})
 	if r := h.run(aChange); r.Next != "rollout" || r.Changed {
 		t.Errorf("want a rollout, not a write at once: %s", r.text)
@@ -207,7 +220,9 @@ func TestTheCommandLineKeepsWhatTheInventorySet(t *testing.T) {
 	h := newHost(t)
 	origin := options{"from_variables": true, "inventory": []string{"address", "arp_enabled", "controlplane_enabled"}}
 	h.mounts(options{"_kubevip": options{"origin": origin}}, superAdmin, true)
-	if out, _ := exec.Command(program, "status", "--json", "--root", h.root).Output(); !strings.Contains(string(out), `"drift":false`) {
+	out, _ := exec.Command(program, "status", "--json", "--root", h.root).Output()
+	if !strings.Contains(string(out),
+		`"drift":false`) {
 		t.Errorf("the status is %s", out)
 	}
 }

@@ -29,7 +29,9 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 		return strings.TrimSpace(out)
 	}
 	rbac := func() string {
-		return kubectl(apiserver.SuperAdminConf, "get roles,rolebindings,clusterroles,clusterrolebindings -A -l app.kubernetes.io/managed-by=vipboot.kubevip -o name")
+		return kubectl(apiserver.SuperAdminConf,
+			"get roles,rolebindings,clusterroles,clusterrolebindings -A -l "+
+				"app.kubernetes.io/managed-by=vipboot.kubevip -o name")
 	}
 
 	// The kubeconfig's server and a proxy from the environment both lead here, and must not be used.
@@ -41,8 +43,11 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 		_, err := trap.Accept()
 		trapped.Store(err == nil)
 	}()
-	config := []string{"config", "set-cluster", kubectl(h.path(adminConf), "config view -o jsonpath={.clusters[0].name}")}
-	kubectl(h.path(adminConf), strings.Join(config, " ")+" --server=https://"+trap.Addr().String()+" --proxy-url=http://"+trap.Addr().String())
+	config := []string{
+		"config", "set-cluster", kubectl(h.path(adminConf), "config view -o jsonpath={.clusters[0].name}"),
+	}
+	kubectl(h.path(adminConf),
+		strings.Join(config, " ")+" --server=https://"+trap.Addr().String()+" --proxy-url=http://"+trap.Addr().String())
 
 	h.mounts(options{"admin_conf": "admin.conf"}, adminConf, true)
 	if r := h.mounts(nil, superAdmin, true); r.Final || !strings.Contains(r.Facts.Reason, "denies admin.conf") {
@@ -67,7 +72,8 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 	may := func(request string) bool {
 		return kubectl(h.path(scopedConf), "auth can-i -n kube-system "+request) == "yes"
 	}
-	if !may("update lease/plndr-cp-lock") || may("update lease/kube-scheduler") || may("get secrets") || may("watch services") {
+	if !may("update lease/plndr-cp-lock") || may("update lease/kube-scheduler") || may("get secrets") ||
+		may("watch services") {
 		t.Error("the identity has other rights than the one lease")
 	}
 
@@ -77,39 +83,53 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 		"label role vipboot:kube-vip:cp1 app.kubernetes.io/managed-by-",
 	} {
 		kubectl(apiserver.SuperAdminConf, "-n kube-system "+damage)
-		if h.mounts(nil, scopedConf, true); !may("update lease/plndr-cp-lock") || may("get secrets") {
+		h.mounts(nil, scopedConf, true)
+		if !may("update lease/plndr-cp-lock") || may("get secrets") {
 			t.Errorf("not repaired after: %s", damage)
 		}
 	}
 	h.write("exposed.conf", h.read(scopedConf))
 	h.check(os.Chmod(h.path(scopedConf), 0o640))
 	h.mounts(nil, scopedConf, true)
-	if kubectl(h.path("exposed.conf"), "auth can-i -n kube-system update lease/plndr-cp-lock") != "no" || !may("update lease/plndr-cp-lock") {
+	if kubectl(h.path("exposed.conf"), "auth can-i -n kube-system update lease/plndr-cp-lock") != "no" ||
+		!may("update lease/plndr-cp-lock") {
 		t.Error("an exposed certificate was not replaced and revoked")
 	}
-	if h.mounts(options{"services_enabled": true}, scopedConf, true); !may("watch services") {
+	h.mounts(options{"services_enabled": true}, scopedConf, true)
+	if !may("watch services") {
 		t.Error("services were not granted")
 	}
-	if h.mounts(nil, scopedConf, true); may("watch services") {
+	h.mounts(nil, scopedConf, true)
+	if may("watch services") {
 		t.Error("services were not taken away")
 	}
-	inWeb := options{"services_enabled": true, "extra_args": "--enableNodeLabeling=false", "extra_env": options{"svc_namespace": "web"}}
-	if h.mounts(inWeb, scopedConf, true); !may("watch services") {
+	inWeb := options{
+		"services_enabled": true, "extra_args": "--enableNodeLabeling=false",
+		"extra_env": options{"svc_namespace": "web"},
+	}
+	h.mounts(inWeb, scopedConf, true)
+	if !may("watch services") {
 		t.Error("a namespace that does not exist yet was not granted as all")
 	}
 	kubectl(apiserver.SuperAdminConf, "create namespace web")
-	if h.mounts(inWeb, scopedConf, true); !may("watch services -n web") || may("watch services") || strings.Contains(rbac(), "clusterrole") {
+	h.mounts(inWeb, scopedConf, true)
+	if !may("watch services -n web") || may("watch services") || strings.Contains(rbac(), "clusterrole") {
 		t.Errorf("want a Role alone, have %s", rbac())
 	}
-	if h.mounts(nil, scopedConf, true); may("watch services -n web") {
+	h.mounts(nil, scopedConf, true)
+	if may("watch services -n web") {
 		t.Error("that Role was not taken away")
 	}
 	for _, name := range []string{"cp2", "cp3"} {
-		kubectl(apiserver.SuperAdminConf, "-n kube-system create role vipboot:kube-vip:"+name+" --verb=get --resource=leases")
-		kubectl(apiserver.SuperAdminConf, "-n kube-system label role vipboot:kube-vip:"+name+" app.kubernetes.io/managed-by=vipboot.kubevip")
+		kubectl(apiserver.SuperAdminConf,
+			"-n kube-system create role vipboot:kube-vip:"+name+" --verb=get --resource=leases")
+		kubectl(apiserver.SuperAdminConf,
+			"-n kube-system label role vipboot:kube-vip:"+name+" app.kubernetes.io/managed-by=vipboot.kubevip")
 	}
 	forgetting := h.run(asStep("_forget", options{"leaving": []string{"CP2", "cp1"}}, nil))
-	if left := rbac(); !forgetting.Changed || strings.Contains(left, "cp2") || !strings.Contains(left, "cp3") || !may("update lease/plndr-cp-lock") {
+	left := rbac()
+	if !forgetting.Changed || strings.Contains(left, "cp2") || !strings.Contains(left, "cp3") ||
+		!may("update lease/plndr-cp-lock") {
 		t.Errorf("%s has left %s", forgetting.text, left)
 	}
 	kubectl(apiserver.SuperAdminConf, "-n kube-system delete role vipboot:kube-vip:cp3")
@@ -120,7 +140,8 @@ func TestMovesOnProofFromARealAPIServer(t *testing.T) {
 	if r := h.mounts(options{"certificate_days": 20}, scopedConf, false); !strings.Contains(r.text, "ends on") {
 		t.Errorf("want a warning about the certificate's end: %s", r.text)
 	}
-	if h.mounts(options{"credentials": "admin"}, adminConf, true); rbac() != "" || h.exists(scopedConf) {
+	h.mounts(options{"credentials": "admin"}, adminConf, true)
+	if rbac() != "" || h.exists(scopedConf) {
 		t.Errorf("the identity remains: %s", rbac())
 	}
 }

@@ -34,7 +34,9 @@ func TestLiveSettleKeepsAChangeWhoseRunDidNotEnd(t *testing.T) {
 	c.lock = nil
 	c.Unlock()
 	c.wantSettleToKeep("after a change")
-	if left, _ := filepath.Glob(c.path(stateDir + "/settings-*")); left != nil || !strings.Contains(c.read(recordPath), `"leaseduration": 9`) {
+	left, _ := filepath.Glob(c.path(stateDir + "/settings-*"))
+	if left != nil ||
+		!strings.Contains(c.read(recordPath), `"leaseduration": 9`) {
 		t.Errorf("%v remain beside %s", left, c.read(recordPath))
 	}
 	c.fails(options{"image_tag": absentTag}, "is back and runs")
@@ -47,10 +49,13 @@ func TestFaultFullStateDirectory(t *testing.T) {
 	}
 	h := newHost(t, kubeadmRan, adminConf)
 	h.mounts(nil, adminConf, true)
-	const script = `cd "$0"; state=` + stateDir + `; mv $state kept; mkdir $state; mount -t tmpfs -o size=64k tmpfs $state; cp -a kept/. $state
+	const script = `cd "$0"; state=` + stateDir +
+		`; mv $state kept; mkdir $state; mount -t tmpfs -o size=64k tmpfs $state; cp -a kept/. $state
 		cat /dev/zero >$state/filler 2>&- || true
 		"$@"; rm -r kept $state/filler; cp -a $state kept; umount $state; rmdir $state; mv kept $state`
-	if r := h.execute(h.command(h.arguments(aChange), "unshare", "--map-root-user", "--mount", "sh", "-ec", script, h.root)); !r.Changed {
+	r := h.execute(h.command(h.arguments(aChange), "unshare", "--map-root-user", "--mount", "sh", "-ec",
+		script, h.root))
+	if !r.Changed {
 		t.Fatalf("a full disk stands in the way of a repair: %s", r.text)
 	}
 	h.wantSettleToKeep("after a full disk")
@@ -61,7 +66,9 @@ func TestLiveDamagedSettingsStopOnlyWhatNeedsThem(t *testing.T) {
 	c.mounts(aChange, adminConf, true)
 	for _, text := range []string{"{\"format\": 1, \"opt", "", "null", `{"format": 99}`} {
 		c.write(recordPath, text)
-		for command, want := range map[string]string{"handover": "cp1 holds nothing", "import": "kube_vip_leaseduration: 9", "status": "Running"} {
+		for command, want := range map[string]string{
+			"handover": "cp1 holds nothing", "import": "kube_vip_leaseduration: 9", "status": "Running",
+		} {
 			if out, _ := c.commandLine(command, "--node-name=cp1").Output(); !strings.Contains(string(out), want) {
 				t.Errorf("with %q, %s says: %s", text, command, out)
 			}
@@ -82,7 +89,8 @@ func TestLiveDamagedSettingsStopOnlyWhatNeedsThem(t *testing.T) {
 
 func TestWithoutStoredSettingsATemplateIsNotDropped(t *testing.T) {
 	h := newHost(t, kubeadmRan, adminConf)
-	template := strings.Replace(host{T: t, root: "../../templates"}.read("pod.yml.tmpl"), "  labels:", "  labels:\n    team: ours", 1)
+	template := strings.Replace(host{T: t, root: "../../templates"}.read("pod.yml.tmpl"), "  labels:",
+		"  labels:\n    team: ours", 1)
 	h.mounts(options{"template_text": template}, adminConf, true)
 	h.check(os.Remove(h.path(recordPath)))
 	h.refuses(h.run(options{"reuse_settings": true}), "template", "team")

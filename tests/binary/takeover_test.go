@@ -17,7 +17,8 @@ const theirPath = "etc/kubernetes/manifests/kube-vip.yaml"
 
 // theirPod is for the host's VIP, in the way of kube-vip's generator.
 func theirPod(t *testing.T, changes ...string) string {
-	return strings.NewReplacer(append(changes, "v1.2.3", "v1.0.3")...).Replace(host{T: t, root: "../../testdata/foreign"}.read("generated/pod.yaml"))
+	return strings.NewReplacer(append(changes, "v1.2.3", "v1.0.3")...).
+		Replace(host{T: t, root: "../../testdata/foreign"}.read("generated/pod.yaml"))
 }
 
 func (h host) manifests() (names []string) {
@@ -44,13 +45,15 @@ func TestATakeoverKeepsTheFileAndLosesNothing(t *testing.T) {
 	h.write(theirPath, stale)
 	h.write(theirPath+".bak", old)
 	before := h.snapshot()
-	h.refuses(h.run(options{"force": true}), "kube-vip.yaml.bak", "enable_node_labeling (true, would be false)", "import")
+	h.refuses(h.run(options{"force": true}), "kube-vip.yaml.bak",
+		"enable_node_labeling (true, would be false)", "import")
 	if diff := cmp.Diff(before, h.snapshot()); diff != "" {
 		t.Fatal(diff)
 	}
 
 	h.mounts(options{"enable_node_labeling": true}, adminConf, true)
-	if names := h.manifests(); !slices.Equal(names, []string{"kube-vip.yaml"}) || !h.hasBackupOf(old) || !h.hasBackupOf(stale) {
+	names := h.manifests()
+	if !slices.Equal(names, []string{"kube-vip.yaml"}) || !h.hasBackupOf(old) || !h.hasBackupOf(stale) {
 		t.Fatalf("the files are %q, or a backup is missing", names)
 	}
 	h.mounts(options{"enable_node_labeling": true}, adminConf, false)
@@ -63,7 +66,10 @@ func TestATakeoverKeepsTheFileAndLosesNothing(t *testing.T) {
 }
 
 func TestNoDefaultReplacesWhatCameFromATakeover(t *testing.T) {
-	imported := options{"services_enabled": true, "leaseduration": 15, "image_repo": "mirror.example/kube-vip", "extra_env": options{"vip_loglevel": -4}}
+	imported := options{
+		"services_enabled": true, "leaseduration": 15, "image_repo": "mirror.example/kube-vip",
+		"extra_env": options{"vip_loglevel": -4},
+	}
 	for name, after := range map[string]func(host){
 		"as it is": func(host) {},
 		"when its backup is gone": func(h host) {
@@ -74,10 +80,12 @@ func TestNoDefaultReplacesWhatCameFromATakeover(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t, kubeadmRan, adminConf)
-			h.write(theirPath, theirPod(t, "[manager]", "[manager, --services, --leaseDuration=15, --log=-4]", "ghcr.io/kube-vip", "mirror.example"))
+			h.write(theirPath, theirPod(t, "[manager]", "[manager, --services, --leaseDuration=15, --log=-4]",
+				"ghcr.io/kube-vip", "mirror.example"))
 			h.mounts(imported, adminConf, true)
 			after(h)
-			h.refuses(h.run(nil), "came from the takeover", "services_enabled", "leaseduration (15, would be 5)", "image_repo", "vip_loglevel")
+			h.refuses(h.run(nil), "came from the takeover", "services_enabled", "leaseduration (15, would be 5)",
+				"image_repo", "vip_loglevel")
 
 			// What is stated is a decision, and what was set later goes back to its default as on any Pod.
 			decided := maps.Clone(imported)
@@ -110,7 +118,8 @@ func TestAPodThatRunsWithoutKubeadmIsGuarded(t *testing.T) {
 func TestAPrefixIsKeptOnAnOldRelease(t *testing.T) {
 	const onTheLink = `"vip_subnet", value: "/24"`
 	h, old := newHost(t), options{"version": "0.8.0", "cidr": 24}
-	if h.mounts(old, superAdmin, true); !strings.Contains(h.read(manifestPath), onTheLink) {
+	h.mounts(old, superAdmin, true)
+	if !strings.Contains(h.read(manifestPath), onTheLink) {
 		t.Fatal(h.read(manifestPath))
 	}
 	// So release 1.1.0 wrote it, and an update restarts nothing.
@@ -122,7 +131,8 @@ func TestKubespraysPodIsForeignOnlyIfEdited(t *testing.T) {
 	sprayed := func(file, env string) host {
 		h := newHost(t, kubeadmRan, adminConf)
 		h.write(file, theirPod(t, "{name: dhcp_mode, value: ipv4}", env,
-			"namespace: kube-system}", "namespace: kube-system, labels: {k8s-app: kube-vip, addonmanager.kubernetes.io/mode: Reconcile}}"))
+			"namespace: kube-system}",
+			"namespace: kube-system, labels: {k8s-app: kube-vip, addonmanager.kubernetes.io/mode: Reconcile}}"))
 		return h
 	}
 	const ofItsTemplate = `{name: vip_leaseduration, value: "15"}`
@@ -145,7 +155,8 @@ func TestAnotherKubeVIPIsLeftAlone(t *testing.T) {
 		t.Error(r.text)
 	}
 	for range 2 {
-		if out, err := exec.Command(program, "remove", "--root", h.root).CombinedOutput(); err != nil || !slices.Equal(h.manifests(), []string{"kube-vip.yaml"}) {
+		out, err := exec.Command(program, "remove", "--root", h.root).CombinedOutput()
+		if err != nil || !slices.Equal(h.manifests(), []string{"kube-vip.yaml"}) {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
@@ -153,7 +164,8 @@ func TestAnotherKubeVIPIsLeftAlone(t *testing.T) {
 
 func TestAnotherKubeVIPInOurFileIsLeftAlone(t *testing.T) {
 	h := newHost(t)
-	h.write(manifestPath, theirPod(t, "127.0.0.100", "127.0.0.200", "[manager]", "[manager, --leaseName=other]", "{name: kube-vip,", "{name: ingress,"))
+	h.write(manifestPath, theirPod(t, "127.0.0.100", "127.0.0.200", "[manager]", "[manager, --leaseName=other]",
+		"{name: kube-vip,", "{name: ingress,"))
 	h.refuses(h.run(nil), "for other addresses and leases")
 	h.refuses(h.run(options{"state": "absent", "force": true}), "for other addresses and leases")
 }
@@ -173,10 +185,17 @@ func TestACopyRestartsNothingAndIsNotLostInSilence(t *testing.T) {
 
 func TestApplyKeepsWhatRolesSupplied(t *testing.T) {
 	h := newHost(t)
-	origin := options{"from_variables": true, "inventory": []string{"leaseduration"}, "extra": []string{"renewdeadline"}}
-	h.mounts(options{"_kubevip": options{"origin": origin}, "image_repo": "mirror.example/kube-vip", "leaseduration": 19, "renewdeadline": 17}, superAdmin, true)
+	origin := options{
+		"from_variables": true, "inventory": []string{"leaseduration"}, "extra": []string{"renewdeadline"},
+	}
+	h.mounts(options{
+		"_kubevip": options{"origin": origin}, "image_repo": "mirror.example/kube-vip", "leaseduration": 19,
+		"renewdeadline": 17,
+	}, superAdmin, true)
 	h.mounts(options{"reuse_settings": true, "keep_defaults": true}, superAdmin, true)
-	if text := h.read(manifestPath); !strings.Contains(text, "mirror.example") || strings.Contains(text, `"19"`) || strings.Contains(text, `"17"`) {
+	text := h.read(manifestPath)
+	if !strings.Contains(text, "mirror.example") || strings.Contains(text, `"19"`) ||
+		strings.Contains(text, `"17"`) {
 		t.Error(text)
 	}
 }
@@ -185,7 +204,8 @@ func TestADefaultThatLowersTheReleaseIsNamed(t *testing.T) {
 	h := newHost(t, kubeadmRan, adminConf)
 	h.options["rollout_timeout"] = 0
 	for _, changes := range []options{{"version": "1.2.3"}, nil, {"version": "1.2.3"}, {"version": "1.0.3"}} {
-		if r := h.mounts(changes, adminConf, true); strings.Contains(r.text, "A default lowers kube-vip from v1.2.3") != (changes == nil) {
+		r := h.mounts(changes, adminConf, true)
+		if strings.Contains(r.text, "A default lowers kube-vip from v1.2.3") != (changes == nil) {
 			t.Errorf("with %v: %s", changes, r.text)
 		}
 	}
@@ -209,7 +229,8 @@ func TestWhatCannotWorkIsRefusedUnlessItRuns(t *testing.T) {
 	h.options["control_plane_hosts"], h.options["pods_subnet"] = "cp2,cp1", "127.0.0.96/28"
 	h.refuses(h.run(nil), "pods_subnet")
 	peer := options{"addresses": []string{"127.0.0.100"}, "lease": "plndr-cp-lock", "mode": "vip_arp"}
-	if r := h.mounts(asStep("apply", options{"claims": options{"cp2": peer}}, nil), adminConf, true); len(r.Warnings) != 1 {
+	r := h.mounts(asStep("apply", options{"claims": options{"cp2": peer}}, nil), adminConf, true)
+	if len(r.Warnings) != 1 {
 		t.Errorf("want a warning on a node that joins such a cluster: %s", r.text)
 	}
 	if r := h.mounts(aChange, adminConf, true); len(r.Warnings) != 1 {
@@ -224,7 +245,8 @@ func TestRenderGuardsItsPasswords(t *testing.T) {
 		h := newHost(t, "out.yml")
 		out, err := os.OpenFile(h.path("out.yml"), os.O_WRONLY, 0)
 		h.check(err)
-		command := exec.Command(program, "render", "--init", "--set=kube_vip_services_enabled=true", "--set=kube_vip_bgp_enabled=true",
+		command := exec.Command(program, "render", "--init", "--set=kube_vip_services_enabled=true",
+			"--set=kube_vip_bgp_enabled=true",
 			"--set=ip=127.0.0.1", "--set=kube_vip_bgp_peeraddress=127.0.0.2", "--set=kube_vip_bgp_peerpass="+password)
 		command.Stdout = out
 		h.check(command.Run())
@@ -236,7 +258,8 @@ func TestRenderGuardsItsPasswords(t *testing.T) {
 
 func TestAPasswordInAMistypedFlagStaysHidden(t *testing.T) {
 	for _, words := range [][]string{
-		{"--peerPass s3cret"}, {"--peerPass:s3cret"}, {"-peerPass=s3cret"}, {"--peerPas=s3cret"}, {"--peerPas", "s3cret"}, {"--log=0", "peerPass=s3cret"},
+		{"--peerPass s3cret"}, {"--peerPass:s3cret"}, {"-peerPass=s3cret"}, {"--peerPas=s3cret"},
+		{"--peerPas", "s3cret"}, {"--log=0", "peerPass=s3cret"},
 		{"--peerPass\ns3cret"}, {"--peerPass=", "s3cret"}, {"--peerPass", "=", "s3cret"},
 	} {
 		h := newHost(t)
@@ -255,12 +278,18 @@ func TestImportGuardsItsPasswords(t *testing.T) {
 	var stderr strings.Builder
 	command.Stdout, command.Stderr = out, &stderr
 	h.check(command.Run())
-	if info, _ := out.Stat(); info.Mode() != 0o600 || !strings.Contains(h.read("vars.yml"), "s3cret") || strings.Contains(stderr.String(), "s3cret") {
+	info, _ := out.Stat()
+	if info.Mode() != 0o600 || !strings.Contains(h.read("vars.yml"), "s3cret") ||
+		strings.Contains(stderr.String(), "s3cret") {
 		t.Errorf("the mode is %s, and it says %s", info.Mode(), &stderr)
 	}
-	h.write("broken.yml", "apiVersion: v1\nkind: Pod\nspec: {containers: [{env: [{name: bgp_peerpass, value: *s3cret}]}]}\n")
-	for file, want := range map[string]string{h.path("broken.yml"): "not valid for a Pod", "/dev/zero": "larger than the limit of 256 KiB"} {
-		if said, err := exec.Command(program, "import", file).CombinedOutput(); err == nil || !strings.Contains(string(said), want) || strings.Contains(string(said), "s3cret") {
+	h.write("broken.yml",
+		"apiVersion: v1\nkind: Pod\nspec: {containers: [{env: [{name: bgp_peerpass, value: *s3cret}]}]}\n")
+	for file, want := range map[string]string{
+		h.path("broken.yml"): "not valid for a Pod", "/dev/zero": "larger than the limit of 256 KiB",
+	} {
+		said, err := exec.Command(program, "import", file).CombinedOutput()
+		if err == nil || !strings.Contains(string(said), want) || strings.Contains(string(said), "s3cret") {
 			t.Errorf("%s: %s", file, said)
 		}
 	}
@@ -279,17 +308,22 @@ func (c *cluster) adopt(pod string) {
 
 func TestLiveAFailedTakeoverBringsTheOldFileBack(t *testing.T) {
 	c := newCluster(t)
-	old := theirPod(t, "{name: kube-vip,", "{name: vip,", "[manager]", fmt.Sprintf("[manager, --port=%d]", c.options["apiserver_port"]))
+	old := theirPod(t, "{name: kube-vip,", "{name: vip,", "[manager]",
+		fmt.Sprintf("[manager, --port=%d]", c.options["apiserver_port"]))
 	c.adopt(old)
 	out, _ := c.commandLine("status", "--node-name=cp1").Output()
-	if said := string(out); !strings.Contains(said, "Running") || !strings.Contains(said, "run import") || strings.Contains(said, "Correct the settings") {
+	said := string(out)
+	if !strings.Contains(said, "Running") || !strings.Contains(said, "run import") ||
+		strings.Contains(said, "Correct the settings") {
 		t.Error(said)
 	}
 	r := c.run(options{"image_tag": absentTag})
-	if info, _ := os.Stat(c.path(theirPath)); !strings.Contains(r.Msg, "is back and runs") || c.read(theirPath) != old || info.Mode() != 0o600 {
+	info, _ := os.Stat(c.path(theirPath))
+	if !strings.Contains(r.Msg, "is back and runs") || c.read(theirPath) != old || info.Mode() != 0o600 {
 		t.Fatal(r.text)
 	}
-	if r = c.mounts(nil, adminConf, true); !r.Verified || len(c.manifests()) != 1 || !strings.Contains(r.text, "the Pod's name") {
+	r = c.mounts(nil, adminConf, true)
+	if !r.Verified || len(c.manifests()) != 1 || !strings.Contains(r.text, "the Pod's name") {
 		t.Error(r.text)
 	}
 }

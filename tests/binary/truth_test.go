@@ -29,7 +29,8 @@ func (h host) says(r result, words ...string) {
 func (h host) isRed(words ...string) {
 	h.Helper()
 	r := h.run(options{"step": "status"})
-	if h.says(r, words...); r.Status.Works == nil || *r.Status.Works {
+	h.says(r, words...)
+	if r.Status.Works == nil || *r.Status.Works {
 		h.Errorf("want that the VIP does not work: %s", r.text)
 	}
 }
@@ -37,7 +38,8 @@ func (h host) isRed(words ...string) {
 func TestLiveACertificateThatLacksTheVIPIsRed(t *testing.T) {
 	h := newHost(t)
 	h.certified = nil
-	newClusterOn(h).isRed("a client accepts the VIP's certificate: the API server's certificate does not name 127.0.0.100", "certSANs")
+	newClusterOn(h).isRed("a client accepts the VIP's certificate: the API server's certificate does not name "+
+		"127.0.0.100", "certSANs")
 }
 
 func TestARunNamesACertificateThatLacksTheVIP(t *testing.T) {
@@ -53,7 +55,8 @@ func TestARunNamesACertificateThatLacksTheVIP(t *testing.T) {
 	} {
 		h := newHost(t)
 		serve(h, http.NotFound)
-		h.write(adminConf, strings.Replace(h.read(adminConf), `"cluster": {`, `"cluster": {"server": "https://`+test.endpoint+`:6443", `, 1))
+		h.write(adminConf, strings.Replace(h.read(adminConf), `"cluster": {`,
+			`"cluster": {"server": "https://`+test.endpoint+`:6443", `, 1))
 		chain, _, err := cert.GenerateSelfSignedCertKey(test.certified, nil, nil)
 		h.check(err)
 		h.write("etc/kubernetes/pki/apiserver.crt", string(chain))
@@ -88,15 +91,21 @@ func TestLiveAFailedHandoverIsReadOffTheNode(t *testing.T) {
 	c := newCluster(t)
 	c.interceptWith(func(w http.ResponseWriter, r *http.Request) bool {
 		marked := node("cp1")
-		marked.Annotations = map[string]string{"vipboot.kubevip/handover-failure": `{"cause": "a wall", "remedy": "Open it."}`}
-		return r.URL.Path == "/api/v1/nodes" && json.NewEncoder(w).Encode(corev1.NodeList{Items: []corev1.Node{marked, node("cp2")}}) == nil
+		marked.Annotations = map[string]string{
+			"vipboot.kubevip/handover-failure": `{"cause": "a wall", "remedy": "Open it."}`,
+		}
+		return r.URL.Path == "/api/v1/nodes" &&
+			json.NewEncoder(w).Encode(corev1.NodeList{Items: []corev1.Node{marked, node("cp2")}}) == nil
 	})
 	c.isRed("no standby, as the last handover to it failed: a wall", "Open it.")
 }
 
 func TestLiveAHolderWithoutItsAddressIsLookedAt(t *testing.T) {
 	h := newHost(t)
-	for option, value := range (options{"arp_enabled": false, "bgp_enabled": true, "leader_election_enabled": true, "bgp_peeraddress": "127.0.0.2", "node_ip": "127.0.0.1"}) {
+	for option, value := range (options{
+		"arp_enabled": false, "bgp_enabled": true, "leader_election_enabled": true, "bgp_peeraddress": "127.0.0.2",
+		"node_ip": "127.0.0.1",
+	}) {
 		h.options[option] = value
 	}
 	c := newClusterOn(h)
@@ -111,11 +120,13 @@ func TestLiveAHolderWithoutItsAddressIsLookedAt(t *testing.T) {
 
 func TestLiveAForcedChangeWarnsAndNeedsTheVIP(t *testing.T) {
 	c := newCluster(t)
-	c.says(c.mounts(options{"force": true, "leasename": "plndr-cp-lock", "leaseduration": 9}, adminConf, true), "With force the safeguards are off")
+	c.says(c.mounts(options{"force": true, "leasename": "plndr-cp-lock", "leaseduration": 9}, adminConf, true),
+		"With force the safeguards are off")
 	c.check(c.vip.Close())
 	// The second run has nothing to write.
 	for range 2 {
-		if r := c.run(options{"force": true, "leaseduration": 8, "rollout_timeout": 2}); !r.Failed || !strings.Contains(r.Msg, "does not answer") {
+		r := c.run(options{"force": true, "leaseduration": 8, "rollout_timeout": 2})
+		if !r.Failed || !strings.Contains(r.Msg, "does not answer") {
 			t.Error(r.text)
 		}
 	}
@@ -123,7 +134,11 @@ func TestLiveAForcedChangeWarnsAndNeedsTheVIP(t *testing.T) {
 
 func TestLiveOneForcedNodeDoesNotWaitForAnother(t *testing.T) {
 	c := newCluster(t)
-	c.lock = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "theirs", Annotations: map[string]string{"vipboot.kubevip/owner": "cp2"}}}
+	c.lock = &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{
+			ResourceVersion: "theirs", Annotations: map[string]string{"vipboot.kubevip/owner": "cp2"},
+		},
+	}
 	if r := c.mounts(options{"force": true, "leaseduration": 9}, adminConf, true); r.Next != "" {
 		t.Error(r.text)
 	}
@@ -147,7 +162,8 @@ func TestSettleSeesARenewalWhileTheAPIServerRestarts(t *testing.T) {
 	h.mounts(settle, adminConf, false)
 	later := time.Now().Add(time.Minute)
 	h.check(os.Chtimes(h.path(adminConf), later, later))
-	if h.mounts(settle, adminConf, true); !strings.Contains(h.read(manifestPath), "kubeconfig-digest") {
+	h.mounts(settle, adminConf, true)
+	if !strings.Contains(h.read(manifestPath), "kubeconfig-digest") {
 		t.Error("kube-vip is not restarted")
 	}
 }

@@ -20,20 +20,27 @@ func TestRolloutOfTheWrongInterface(t *testing.T) {
 	before := manifests(t, l)
 	inTurn(t, l,
 		scenario{"guarded", repeated(func(t *testing.T, l *lab.Lab) {
-			measured(t, l, time.Second, lab.Play{Vars: wrong}).MustFail(t).MustSay(t, "did not serve the VIP", "the interface eth1")
+			measured(t, l, time.Second, lab.Play{Vars: wrong}).MustFail(t).MustSay(t, "did not serve the VIP",
+				"the interface eth1")
 			wantManifests(t, l, before)
 			wantAtRest(t, l)
 		})},
 		scenario{"forced", repeated(func(t *testing.T, l *lab.Lab) {
-			l.Ansible(t, lab.Play{Vars: wrong, Args: []string{"--extra-vars=kube_vip_force=true", "--extra-vars=kube_vip_rollout_timeout=25"}}).
+			l.Ansible(t, lab.Play{
+				Vars: wrong, Args: []string{
+					"--extra-vars=kube_vip_force=true", "--extra-vars=kube_vip_rollout_timeout=25",
+				},
+			}).
 				MustFail(t).MustSay(t, "the safeguards are off", "A forced change is not rolled back")
 			lab.Eventually(t, func() error {
-				if holders := l.Holders(t); len(holders) != 1 || !strings.Contains(holders[0].Run(t, "ip", "address", "show", "eth1"), l.VIP) {
+				holders := l.Holders(t)
+				if len(holders) != 1 || !strings.Contains(holders[0].Run(t, "ip", "address", "show", "eth1"), l.VIP) {
 					return errors.New("the VIP is not yet on eth1")
 				}
 				return nil
 			})
-			l.Ansible(t, lab.Play{Playbook: status, Vars: wrong}).MustFail(t).MustSay(t, "nobody answers for "+l.VIP+" on eth0", "is on the interface eth1")
+			l.Ansible(t, lab.Play{Playbook: status, Vars: wrong}).MustFail(t).MustSay(t,
+				"nobody answers for "+l.VIP+" on eth0", "is on the interface eth1")
 			t.Logf("the repair took %s", l.Ansible(t, lab.Play{}).MustSucceed(t).Took.Round(time.Second))
 			must(t, l.Ready())
 			wantManifests(t, l, before)
@@ -97,7 +104,8 @@ func aNodeThatCannotLeadGetsOnlyWhatIsProven(t *testing.T, l *lab.Lab) {
 func statusSeesAStoppedKubelet(t *testing.T, l *lab.Lab) {
 	stopped := l.Others(l.Holder(t))[0]
 	stopped.Run(t, "systemctl", "stop", "kubelet")
-	measured(t, l, smooth, lab.Play{Playbook: status}).MustFail(t).MustSay(t, stopped.Name+": Nothing is known of the pod, as its kubelet has not reported")
+	measured(t, l, smooth, lab.Play{Playbook: status}).MustFail(t).MustSay(t,
+		stopped.Name+": Nothing is known of the pod, as its kubelet has not reported")
 	stopped.Run(t, "systemctl", "start", "kubelet")
 	l.Ansible(t, lab.Play{Playbook: status}).MustSucceed(t)
 }
@@ -109,7 +117,8 @@ func anExpiredCertificateIsRefused(t *testing.T, l *lab.Lab) {
 		expireAdminConf(t, n, time.Now().Add(-time.Minute))
 	}
 	mark := nextSettings(l)
-	result := measured(t, l, smooth, lab.Play{}).MustFail(t).MustSay(t, "admin.conf has expired", "The run was refused on")
+	result := measured(t, l, smooth, lab.Play{}).MustFail(t).MustSay(t, "admin.conf has expired",
+		"The run was refused on")
 	t.Logf("the refusal took %.1f s", result.Took.Seconds())
 	wantManifests(t, l, before)
 	for n, text := range valid {
@@ -121,6 +130,7 @@ func anExpiredCertificateIsRefused(t *testing.T, l *lab.Lab) {
 
 func aNameThatNoNodeHasIsRefused(t *testing.T, l *lab.Lab) {
 	before := manifests(t, l)
-	l.Ansible(t, lab.Play{HostVars: map[string]lab.Vars{"cp2": {"kube_override_hostname": "nobody"}}}).MustFail(t).MustSay(t, "No Node is named nobody")
+	l.Ansible(t, lab.Play{HostVars: map[string]lab.Vars{"cp2": {"kube_override_hostname": "nobody"}}}).MustFail(t).
+		MustSay(t, "No Node is named nobody")
 	wantManifests(t, l, before)
 }

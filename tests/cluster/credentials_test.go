@@ -29,7 +29,9 @@ func TestCredentialsAdmin(t *testing.T) {
 }
 
 func policiesChangeInEachDirection(t *testing.T, l *lab.Lab) {
-	mounts := map[string][]string{"admin": {lab.AdminConf}, "scoped": {scopedConf}, "kubespray": {lab.SuperAdminConf, lab.AdminConf}}
+	mounts := map[string][]string{
+		"admin": {lab.AdminConf}, "scoped": {scopedConf}, "kubespray": {lab.SuperAdminConf, lab.AdminConf},
+	}
 	from := "admin"
 	for _, policy := range []string{"scoped", "kubespray", "admin", "kubespray", "scoped", "admin"} {
 		play := lab.Play{Vars: lab.Vars{"kube_vip_credentials": policy}, Args: []string{"-vvv", "--diff"}}
@@ -40,8 +42,10 @@ func policiesChangeInEachDirection(t *testing.T, l *lab.Lab) {
 		wantMounts(t, l, mounts[policy]...)
 		l.Ansible(t, play).MustChangeNothing(t)
 		objects := kubectl(t, l.Nodes[0], "get", "roles,rolebindings", "--namespace=kube-system", "--output=name")
-		if scoped := policy == "scoped"; strings.Contains(objects, "vipboot") != scoped || l.Nodes[0].Exists(scopedConf) != scoped {
-			t.Errorf("under %s the identity's file exists: %t, and RBAC is:\n%s", policy, l.Nodes[0].Exists(scopedConf), objects)
+		scoped := policy == "scoped"
+		if strings.Contains(objects, "vipboot") != scoped || l.Nodes[0].Exists(scopedConf) != scoped {
+			t.Errorf("under %s the identity's file exists: %t, and RBAC is:\n%s",
+				policy, l.Nodes[0].Exists(scopedConf), objects)
 		}
 		from = policy
 	}
@@ -130,7 +134,8 @@ func TestCredentialsAfterAFailedInit(t *testing.T) {
 func settleTheOnlyControlPlane(t *testing.T, l *lab.Lab) {
 	t.Helper()
 	lab.Eventually(t, func() error {
-		_, err := l.Nodes[0].Kubectl(lab.AdminConf, "--namespace=kube-system", "wait", "--for=condition=Ready", "--timeout=5s", "pod/kube-vip-cp1")
+		_, err := l.Nodes[0].Kubectl(lab.AdminConf, "--namespace=kube-system", "wait", "--for=condition=Ready",
+			"--timeout=5s", "pod/kube-vip-cp1")
 		return err
 	})
 	measured(t, l, smooth, lab.Play{Playbook: settle, Args: []string{"-v"}}).MustSucceed(t).MustSay(t, "kept in place")

@@ -14,7 +14,8 @@ import (
 
 func statusNeedsOnlyItsThreeAnswers(t *testing.T, l *lab.Lab) {
 	follower := l.Others(l.Holder(t))[0]
-	l.Ansible(t, lab.Play{Playbook: status, HostVars: map[string]lab.Vars{follower.Name: {"ansible_port": 1}}}).MustSucceed(t).
+	l.Ansible(t, lab.Play{Playbook: status, HostVars: map[string]lab.Vars{follower.Name: {"ansible_port": 1}}}).
+		MustSucceed(t).
 		MustSay(t, follower.Name+": It could not be examined")
 }
 
@@ -32,8 +33,10 @@ func statusNamesEachProblem(t *testing.T, l *lab.Lab) {
 	crashLoop(t, crashing)
 	pod := denied.Pod(t)
 	const nobody = "/etc/kubernetes/nobody.conf"
-	denied.WriteFile(t, "/root/cluster.yml", kubectl(t, denied, "--namespace=kube-system", "get", "configmap", "kubeadm-config", "--output=jsonpath={.data.ClusterConfiguration}"))
-	denied.WriteFile(t, nobody, denied.Run(t, "kubeadm", "kubeconfig", "user", "--client-name=nobody", "--config=/root/cluster.yml"))
+	denied.WriteFile(t, "/root/cluster.yml", kubectl(t, denied, "--namespace=kube-system", "get", "configmap",
+		"kubeadm-config", "--output=jsonpath={.data.ClusterConfiguration}"))
+	denied.WriteFile(t, nobody,
+		denied.Run(t, "kubeadm", "kubeconfig", "user", "--client-name=nobody", "--config=/root/cluster.yml"))
 	lab.KubeconfigVolume(t, pod).Path = nobody
 	denied.WritePod(t, pod)
 	joined := l.Nodes[2]
@@ -41,8 +44,9 @@ func statusNamesEachProblem(t *testing.T, l *lab.Lab) {
 	const rival = "/etc/kubernetes/manifests/kube-vip.yml.bak"
 	denied.Run(t, "cp", lab.Manifest, rival)
 	lab.Eventually(t, func() error {
-		if out, _ := crashing.Kubectl(lab.AdminConf, "--namespace=kube-system", "get", "pod", "kube-vip-"+crashing.Name,
-			"--output=jsonpath={.spec.containers[0].args[-1]} {.status.containerStatuses[0].state.waiting.reason}"); out != "--no-such-flag CrashLoopBackOff" {
+		out, _ := crashing.Kubectl(lab.AdminConf, "--namespace=kube-system", "get", "pod", "kube-vip-"+crashing.Name,
+			"--output=jsonpath={.spec.containers[0].args[-1]} "+"{.status.containerStatuses[0].state.waiting.reason}")
+		if out != "--no-such-flag CrashLoopBackOff" {
 			return errors.New("kube-vip has not crashed yet")
 		}
 		return nil
@@ -73,7 +77,8 @@ func removeWaitsForTheEndpointToMove(t *testing.T, l *lab.Lab) {
 	before := manifests(t, l)
 	remove := lab.Play{Playbook: "vipboot.kubevip.remove"}
 	refused := l.Ansible(t, remove)
-	if refused.MustSay(t, "endpoint is still the VIP", "cluster-info", "kube_vip_force"); refused.OK {
+	refused.MustSay(t, "endpoint is still the VIP", "cluster-info", "kube_vip_force")
+	if refused.OK {
 		t.Fatal("kube-vip was removed")
 	}
 	wantManifests(t, l, before)
@@ -87,7 +92,8 @@ func removeWaitsForTheEndpointToMove(t *testing.T, l *lab.Lab) {
 			}
 		}
 	}
-	if objects := kubectl(t, l.Nodes[0], "get", "roles,rolebindings", "--all-namespaces", "--output=name"); strings.Contains(objects, "vipboot") {
+	objects := kubectl(t, l.Nodes[0], "get", "roles,rolebindings", "--all-namespaces", "--output=name")
+	if strings.Contains(objects, "vipboot") {
 		t.Errorf("RBAC remains:\n%s", objects)
 	}
 	if holders := l.Holders(t); len(holders) > 0 {

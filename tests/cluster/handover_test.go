@@ -23,8 +23,12 @@ func TestHandover(t *testing.T) {
 			l := lab.New(t, lab.Options{Nodes: 3, VIP: vip})
 			l.Up(t)
 			inTurn(t, l,
-				scenario{"playbook", repeated(func(t *testing.T, l *lab.Lab) { maintenanceCostsNothing(t, l, byPlaybook) })},
-				scenario{"command", repeated(func(t *testing.T, l *lab.Lab) { maintenanceCostsNothing(t, l, byCommand) })},
+				scenario{
+					"playbook", repeated(func(t *testing.T, l *lab.Lab) { maintenanceCostsNothing(t, l, byPlaybook) }),
+				},
+				scenario{
+					"command", repeated(func(t *testing.T, l *lab.Lab) { maintenanceCostsNothing(t, l, byCommand) }),
+				},
 			)
 		})
 	}
@@ -34,7 +38,8 @@ func TestHandover(t *testing.T) {
 type way func(*testing.T, *lab.Lab, *lab.Node) (moved bool)
 
 func byPlaybook(t *testing.T, l *lab.Lab, from *lab.Node) (moved bool) {
-	result := l.Ansible(t, lab.Play{Playbook: handover, Vars: lab.Vars{"kube_vip_handover_from": from.Name}}).MustSucceed(t)
+	result := l.Ansible(t, lab.Play{Playbook: handover, Vars: lab.Vars{"kube_vip_handover_from": from.Name}}).
+		MustSucceed(t)
 	for _, changed := range result.Changed {
 		moved = moved || changed > 0
 	}
@@ -84,17 +89,24 @@ func aRefusalLeavesTheVIPAlone(t *testing.T, l *lab.Lab) {
 	holder, sound := l.Holder(t), manifests(t, l)
 	follower := l.Others(holder)[0]
 	before := containers(t, l)[holder.Name]
-	l.Ansible(t, lab.Play{Playbook: handover, Args: []string{"--check"}, Vars: lab.Vars{"kube_vip_handover_to": follower.Name}}).MustSucceed(t).
+	l.Ansible(t, lab.Play{
+		Playbook: handover, Args: []string{"--check"}, Vars: lab.Vars{"kube_vip_handover_to": follower.Name},
+	}).MustSucceed(t).
 		MustSay(t, holder.Name+" would hand the VIP "+l.VIP+" to "+follower.Name)
-	l.Ansible(t, lab.Play{Playbook: handover, Vars: lab.Vars{"kube_vip_handover_to": "nobody"}}).MustFail(t).MustSay(t, "No control plane is named")
-	l.Ansible(t, lab.Play{Playbook: handover, Args: []string{"--limit", follower.Name}}).MustFail(t).MustSay(t, "only that node can hand it over")
+	l.Ansible(t, lab.Play{Playbook: handover, Vars: lab.Vars{"kube_vip_handover_to": "nobody"}}).MustFail(t).MustSay(t,
+		"No control plane is named")
+	l.Ansible(t, lab.Play{Playbook: handover, Args: []string{"--limit", follower.Name}}).MustFail(t).MustSay(t,
+		"only that node can hand it over")
 
 	stopped := l.Others(holder)[1]
 	crashLoop(t, follower)
 	start := stopped.StopPod(t, lab.APIServer)
 	follower.WaitForLog(t, lab.KubeVIP, "unknown flag")
 	_, err := holder.Try(command, "handover")
-	for _, lack := range []string{"Nothing was changed", "on " + follower.Name + " its kube-vip", "on " + stopped.Name + " its API server is not ready"} {
+	for _, lack := range []string{
+		"Nothing was changed", "on " + follower.Name + " its kube-vip",
+		"on " + stopped.Name + " its API server is not ready",
+	} {
 		if !strings.Contains(fmt.Sprint(err), lack) {
 			t.Errorf("want a refusal with %q, have %v", lack, err)
 		}
@@ -114,7 +126,8 @@ func tenHandoversAllSucceed(t *testing.T, l *lab.Lab) {
 	// The probe's limit is for each of them.
 	measure(t, l, 10*smooth, func() {
 		for range 10 {
-			if one.Run(t, command, "handover", "--to", other.Name); l.Holder(t) != other {
+			one.Run(t, command, "handover", "--to", other.Name)
+			if l.Holder(t) != other {
 				t.Fatalf("the VIP is not on %s", other)
 			}
 			one, other = other, one
@@ -129,8 +142,10 @@ func aStrayVIPIsNamedAndCleared(t *testing.T, l *lab.Lab) {
 	follower := l.Others(holder)[0]
 	before := containers(t, l)
 	follower.Run(t, "ip", "address", "add", l.VIP+"/32", "dev", "eth0")
-	l.Ansible(t, lab.Play{Playbook: status}).MustFail(t).MustSay(t, follower.Name+": This node has "+l.VIP+" on eth0, although "+holder.Name+" holds it")
-	if result := l.Ansible(t, lab.Play{}).MustSucceed(t); result.Changed[follower.Name] == 0 || fmt.Sprint(before) != fmt.Sprint(containers(t, l)) {
+	l.Ansible(t, lab.Play{Playbook: status}).MustFail(t).MustSay(t,
+		follower.Name+": This node has "+l.VIP+" on eth0, although "+holder.Name+" holds it")
+	result := l.Ansible(t, lab.Play{}).MustSucceed(t)
+	if result.Changed[follower.Name] == 0 || fmt.Sprint(before) != fmt.Sprint(containers(t, l)) {
 		t.Errorf("want a change that restarts nothing:\n%s", result.Output)
 	}
 	wantAtRest(t, l)
@@ -159,7 +174,8 @@ func removeTakesOffWhatKubeVIPLeaves(t *testing.T, l *lab.Lab) {
 
 func wantRemoval(t *testing.T, l *lab.Lab) {
 	t.Helper()
-	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.remove", Args: []string{"--extra-vars=kube_vip_force=true"}}).MustSucceed(t)
+	l.Ansible(t, lab.Play{Playbook: "vipboot.kubevip.remove", Args: []string{"--extra-vars=kube_vip_force=true"}}).
+		MustSucceed(t)
 	if holders := l.Holders(t); len(holders) > 0 {
 		t.Errorf("the VIP is still on %v", holders)
 	}
@@ -172,18 +188,22 @@ func TestHandoverWhenKilled(t *testing.T) {
 	var scenarios []scenario
 	// The command tells each step as it begins.
 	for _, step := range [][2]string{
-		{"bridging", "Now bridging"}, {"offering", "Now offering"}, {"offered", "has not taken the lease\\|has not let go"},
+		{"bridging", "Now bridging"}, {"offering", "Now offering"},
+		{"offered", "has not taken the lease\\|has not let go"},
 		{"pointed", "has not let go"}, {"alone", "announces the VIP"}, {"releasing", "Now resetting"},
 	} {
-		scenarios = append(scenarios, scenario{step[0], repeated(func(t *testing.T, l *lab.Lab) { killTheCommand(t, l, step[1]) })})
+		scenarios = append(scenarios,
+			scenario{step[0], repeated(func(t *testing.T, l *lab.Lab) { killTheCommand(t, l, step[1]) })})
 	}
 	inTurn(t, l, scenarios...)
 }
 
 func killTheCommand(t *testing.T, l *lab.Lab, step string) {
 	holder, stop := l.Holder(t), l.Probe(t)
-	holder.Run(t, "sh", "-ec", `rm -f /tmp/told; mkfifo /tmp/told; "$0" handover 2>/tmp/told & grep -q "$1" /tmp/told; kill -9 $!`, command, step)
-	// Nothing is left to happen once the bridge has ended and the old kube-vip has had the time to let go.
+	holder.Run(t, "sh", "-ec",
+		`rm -f /tmp/told; mkfifo /tmp/told; "$0" handover 2>/tmp/told & grep -q "$1" /tmp/told; kill -9 $!`,
+		command, step)
+	// Nothing is left to happen once the temporary VIP has ended and the old kube-vip has had the time to let go.
 	killed := time.Now()
 	time.Sleep(10 * time.Second)
 	for len(l.Holders(t)) != 1 || holder.Run(t, "ip", "-o", "address", "show", "dynamic") != "" {
@@ -195,7 +215,8 @@ func killTheCommand(t *testing.T, l *lab.Lab, step string) {
 	settled := time.Since(killed)
 	time.Sleep(3 * time.Second)
 	outage := stop()
-	if t.Logf("%s; one node had the VIP after %.0f s", outage, settled.Seconds()); outage.Total > time.Second {
+	t.Logf("%s; one node had the VIP after %.0f s", outage, settled.Seconds())
+	if outage.Total > time.Second {
 		t.Errorf("the first failure was: %v", outage.First)
 	}
 	// The next run would wait 20 s for this.
@@ -236,7 +257,8 @@ func everyNodeServes(t *testing.T, l *lab.Lab, limit time.Duration) {
 func aDrillFindsTheWrongInterface(t *testing.T, l *lab.Lab) {
 	first := l.Holder(t)
 	wrong := l.Others(first)[0]
-	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_interface": "eth1"}, Args: []string{"--limit", wrong.Name}}).MustSucceed(t)
+	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_interface": "eth1"}, Args: []string{"--limit", wrong.Name}}).
+		MustSucceed(t)
 	for range *runs {
 		// A failed successor exits, and only the kubelet's back-off brings it back.
 		lab.Eventually(t, func() error {
@@ -246,8 +268,10 @@ func aDrillFindsTheWrongInterface(t *testing.T, l *lab.Lab) {
 			return nil
 		})
 		result := measured(t, l, time.Second, lab.Play{Playbook: drill}).MustFail(t).
-			MustSay(t, wrong.Name+" no", "the interface eth1", "Correct its interface", wrong.Name+" could not serve", l.Others(first)[1].Name+" yes")
-		if t.Log(regexp.MustCompile(`(?s)"NODE.*?holds the VIP\."`).FindString(result.Output)); l.Holder(t) != first {
+			MustSay(t, wrong.Name+" no", "the interface eth1", "Correct its interface", wrong.Name+" could not serve",
+				l.Others(first)[1].Name+" yes")
+		t.Log(regexp.MustCompile(`(?s)"NODE.*?holds the VIP\."`).FindString(result.Output))
+		if l.Holder(t) != first {
 			t.Errorf("the VIP is not back on %s", first)
 		}
 		wantAtRest(t, l)

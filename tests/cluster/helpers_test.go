@@ -65,7 +65,8 @@ const (
 	longestPause = 3 * time.Second
 )
 
-// measure runs the probe and the watch beside an operation, and for a moment after it. It fails the test past the limits.
+// measure runs the probe and the watch beside an operation, and for a moment after it.
+// It fails the test past the limits.
 func measure(t *testing.T, l *lab.Lab, limit time.Duration, operation func()) {
 	t.Helper()
 	stopProbe, stopWatch, started := l.Probe(t), l.Watch(t), time.Now()
@@ -76,7 +77,8 @@ func measure(t *testing.T, l *lab.Lab, limit time.Duration, operation func()) {
 	t.Logf("%s; the watch paused for at most %.1f s; it took %.1f s", outage, pause.Seconds(), took.Seconds())
 	// Older kubelets stall on the VIP as it moves, so the bounds are for the release that the docs name.
 	if (outage.Total.Round(10*time.Millisecond) > limit || pause > longestPause) && l.KubeAtLeast(34) {
-		t.Errorf("want at most %s of outage and %s of pause; the first failure was: %v", limit, longestPause, outage.First)
+		t.Errorf("want at most %s of outage and %s of pause; the first failure was: %v",
+			limit, longestPause, outage.First)
 	}
 }
 
@@ -94,12 +96,14 @@ func wantAtRest(t *testing.T, l *lab.Lab) {
 		t.Errorf("the VIP is on %v", holders)
 	}
 	for _, n := range l.Nodes {
-		left := n.Run(t, "sh", "-c", `find /var/lib/vipboot.kubevip -name change.json -o -name 'stage-*'; ip -o address show dynamic`)
+		left := n.Run(t, "sh", "-c",
+			`find /var/lib/vipboot.kubevip -name change.json -o -name 'stage-*'; ip -o address show dynamic`)
 		if left != "" {
 			t.Errorf("%s still has %s", n, left)
 		}
 	}
-	if leases := kubectl(t, l.Holder(t), "--namespace=kube-system", "get", "leases", "--output=name"); strings.Contains(leases, "vipboot") {
+	leases := kubectl(t, l.Holder(t), "--namespace=kube-system", "get", "leases", "--output=name")
+	if strings.Contains(leases, "vipboot") {
 		t.Errorf("the lock remains:\n%s", leases)
 	}
 }

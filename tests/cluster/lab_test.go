@@ -47,7 +47,8 @@ func TestLabHosts(t *testing.T) {
 		const play = "- hosts: all\n  gather_facts: false\n  tasks: [{raw: 'true'}, {command: 'true'}]\n"
 		result := l.Ansible(t, lab.Play{Playbook: play}).MustSucceed(t)
 		for _, host := range l.Hosts {
-			if commands, changed := host.SSHCommands(t), result.Changed[host.Name]; commands != 2 || changed != 2 {
+			commands, changed := host.SSHCommands(t), result.Changed[host.Name]
+			if commands != 2 || changed != 2 {
 				t.Errorf("%s: %d commands and %d changes, want 2 of each", host, commands, changed)
 			}
 		}
@@ -79,7 +80,8 @@ func TestLabHosts(t *testing.T) {
 // kube-vip watches Services in this way, and would never see a new one.
 func aWatchNeedsNoVersion(t *testing.T, l *lab.Lab) {
 	for _, n := range l.Nodes {
-		if events := kubectl(t, n, "get", "--raw", "/api/v1/services?watch=true&timeoutSeconds=4"); !strings.HasPrefix(events, `{"type":"ADDED"`) {
+		events := kubectl(t, n, "get", "--raw", "/api/v1/services?watch=true&timeoutSeconds=4")
+		if !strings.HasPrefix(events, `{"type":"ADDED"`) {
 			t.Errorf("on %s the watch gives %s", n, events)
 		}
 	}

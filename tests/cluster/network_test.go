@@ -33,7 +33,8 @@ func TestAddingAVIPToALiveCluster(t *testing.T) {
 
 func anAddressInUseIsRefused(t *testing.T, l *lab.Lab, owner *lab.Node, words ...string) {
 	owner.Run(t, "ip", "address", "add", l.VIP+"/32", "dev", "eth0")
-	if l.Ansible(t, lab.Play{}).MustFail(t).MustSay(t, words...); l.Nodes[0].Exists(lab.Manifest) || l.Nodes[1].Exists(lab.Manifest) {
+	l.Ansible(t, lab.Play{}).MustFail(t).MustSay(t, words...)
+	if l.Nodes[0].Exists(lab.Manifest) || l.Nodes[1].Exists(lab.Manifest) {
 		t.Error("a node was written")
 	}
 	owner.Run(t, "ip", "address", "del", l.VIP+"/32", "dev", "eth0")
@@ -42,8 +43,10 @@ func anAddressInUseIsRefused(t *testing.T, l *lab.Lab, owner *lab.Node, words ..
 func theCertificateMustNameTheVIP(t *testing.T, l *lab.Lab) {
 	lacks := "certificate does not name " + l.VIP
 	addName := func(n *lab.Node) {
-		n.Run(t, "sh", "-ec", `cd /etc/kubernetes/pki; rm apiserver.crt apiserver.key; kubeadm init phase certs apiserver "$@"`, "-",
-			"--kubernetes-version="+l.KubeVersion, "--apiserver-advertise-address="+n.Address, "--apiserver-cert-extra-sans="+l.VIP)
+		n.Run(t, "sh", "-ec",
+			`cd /etc/kubernetes/pki; rm apiserver.crt apiserver.key; kubeadm init phase certs apiserver "$@"`, "-",
+			"--kubernetes-version="+l.KubeVersion, "--apiserver-advertise-address="+n.Address,
+			"--apiserver-cert-extra-sans="+l.VIP)
 		lab.Eventually(t, func() error {
 			_, err := n.Kubectl(lab.AdminConf, "--tls-server-name="+l.VIP, "get", "--raw=/readyz")
 			return err
@@ -86,21 +89,26 @@ func aFilteredRouteIsFoundInTime(t *testing.T, l *lab.Lab) {
 	anUnreachableNodeIsNoStandby(t, l, filtered, l.FilterRoutes(t, filtered), 2*time.Second, "filter its route")
 }
 
-func anUnreachableNodeIsNoStandby(t *testing.T, l *lab.Lab, bad *lab.Node, mend func(), limit time.Duration, cause string) {
+func anUnreachableNodeIsNoStandby(
+	t *testing.T, l *lab.Lab, bad *lab.Node, mend func(), limit time.Duration, cause string,
+) {
 	// The watch pauses for as long as the API is away, so only the probe is held to the limit.
 	costs := func(play lab.Play) lab.Result {
 		stop := l.Probe(t)
 		result := l.Ansible(t, play)
 		time.Sleep(longestPause)
 		outage := stop()
-		if t.Logf("%s; it says: %s", outage, regexp.MustCompile(bad.Name+`( could not take| +no )[^"\n]*`).FindString(result.Output)); outage.Total > limit {
+		t.Logf("%s; it says: %s",
+			outage, regexp.MustCompile(bad.Name+`( could not take| +no )[^"\n]*`).FindString(result.Output))
+		if outage.Total > limit {
 			t.Errorf("want at most %s: %s", limit, outage.Gaps)
 		}
 		waitForKubeVIPs(t, l)
 		return result
 	}
 	toIt := lab.Play{Playbook: handover, Vars: lab.Vars{"kube_vip_handover_to": bad.Name}}
-	if result := costs(toIt).MustFail(t).MustSay(t, cause, "The API was down for"); strings.Contains(result.Output, "no other node") {
+	result := costs(toIt).MustFail(t).MustSay(t, cause, "The API was down for")
+	if strings.Contains(result.Output, "no other node") {
 		t.Error(result.Output)
 	}
 	l.Ansible(t, lab.Play{Playbook: status}).MustFail(t).MustSay(t, bad.Name+": This node is no standby", cause)
@@ -116,8 +124,10 @@ func waitForKubeVIPs(t *testing.T, l *lab.Lab) {
 	t.Helper()
 	for _, n := range l.Nodes {
 		lab.Eventually(t, func() error {
-			state := kubectl(t, n, "--namespace=kube-system", "get", "pod", "kube-vip-"+n.Name, "--output=jsonpath={.status.containerStatuses[0].state}")
-			if container, err := n.Container(lab.KubeVIP); err != nil || !container.Running || !strings.Contains(state, "running") {
+			state := kubectl(t, n, "--namespace=kube-system", "get", "pod", "kube-vip-"+n.Name,
+				"--output=jsonpath={.status.containerStatuses[0].state}")
+			container, err := n.Container(lab.KubeVIP)
+			if err != nil || !container.Running || !strings.Contains(state, "running") {
 				return fmt.Errorf("kube-vip on %s is %s: %w", n, state, err)
 			}
 			return nil
@@ -134,10 +144,12 @@ func aLostAddressIsPutBack(t *testing.T, l *lab.Lab) {
 	if len(holders) == 1 {
 		result.MustSay(t, l.Others(lost)[0].Name+": It is not true that the VIP answers")
 	}
-	if result = l.Ansible(t, lab.Play{}).MustSucceed(t).MustSay(t, "it was put back on lo"); result.Changed[lost.Name] == 0 {
+	result = l.Ansible(t, lab.Play{}).MustSucceed(t).MustSay(t, "it was put back on lo")
+	if result.Changed[lost.Name] == 0 {
 		t.Errorf("want a change:\n%s", result.Output)
 	}
-	if must(t, l.Ready()); fmt.Sprint(before) != fmt.Sprint(containers(t, l)) {
+	must(t, l.Ready())
+	if fmt.Sprint(before) != fmt.Sprint(containers(t, l)) {
 		t.Error("a kube-vip was restarted")
 	}
 	l.Ansible(t, lab.Play{Playbook: status}).MustSucceed(t)

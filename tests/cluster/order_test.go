@@ -51,7 +51,8 @@ func onlyTheLimitIsChanged(t *testing.T, l *lab.Lab) {
 	spared, follower := l.Others(holder)[0], l.Others(holder)[1]
 	commands := spared.SSHCommands(t)
 	measured(t, l, smooth, lab.Play{
-		ControlPlanes: []*lab.Node{spared, holder, follower}, Args: []string{"--limit", holder.Name + "," + follower.Name},
+		ControlPlanes: []*lab.Node{spared, holder, follower},
+		Args:          []string{"--limit", holder.Name + "," + follower.Name},
 	}).MustSucceed(t)
 	for name, text := range manifests(t, l) {
 		if unchanged := text == before[name]; unchanged != (name == spared.Name) || spared.SSHCommands(t) != commands {
@@ -70,14 +71,19 @@ func aPodThatCannotLeadIsRestored(t *testing.T, l *lab.Lab) {
 
 func aNewNodeNeedsTheClustersLease(t *testing.T, l *lab.Lab) {
 	fresh := l.Hosts[0]
-	join := lab.Play{ControlPlanes: append(slices.Clone(l.Nodes), fresh), Args: []string{"--limit", fresh.Name}, Vars: lab.Vars{"kube_vip_leasename": "other-lock"}}
-	if l.Ansible(t, join).MustFail(t).MustSay(t, "kube_vip_leasename differs"); fresh.Exists(lab.Manifest) {
+	join := lab.Play{
+		ControlPlanes: append(slices.Clone(l.Nodes), fresh), Args: []string{"--limit", fresh.Name},
+		Vars: lab.Vars{"kube_vip_leasename": "other-lock"},
+	}
+	l.Ansible(t, join).MustFail(t).MustSay(t, "kube_vip_leasename differs")
+	if fresh.Exists(lab.Manifest) {
 		t.Error("the fresh node was written")
 	}
 	follower := l.Others(l.Holder(t))[0]
 	follower.StopPod(t, lab.KubeVIP)
 	join.ControlPlanes, join.Args = nil, []string{"--limit", follower.Name}
-	if l.Ansible(t, join).MustFail(t).MustSay(t, "kube_vip_leasename differs"); follower.Exists(lab.Manifest) {
+	l.Ansible(t, join).MustFail(t).MustSay(t, "kube_vip_leasename differs")
+	if follower.Exists(lab.Manifest) {
 		t.Error("the joined node was written")
 	}
 	measured(t, l, smooth, lab.Play{}).MustSucceed(t)
@@ -87,7 +93,8 @@ func aSecondHolderIsRefused(t *testing.T, l *lab.Lab) {
 	before := manifests(t, l)
 	for name, value := range map[string]any{"kube_vip_address": "192.0.2.101", "kube_vip_leasename": "other-lock"} {
 		result := l.Ansible(t, lab.Play{Vars: lab.Vars{name: value}})
-		if result.MustSay(t, name+" would change", "kube_vip_force"); result.OK {
+		result.MustSay(t, name+" would change", "kube_vip_force")
+		if result.OK {
 			t.Errorf("%s was changed", name)
 		}
 	}
@@ -103,7 +110,9 @@ func aForcedChangeEndsWithOneHolder(t *testing.T, l *lab.Lab) {
 	must(t, l.Ready())
 	t.Log(stop())
 	holder := l.Holder(t)
-	if leader := kubectl(t, holder, "--namespace=kube-system", "get", "lease", lease, "--output=jsonpath={.spec.holderIdentity}"); leader != holder.Name {
+	leader := kubectl(t, holder, "--namespace=kube-system", "get", "lease", lease,
+		"--output=jsonpath={.spec.holderIdentity}")
+	if leader != holder.Name {
 		t.Errorf("%s has the VIP, and %q the new lease", holder, leader)
 	}
 	l.Ansible(t, lab.Play{}).MustChangeNothing(t)

@@ -35,12 +35,15 @@ func TestUpdateFromTheFirstRelease(t *testing.T) {
 			anOrdinaryChangeIsSmooth(t, l)
 
 			for run := 0; *sideBySide && policy == "admin" && run < *runs; run++ {
-				for _, tarball := range [][2]string{{firstRelease, release}, {"this checkout", lab.CollectionTarball(t)}} {
+				for _, tarball := range [][2]string{
+					{firstRelease, release}, {"this checkout", lab.CollectionTarball(t)},
+				} {
 					l.Install(t, tarball[1])
 					// This play puts the binary on the nodes.
 					l.Ansible(t, lab.Play{}).MustChangeNothing(t)
 					nextSettings(l)
-					t.Logf("%s: the play took %.1f s", tarball[0], l.Ansible(t, lab.Play{}).MustSucceed(t).Took.Seconds())
+					t.Logf("%s: the play took %.1f s",
+						tarball[0], l.Ansible(t, lab.Play{}).MustSucceed(t).Took.Seconds())
 				}
 			}
 		})

@@ -29,7 +29,8 @@ var (
 	neverLeads  = lab.Vars{"kube_vip_extra_env": lab.Vars{"kubernetes_addr": "https://127.0.0.1:1"}}
 )
 
-// nextSettings makes the inventory differ from the nodes in a harmless way, and returns text that marks the new manifest.
+// nextSettings makes the inventory differ from the nodes in a harmless way, and returns text that marks the new
+// manifest.
 func nextSettings(l *lab.Lab) (mark string) {
 	env, _ := l.Vars["kube_vip_extra_env"].(lab.Vars)
 	last, _ := env["vip_arpRate"].(int)
@@ -50,8 +51,12 @@ func TestRolloutOutage(t *testing.T) {
 			runKubespraysPod(t, l)
 			wantSmoothRollout(t, l, lab.Play{})
 		}},
-		scenario{"absent_image", func(t *testing.T, l *lab.Lab) { costsNothing(t, l, absentImage, "ErrImageNeverPull") }},
-		scenario{"exit", func(t *testing.T, l *lab.Lab) { costsNothing(t, l, exitsAtOnce, "unknown flag: --no-such-flag") }},
+		scenario{
+			"absent_image", func(t *testing.T, l *lab.Lab) { costsNothing(t, l, absentImage, "ErrImageNeverPull") },
+		},
+		scenario{
+			"exit", func(t *testing.T, l *lab.Lab) { costsNothing(t, l, exitsAtOnce, "unknown flag: --no-such-flag") },
+		},
 	)
 }
 
@@ -114,7 +119,8 @@ func addingTheOtherFamilyIsSmooth(t *testing.T, l *lab.Lab) {
 	}
 	l.Vars["kube_vip_address"] = both
 	wantSmoothRollout(t, l, lab.Play{})
-	if addresses := l.Holder(t).Run(t, "ip", "-o", "address", "show", "-tentative"); !strings.Contains(addresses, lab.DefaultVIP+"/") || !strings.Contains(addresses, lab.IPv6VIP+"/") {
+	addresses := l.Holder(t).Run(t, "ip", "-o", "address", "show", "-tentative")
+	if !strings.Contains(addresses, lab.DefaultVIP+"/") || !strings.Contains(addresses, lab.IPv6VIP+"/") {
 		t.Errorf("the holder has:\n%s", addresses)
 	}
 }
@@ -122,7 +128,8 @@ func addingTheOtherFamilyIsSmooth(t *testing.T, l *lab.Lab) {
 func aNewMaskReplacesTheOld(t *testing.T, l *lab.Lab) {
 	mask := map[string]string{lab.DefaultVIP: "25", lab.IPv6VIP: "112"}[l.VIP]
 	measured(t, l, smooth, lab.Play{Vars: lab.Vars{"kube_vip_cidr": mask}}).MustSucceed(t)
-	if addresses := l.Nodes[0].Run(t, "ip", "-o", "address"); strings.Count(addresses, l.VIP+"/") != 1 || !strings.Contains(addresses, l.VIP+"/"+mask) {
+	addresses := l.Nodes[0].Run(t, "ip", "-o", "address")
+	if strings.Count(addresses, l.VIP+"/") != 1 || !strings.Contains(addresses, l.VIP+"/"+mask) {
 		t.Errorf("want the VIP once, with the mask %s:\n%s", mask, addresses)
 	}
 	l.Ansible(t, lab.Play{}).MustSucceed(t)
@@ -131,9 +138,12 @@ func aNewMaskReplacesTheOld(t *testing.T, l *lab.Lab) {
 func wantSmoothRollout(t *testing.T, l *lab.Lab, play lab.Play) {
 	t.Helper()
 	holder := l.Holder(t)
-	output := strings.TrimSpace(measured(t, l, smooth, play).MustSucceed(t).MustSay(t, "holds the VIP. The new Pod has served it").Output)
-	if lines := strings.Count(output, "\n") + 1; play.Playbook == "" && play.Workers == nil && len(l.Nodes) == 3 && !strings.Contains(output, "[WARNING]") {
-		if t.Logf("%d lines:\n%s", lines, output); lines > 40 {
+	output := strings.TrimSpace(measured(t, l, smooth, play).MustSucceed(t).MustSay(t,
+		"holds the VIP. The new Pod has served it").Output)
+	lines := strings.Count(output, "\n") + 1
+	if play.Playbook == "" && play.Workers == nil && len(l.Nodes) == 3 && !strings.Contains(output, "[WARNING]") {
+		t.Logf("%d lines:\n%s", lines, output)
+		if lines > 40 {
 			t.Error("want at most 40 lines")
 		}
 	}
@@ -185,7 +195,8 @@ func runKubespraysPod(t *testing.T, l *lab.Lab) {
 			}
 		}
 		volume := lab.KubeconfigVolume(t, pod)
-		if volume.Type = nil; n == l.Nodes[0] {
+		volume.Type = nil
+		if n == l.Nodes[0] {
 			volume.Path = lab.SuperAdminConf
 		}
 		n.WritePod(t, pod)

@@ -41,7 +41,8 @@ func TestBGPWithElection(t *testing.T) {
 	l.WaitForSessions(t)
 	inTurn(t, l,
 		scenario{"status", func(t *testing.T, l *lab.Lab) {
-			l.Ansible(t, lab.Play{Playbook: status}).MustSucceed(t).MustSay(t, "cp1: BGP sessions: "+lab.HubAddress+" is up, 192.0.2.2 is down.")
+			l.Ansible(t, lab.Play{Playbook: status}).MustSucceed(t).MustSay(t,
+				"cp1: BGP sessions: "+lab.HubAddress+" is up, 192.0.2.2 is down.")
 		}},
 		scenario{"ordinary", repeated(func(t *testing.T, l *lab.Lab) {
 			mark := nextSettings(l)
@@ -52,13 +53,18 @@ func TestBGPWithElection(t *testing.T) {
 		scenario{"lost_address", aLostAddressIsPutBack},
 		scenario{"handover", func(t *testing.T, l *lab.Lab) {
 			old := l.Holder(t)
-			if measure(t, l, time.Second, func() { byCommand(t, l, old) }); l.Holder(t) == old {
+			measure(t, l, time.Second, func() { byCommand(t, l, old) })
+			if l.Holder(t) == old {
 				t.Errorf("%s still has the VIP", old)
 			}
 		}},
 		scenario{"drill", func(t *testing.T, l *lab.Lab) { everyNodeServes(t, l, time.Second) }},
 		scenario{"filtered_route", repeated(aFilteredRouteIsFoundInTime)},
-		scenario{"peer_as", repeated(func(t *testing.T, l *lab.Lab) { reachesOneNode(t, l, "kube_vip_bgp_peeras", lab.RouterAS+9) })},
+		scenario{
+			"peer_as", repeated(func(t *testing.T, l *lab.Lab) {
+				reachesOneNode(t, l, "kube_vip_bgp_peeras", lab.RouterAS+9)
+			}),
+		},
 	)
 }
 
@@ -70,7 +76,11 @@ func TestBGPWithoutElection(t *testing.T) {
 	inTurn(t, l,
 		scenario{"nothing_to_hand_over", thereIsNothingToHandOver},
 		scenario{"lost_address", aLostAddressIsPutBack},
-		scenario{"password", repeated(func(t *testing.T, l *lab.Lab) { reachesOneNode(t, l, "kube_vip_bgp_peerpass", "mistyped") })},
+		scenario{
+			"password", repeated(func(t *testing.T, l *lab.Lab) {
+				reachesOneNode(t, l, "kube_vip_bgp_peerpass", "mistyped")
+			}),
+		},
 		scenario{"health_check", aHealthCheckMustPass},
 		scenario{"repair", oneRunRepairsEverySession},
 		scenario{"remove", wantRemoval},
@@ -85,7 +95,8 @@ func thereIsNothingToHandOver(t *testing.T, l *lab.Lab) {
 func reachesOneNode(t *testing.T, l *lab.Lab, variable string, value any) {
 	before, touched := manifests(t, l), 0
 	made := containers(t, l)
-	result := measured(t, l, time.Second, lab.Play{Vars: lab.Vars{variable: value, "kube_vip_rollout_timeout": 25}}).MustFail(t).
+	result := measured(t, l, time.Second,
+		lab.Play{Vars: lab.Vars{variable: value, "kube_vip_rollout_timeout": 25}}).MustFail(t).
 		MustSay(t, "BGP session", lab.HubAddress, "did not touch this node")
 	for name, container := range containers(t, l) {
 		if container.ID != made[name].ID {
@@ -105,7 +116,9 @@ func aHealthCheckMustPass(t *testing.T, l *lab.Lab) {
 	}
 	const variable = "kube_vip_control_plane_health_check_address"
 	// kubeadm's certificate does not name this address.
-	measured(t, l, time.Second, lab.Play{Vars: lab.Vars{variable: "https://127.0.0.1:6443/readyz", "kube_vip_rollout_timeout": 30}}).MustFail(t).
+	measured(t, l, time.Second, lab.Play{
+		Vars: lab.Vars{variable: "https://127.0.0.1:6443/readyz", "kube_vip_rollout_timeout": 30},
+	}).MustFail(t).
 		MustSay(t, "its health check fails", "not 127.0.0.1", "did not touch this node")
 	measured(t, l, time.Second, lab.Play{Vars: lab.Vars{variable: "https://kubernetes:6443/readyz"}}).MustSucceed(t)
 }
@@ -119,7 +132,8 @@ func oneRunRepairsEverySession(t *testing.T, l *lab.Lab) {
 			return err
 		})
 	}
-	l.Ansible(t, lab.Play{Playbook: status, Vars: wrong}).MustFail(t).MustSay(t, "no BGP session is up with "+lab.HubAddress)
+	l.Ansible(t, lab.Play{Playbook: status, Vars: wrong}).MustFail(t).MustSay(t,
+		"no BGP session is up with "+lab.HubAddress)
 	l.Ansible(t, lab.Play{}).MustSucceed(t)
 	must(t, l.Ready())
 	l.Ansible(t, lab.Play{Playbook: status}).MustSucceed(t)
@@ -132,7 +146,9 @@ func TestRoutingTable(t *testing.T) {
 	l.StartRoutingDaemons(t, routerPassword)
 	// A kube-vip that starts before its API server checks that on this address.
 	l.CertSANs = []string{"127.0.0.1"}
-	maps.Copy(l.Vars, lab.Vars{"kube_vip_arp_enabled": false, "kube_vip_table_enabled": true, "kube_vip_interface": "lo"})
+	maps.Copy(l.Vars, lab.Vars{
+		"kube_vip_arp_enabled": false, "kube_vip_table_enabled": true, "kube_vip_interface": "lo",
+	})
 	l.Up(t)
 	inTurn(t, l,
 		scenario{"nothing_to_hand_over", thereIsNothingToHandOver},
@@ -144,7 +160,8 @@ func TestRoutingTable(t *testing.T) {
 		scenario{"no_route", func(t *testing.T, l *lab.Lab) {
 			// The first check would come after an hour, so the new table stays empty.
 			l.Ansible(t, lab.Play{Vars: lab.Vars{
-				"kube_vip_extra_env": lab.Vars{"vip_routingtableid": 199, "backend_health_check_interval": 3600}, "kube_vip_rollout_timeout": 20,
+				"kube_vip_extra_env":       lab.Vars{"vip_routingtableid": 199, "backend_health_check_interval": 3600},
+				"kube_vip_rollout_timeout": 20,
 			}}).MustFail(t).MustSay(t, "the routing table 199 has no route to "+l.VIP, "did not touch this node")
 		}},
 		scenario{"remove", func(t *testing.T, l *lab.Lab) {

@@ -75,7 +75,8 @@ func killAndRerun(t *testing.T, l *lab.Lab, sign string, withTheModule bool) {
 	measure(t, l, smooth, func() {
 		run := l.StartAnsible(t, lab.Play{})
 		n := firstToShow(t, l, sign)
-		if run.Kill(t); withTheModule {
+		run.Kill(t)
+		if withTheModule {
 			n.Run(t, "sh", "-c", "kill -9 "+moduleID)
 		}
 		l.Ansible(t, lab.Play{}).MustSucceed(t)
@@ -107,7 +108,8 @@ func twoRunsLeaveOneValue(t *testing.T, l *lab.Lab) {
 		first := l.StartAnsible(t, lab.Play{})
 		time.Sleep(10 * time.Second)
 		mark = nextSettings(l)
-		l.Ansible(t, lab.Play{Args: []string{"-v"}}).MustSucceed(t).MustSay(t, "another run holds the lock: a play that began on")
+		l.Ansible(t, lab.Play{Args: []string{"-v"}}).MustSucceed(t).MustSay(t,
+			"another run holds the lock: a play that began on")
 		first.Wait(t).MustSucceed(t)
 	})
 	wantMark(t, l, mark)
@@ -134,7 +136,8 @@ func aValueIsEvaluatedOnce(t *testing.T, l *lab.Lab) {
 func aLostConnectionCostsNothing(t *testing.T, l *lab.Lab) {
 	before := manifests(t, l)
 	measure(t, l, smooth, func() {
-		run := l.StartAnsible(t, lab.Play{Vars: absentImage, Playbook: "- hosts: all\n  any_errors_fatal: true\n  " + roleTask})
+		run := l.StartAnsible(t,
+			lab.Play{Vars: absentImage, Playbook: "- hosts: all\n  any_errors_fatal: true\n  " + roleTask})
 		n := firstToShow(t, l, inFlight)
 		// Each session of sshd is a child of the listener, and no new one gets in.
 		n.Run(t, "sh", "-ec", `mv /etc/ssh/lab_authorized_keys /root/; pkill -9 -P "$(cat /run/sshd.pid)"`)

@@ -72,7 +72,8 @@ func scopedHasTheLeaseAlone(t *testing.T, l *lab.Lab) {
 		t.Error(err)
 	}
 	for _, object := range []string{"secrets", "pods", "leases", "lease/kube-scheduler", "services"} {
-		if _, err := n.Kubectl(scopedConf, "--namespace=kube-system", "get", object); err == nil || !strings.Contains(err.Error(), "Forbidden") {
+		_, err := n.Kubectl(scopedConf, "--namespace=kube-system", "get", object)
+		if err == nil || !strings.Contains(err.Error(), "Forbidden") {
 			t.Errorf("want %s denied, have %v", object, err)
 		}
 	}
@@ -86,10 +87,12 @@ func aReplacedCertificateIsWorthless(t *testing.T, l *lab.Lab) {
 	l.Ansible(t, lab.Play{}).MustSucceed(t)
 	wantMounts(t, l, scopedConf)
 	follower := followers[0]
-	if gap := follower.PodCreated(t, lab.KubeVIP).Sub(followers[1].PodCreated(t, lab.KubeVIP)).Abs(); gap < 5*time.Second {
+	gap := follower.PodCreated(t, lab.KubeVIP).Sub(followers[1].PodCreated(t, lab.KubeVIP)).Abs()
+	if gap < 5*time.Second {
 		t.Errorf("the followers moved back to their own identity %s apart, want one at a time", gap)
 	}
-	if _, err := follower.Kubectl("/root/stolen.conf", "--namespace=kube-system", "get", "lease", "plndr-cp-lock"); err == nil || !strings.Contains(err.Error(), "Forbidden") {
+	_, err := follower.Kubectl("/root/stolen.conf", "--namespace=kube-system", "get", "lease", "plndr-cp-lock")
+	if err == nil || !strings.Contains(err.Error(), "Forbidden") {
 		t.Errorf("want the old certificate denied, have %v", err)
 	}
 }
@@ -118,13 +121,15 @@ func wantAddress(t *testing.T, l *lab.Lab, name, address string) {
   metadata: {name: %[1]s, annotations: {kube-vip.io/loadbalancerIPs: %[2]s}},
   spec: {type: LoadBalancer, ports: [{name: http, port: 80}]}}`, name, address))
 	n.WriteFile(t, "/root/slice.yml", fmt.Sprintf(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice,
-  metadata: {name: %[1]s, labels: {kubernetes.io/service-name: %[1]s}}, addressType: IPv4, ports: [{name: http, port: 80}],
+  metadata: {name: %[1]s, labels: {kubernetes.io/service-name: %[1]s}},
+  addressType: IPv4, ports: [{name: http, port: 80}],
   endpoints: [{addresses: [%[2]s], nodeName: cp1, conditions: {ready: true, serving: true}}]}`, name, n.Address))
 	// kubectl takes a file that starts with a brace for JSON.
 	n.Run(t, "sed", "-i", "1i ---", "/root/service.yml", "/root/slice.yml")
 	kubectl(t, n, "create", "--filename=/root/slice.yml,/root/service.yml")
 	lab.Eventually(t, func() error {
-		if got := kubectl(t, n, "get", "service", name, "--output=jsonpath={.status.loadBalancer.ingress[0].ip}"); got != address {
+		got := kubectl(t, n, "get", "service", name, "--output=jsonpath={.status.loadBalancer.ingress[0].ip}")
+		if got != address {
 			return fmt.Errorf("the Service has the address %q, want %s", got, address)
 		}
 		return nil

@@ -29,7 +29,8 @@ func TestServices(t *testing.T) {
 				})},
 				scenario{"handover", repeated(func(t *testing.T, l *lab.Lab) {
 					old := serviceHolder(t, l)
-					if keepsTheService(t, l, func() { byPlaybook(t, l, old) }); serviceHolder(t, l) == old || l.Holder(t) == old {
+					keepsTheService(t, l, func() { byPlaybook(t, l, old) })
+					if serviceHolder(t, l) == old || l.Holder(t) == old {
 						t.Errorf("%s still holds something", old)
 					}
 				})},
@@ -42,7 +43,8 @@ func serviceHolder(t *testing.T, l *lab.Lab) *lab.Node {
 	t.Helper()
 	var holders []*lab.Node
 	lab.Eventually(t, func() error {
-		if holders = l.HoldersOf(t, serviceAddress); len(holders) != 1 {
+		holders = l.HoldersOf(t, serviceAddress)
+		if len(holders) != 1 {
 			return fmt.Errorf("the Service's address is on %v", holders)
 		}
 		return l.ReadyAt(serviceAddress)
@@ -57,7 +59,8 @@ func keepsTheService(t *testing.T, l *lab.Lab, operation func()) {
 	// The Services may need a handover of their own.
 	measure(t, l, 2*smooth, operation)
 	outage, holders := stop(), l.HoldersOf(t, serviceAddress)
-	if t.Logf("the Service: %s", outage); outage.Total > time.Second || len(holders) != 1 {
+	t.Logf("the Service: %s", outage)
+	if outage.Total > time.Second || len(holders) != 1 {
 		t.Errorf("its address is on %v; the first failure was: %v", holders, outage.First)
 	}
 	wantAtRest(t, l)

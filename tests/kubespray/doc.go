@@ -1,2 +1,3 @@
-// Package kubespray runs the whole of a wired kubespray in the lab, from the first install to the reset. It needs the build tag kubespray.
+// Package kubespray runs the whole of a wired kubespray in the lab, from the first install to the reset.
+// It needs the build tag kubespray.
 package kubespray

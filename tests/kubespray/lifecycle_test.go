@@ -49,7 +49,9 @@ func (c *cluster) run(t *testing.T, playbook string, args ...string) lab.Result 
 
 func (c *cluster) own(t *testing.T, playbook string, vars lab.Vars) {
 	t.Helper()
-	c.Ansible(t, lab.Play{Playbook: "vipboot.kubevip." + playbook, ControlPlanes: c.members, Workers: c.Hosts, Vars: vars}).MustSucceed(t)
+	c.Ansible(t, lab.Play{
+		Playbook: "vipboot.kubevip." + playbook, ControlPlanes: c.members, Workers: c.Hosts, Vars: vars,
+	}).MustSucceed(t)
 }
 
 func (c *cluster) kubectl(t *testing.T, arguments ...string) string {
@@ -67,7 +69,8 @@ func (c *cluster) measure(t *testing.T, limit time.Duration, operation func()) {
 	operation()
 	time.Sleep(4 * time.Second)
 	outage, pause := stopProbe(), stopWatch()
-	if t.Logf("%s; the watch paused for at most %.1f s\n%s", outage, pause.Seconds(), strings.Join(outage.Gaps, "\n")); outage.Total > limit {
+	t.Logf("%s; the watch paused for at most %.1f s\n%s", outage, pause.Seconds(), strings.Join(outage.Gaps, "\n"))
+	if outage.Total > limit {
 		t.Errorf("want at most %s", limit)
 	}
 }
@@ -98,7 +101,8 @@ func TestLifeCycle(t *testing.T) {
 		name string
 		run  func(*testing.T)
 	}{
-		{"install", c.install}, {"reorder", c.reorder}, {"repair", c.repair}, {"refusal", c.refusal}, {"upgrade", c.upgrade},
+		{"install", c.install}, {"reorder", c.reorder}, {"repair", c.repair}, {"refusal", c.refusal},
+		{"upgrade", c.upgrade},
 		{"remove", c.remove}, {"add", c.add}, {"reset", c.reset}, {"reinstall", c.install},
 	} {
 		if !t.Run(stage.name, stage.run) {
@@ -150,9 +154,11 @@ func (c *cluster) repair(t *testing.T) {
 
 // The last node has the refused setting, so that no node is upgraded before its turn comes.
 func (c *cluster) refusal(t *testing.T) {
-	refused := fmt.Sprintf(`{"kube_version": %q, "kube_vip_renewdeadline": "{{ 9 if inventory_hostname == '%s' else 3 }}"}`, newer, c.members[2])
+	refused := fmt.Sprintf(`{"kube_version": %q, "kube_vip_renewdeadline": "{{ 9 if inventory_hostname == '%s' `+
+		`else 3 }}"}`, newer, c.members[2])
 	c.run(t, "upgrade-cluster.yml", "--extra-vars", refused).MustFail(t).MustSay(t, "kube_vip_renewdeadline")
-	if nodes := c.kubectl(t, "get", "nodes"); strings.Contains(nodes, "SchedulingDisabled") || strings.Contains(nodes, newer) {
+	nodes := c.kubectl(t, "get", "nodes")
+	if strings.Contains(nodes, "SchedulingDisabled") || strings.Contains(nodes, newer) {
 		t.Error(nodes)
 	}
 }
@@ -160,14 +166,16 @@ func (c *cluster) refusal(t *testing.T) {
 func (c *cluster) upgrade(t *testing.T) {
 	c.Vars["kube_version"] = newer
 	c.measure(t, time.Second, func() { c.run(t, "upgrade-cluster.yml").MustSucceed(t) })
-	if nodes := c.kubectl(t, "get", "nodes"); strings.Contains(nodes, "SchedulingDisabled") || strings.Contains(nodes, older) {
+	nodes := c.kubectl(t, "get", "nodes")
+	if strings.Contains(nodes, "SchedulingDisabled") || strings.Contains(nodes, older) {
 		t.Error(nodes)
 	}
 	c.own(t, "status", nil)
 }
 
 func (c *cluster) remove(t *testing.T) {
-	// Up to here kube-vip has mounted admin.conf, which an upgrade renews. From here it has RBAC, which must go with its node.
+	// Up to here kube-vip has mounted admin.conf, which an upgrade renews.
+	// From here it has RBAC, which must go with its node.
 	c.Vars["kube_vip_credentials"] = "scoped"
 	c.own(t, "settle", nil)
 	// kubespray cannot remove the first.
@@ -175,8 +183,8 @@ func (c *cluster) remove(t *testing.T) {
 	c.own(t, "handover", lab.Vars{"kube_vip_handover_to": last.Name})
 	c.measure(t, time.Second, func() { c.run(t, "remove-node.yml", "--extra-vars=node="+last.Name).MustSucceed(t) })
 	c.wantNothingOn(t, last)
-	if roles := c.kubectl(t, "get", "roles,rolebindings", "--namespace=kube-system", "--output=name"); strings.Contains(roles, last.Name) ||
-		!strings.Contains(roles, c.members[0].Name) {
+	roles := c.kubectl(t, "get", "roles,rolebindings", "--namespace=kube-system", "--output=name")
+	if strings.Contains(roles, last.Name) || !strings.Contains(roles, c.members[0].Name) {
 		t.Error(roles)
 	}
 }

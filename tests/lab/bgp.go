@@ -62,7 +62,8 @@ func (l *Lab) StartRoutingDaemons(t testing.TB, password string) {
 		n.startBIRD(t, fmt.Sprintf(`router id %s;
 protocol device {}
 protocol kernel { kernel table 198; learn; scan time 1; ipv4 { import all; export none; }; }
-protocol bgp { local as %d; neighbor %s as %d; password "%s"; connect delay time 1; ipv4 { import none; export all; next hop self; }; }
+protocol bgp { local as %d; neighbor %s as %d; password "%s"; connect delay time 1;
+  ipv4 { import none; export all; next hop self; }; }
 `, n.Address, NodeAS, HubAddress, RouterAS, password))
 	}
 }
@@ -73,7 +74,8 @@ func (m *Machine) startBIRD(t testing.TB, config string) {
 	m.Run(t, "bird", "-c", "/run/bird/bird.conf")
 }
 
-// WaitForSessions waits until the router has a session with every node. It cuts short the minutes that BIRD waits after a wrong AS.
+// WaitForSessions waits until the router has a session with every node.
+// It cuts short the minutes that BIRD waits after a wrong AS.
 func (l *Lab) WaitForSessions(t testing.TB) {
 	t.Helper()
 	Eventually(t, func() error {

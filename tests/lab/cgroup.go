@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// systemdHierarchy has no controller. A systemd in a node must have a group of its own there, or it would take the host's.
+// systemdHierarchy has no controller.
+// A systemd in a node must have a group of its own there, or it would take the host's.
 const systemdHierarchy = "name=systemd"
 
 // controllers are those that runc and systemd need. Memory is left out, so that the
@@ -33,7 +34,9 @@ func requireCgroups(t testing.TB) []cgroup {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		first, _, _ := strings.Cut(fields[1], ",")
 		if slices.Contains(controllers, first) {
-			groups = append(groups, cgroup{fields[1], filepath.Join("/sys/fs/cgroup", strings.TrimPrefix(fields[1], "name="), fields[2])})
+			groups = append(groups, cgroup{
+				fields[1], filepath.Join("/sys/fs/cgroup", strings.TrimPrefix(fields[1], "name="), fields[2]),
+			})
 		}
 	}
 	if len(groups) == 0 {
@@ -86,7 +89,9 @@ func (l *Lab) favour(t testing.TB) {
 	check(t, err)
 	for _, thread := range threads {
 		id, _ := strconv.Atoi(thread.Name())
-		_ = unix.SchedSetAttr(id, &unix.SchedAttr{Policy: unix.SCHED_RR, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0) // It may have ended.
+		_ = unix.SchedSetAttr(id, &unix.SchedAttr{
+			Policy: unix.SCHED_RR, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK,
+		}, 0) // It may have ended.
 	}
 }
 

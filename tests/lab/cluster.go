@@ -77,7 +77,8 @@ func (l *Lab) Holder(t testing.TB) *Node {
 	t.Helper()
 	var holders []*Node
 	Eventually(t, func() error {
-		if holders = l.Holders(t); len(holders) != 1 {
+		holders = l.Holders(t)
+		if len(holders) != 1 {
 			return fmt.Errorf("the VIP is on %v, want it on one node", holders)
 		}
 		return l.Ready()

@@ -24,7 +24,8 @@ internal_poll_interval = %[2]g
 [ssh_connection]
 pipelining = true
 control_path_dir = /run/ssh-control
-ssh_args = -F /dev/null -o ControlMaster=auto -o ControlPersist=30m -o UserKnownHostsFile=/dev/null -o ServerAliveInterval=5
+ssh_args = -F /dev/null -o ControlMaster=auto -o ControlPersist=30m -o UserKnownHostsFile=/dev/null
+  -o ServerAliveInterval=5
 `
 
 // Install installs a tarball as a user would, for this lab alone, and returns the folder of all namespaces.
@@ -37,7 +38,8 @@ func (l *Lab) Install(t testing.TB, tarball string) string {
 	if len(l.Nodes) > 0 {
 		poll = 0.02
 	}
-	check(t, os.WriteFile(l.state("ansible.cfg"), fmt.Appendf(nil, ansibleConfig, l.state(), poll, strings.TrimSuffix(":"+l.collections, ":")), 0o644))
+	check(t, os.WriteFile(l.state("ansible.cfg"),
+		fmt.Appendf(nil, ansibleConfig, l.state(), poll, strings.TrimSuffix(":"+l.collections, ":")), 0o644))
 	cmd := l.ansibleCommand(t, "ansible-galaxy", "collection", "install", "--offline", "--no-deps", "--force", tarball)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("install the collection: %v\n%s", err, out)

@@ -54,7 +54,8 @@ func (n *Node) Container(name string) (Container, error) {
 	return newest, err
 }
 
-// PodCreated is when the pod of the newest container of that name was made. A restart of the container does not change it.
+// PodCreated is when the pod of the newest container of that name was made.
+// A restart of the container does not change it.
 func (n *Node) PodCreated(t testing.TB, name string) time.Time {
 	t.Helper()
 	c, err := n.Container(name)

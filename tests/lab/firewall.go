@@ -34,7 +34,8 @@ func (n *Node) DropAPI(t testing.TB) (open func()) {
 	if strings.Contains(n.lab.VIP, ":") {
 		family = "ip6"
 	}
-	return n.filter(t, "inet", "input", fmt.Sprintf("iifname eth0 %s daddr %s tcp dport %s drop", family, n.lab.VIP, apiPort))
+	return n.filter(t, "inet", "input",
+		fmt.Sprintf("iifname eth0 %s daddr %s tcp dport %s drop", family, n.lab.VIP, apiPort))
 }
 
 // SecurePorts lets each node send ARP only from its own MAC, and from its own address or the VIP, as OpenStack does.

@@ -30,7 +30,8 @@ func (n *Node) Init() error { return n.InitWithin(Patience) }
 // InitWithin is Init with a limit on each of kubeadm's waits, for an init that
 // is meant to fail. The API server alone needs about ten seconds.
 func (n *Node) InitWithin(timeout time.Duration) (err error) {
-	if err = n.kubeadm("init", timeout); err == nil {
+	err = n.kubeadm("init", timeout)
+	if err == nil {
 		n.lab.watcherConfig, err = n.Try("cat", AdminConf)
 	}
 	return err
@@ -100,7 +101,8 @@ func (n *Node) RestartKubelet(t testing.TB) {
 // kubeadm restarts it last, and a manifest removed in its first second was seen
 // to leave the pod running.
 func (n *Node) kubeletSettled() error {
-	_, err := n.Try("sh", "-ec", `pid=$(cat /run/kubelet.pid); grep -q " $pid .*Watching apiserver" /var/log/kubelet.log`)
+	_, err := n.Try("sh", "-ec",
+		`pid=$(cat /run/kubelet.pid); grep -q " $pid .*Watching apiserver" /var/log/kubelet.log`)
 	return err
 }
 

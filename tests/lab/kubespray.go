@@ -41,10 +41,14 @@ func ClusterPlay(t testing.TB, checkout string, args ...string) Play {
 func KubesprayPlay(t testing.TB, checkout, playbook string, args ...string) Play {
 	t.Helper()
 	// kubespray reports a change whenever it has to make k8s_cluster itself.
-	const text = "[kube_control_plane]\n[kube_node]\n[etcd:children]\nkube_control_plane\n[k8s_cluster:children]\nkube_control_plane\nkube_node\n"
+	const text = "[kube_control_plane]\n[kube_node]\n[etcd:children]\nkube_control_plane\n[k8s_cluster:children]\n" +
+		"kube_control_plane\nkube_node\n"
 	groups := filepath.Join(t.TempDir(), "groups.ini")
 	check(t, os.WriteFile(groups, []byte(text), 0o644))
-	return Play{Playbook: filepath.Join(checkout, playbook), Env: KubesprayEnv(checkout), Args: append(args, "--inventory", groups)}
+	return Play{
+		Playbook: filepath.Join(checkout, playbook), Env: KubesprayEnv(checkout),
+		Args: append(args, "--inventory", groups),
+	}
 }
 
 // UseAdminConf makes the watch use the node's admin.conf, in a cluster that the lab has not made itself.
@@ -56,7 +60,9 @@ func (l *Lab) UseAdminConf(t testing.TB, n *Node) {
 // Wire runs the wire playbook on a checkout.
 func (l *Lab) Wire(t testing.TB, checkout string, args ...string) Result {
 	t.Helper()
-	return l.Ansible(t, Play{Playbook: "vipboot.kubevip.wire", Args: append(args, "--extra-vars=kubespray_dir="+checkout)})
+	return l.Ansible(t, Play{
+		Playbook: "vipboot.kubevip.wire", Args: append(args, "--extra-vars=kubespray_dir="+checkout),
+	})
 }
 
 // KubesprayEnv is what kubespray's own ansible.cfg sets for finding its roles and modules.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -37,7 +38,7 @@ func (m *Machine) start(script string, env ...string) (err error) {
 	defer func() { err = errors.Join(err, log.Close()) }()
 
 	cmd := exec.Command("bash", "-ec", `read -r _; exec unshare --cgroup bash "$0"`, m.lab.state("scripts", script))
-	cmd.Env = append(env, systemPath, "LAB="+m.lab.dir, "NAME="+m.Name)
+	cmd.Env = slices.Concat(env, []string{systemPath, "LAB=" + m.lab.dir, "NAME=" + m.Name})
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Setsid:     true,
@@ -45,7 +46,8 @@ func (m *Machine) start(script string, env ...string) (err error) {
 		// As an unshare flag, this also stops mounts from reaching the host.
 		Unshareflags: syscall.CLONE_NEWNS,
 	}
-	if m.lifeline, err = cmd.StdinPipe(); err != nil {
+	m.lifeline, err = cmd.StdinPipe()
+	if err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
@@ -63,13 +65,15 @@ func (m *Machine) release() error {
 	root := "/proc/" + m.pid() + "/root"
 	var died error
 	err := poll(func() error {
-		if _, died = os.Stat(root); died != nil {
-			return nil
+		_, died = os.Stat(root)
+		if died != nil {
+			return nil //nolint:nilerr // That ends the polling, and is reported after it.
 		}
 		_, err := os.Stat(root + "/run/lab-booted")
 		return err
 	})
-	if err = errors.Join(err, died); err != nil {
+	err = errors.Join(err, died)
+	if err != nil {
 		log, _ := os.ReadFile(m.lab.logs(m.Name, "boot.log"))
 		return fmt.Errorf("%s did not boot: %w\n%s", m.Name, err, log)
 	}

@@ -54,7 +54,8 @@ func KubeconfigVolume(t testing.TB, pod *corev1.Pod) *corev1.HostPathVolumeSourc
 func WantMounts(t testing.TB, nodes []*Node, kubeconfigs ...string) {
 	t.Helper()
 	for index, n := range nodes {
-		if mounted, want := n.MountedKubeconfig(t), kubeconfigs[min(index, len(kubeconfigs)-1)]; mounted != want {
+		mounted, want := n.MountedKubeconfig(t), kubeconfigs[min(index, len(kubeconfigs)-1)]
+		if mounted != want {
 			t.Fatalf("%s mounts %s, want %s", n, mounted, want)
 		}
 	}

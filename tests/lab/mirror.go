@@ -52,7 +52,9 @@ func (l *Lab) startMirror(t testing.TB, kubeVIP string, versions []string) {
 		"kube_image_repo": registry, "github_image_repo": registry, "quay_image_repo": registry,
 		"etcd_version": etcdVersion, "containerd_version": containerdVersion,
 		"containerd_registries_mirrors": []Vars{{
-			"prefix": registry, "mirrors": []Vars{{"host": "http://" + mirrorAddress, "capabilities": []string{"pull", "resolve"}}},
+			"prefix": registry, "mirrors": []Vars{
+				{"host": "http://" + mirrorAddress, "capabilities": []string{"pull", "resolve"}},
+			},
 		}},
 	})
 	listener := l.Hub.listen(t, mirrorAddress)
@@ -73,7 +75,8 @@ func (m *mirror) addFile(name string, data []byte) (url, checksum string) {
 
 func (m *mirror) addTools(t testing.TB) {
 	check(t, programs.Debian(map[string]string{
-		"/usr/bin/containerd": "containerd", "/usr/sbin/runc": "runc", "/usr/lib/cni/bridge": "containernetworking-plugins",
+		"/usr/bin/containerd": "containerd", "/usr/sbin/runc": "runc",
+		"/usr/lib/cni/bridge": "containernetworking-plugins",
 	}))
 	etcd, err := programs.StackedEtcd()
 	check(t, err)
@@ -92,9 +95,11 @@ func (m *mirror) addTools(t testing.TB) {
 		check(t, err)
 		m.vars[tool+"_download_url"], m.vars[checksumVariable] = m.addFile(tool+".tar.gz", packed)
 	}
-	archive("containerd", "containerd_archive_checksum", "bin", "/usr/bin/containerd", "/usr/bin/containerd-shim-runc-v2", "/usr/bin/ctr")
+	archive("containerd", "containerd_archive_checksum", "bin", "/usr/bin/containerd",
+		"/usr/bin/containerd-shim-runc-v2", "/usr/bin/ctr")
 	archive("cni", "cni_binary_checksum", "", "/usr/lib/cni/bridge", "/usr/lib/cni/host-local", "/usr/lib/cni/loopback")
-	archive("etcd", "etcd_binary_checksum", "etcd-v"+etcdVersion+"-linux-"+architecture, etcd+"/etcdctl", etcd+"/etcdutl")
+	archive("etcd", "etcd_binary_checksum", "etcd-v"+etcdVersion+"-linux-"+architecture, etcd+"/etcdctl",
+		etcd+"/etcdutl")
 	archive("crictl", "crictl_binary_checksum", "", crictl)
 	archive("nerdctl", "nerdctl_archive_checksum", "")
 	m.vars["runc_download_url"], m.vars["runc_binary_checksum"] = m.addFile("runc", read(t, "/usr/sbin/runc"))

@@ -52,7 +52,8 @@ func (l *Lab) AddSecondNetwork(t testing.TB) {
 	t.Helper()
 	check(t, l.ip("link add br1 type bridge", "link set br1 up"))
 	for _, n := range l.Nodes {
-		check(t, l.ip(fmt.Sprintf("link add name %sb type veth peer name eth1 netns %s", n.Name, n.pid()), fmt.Sprintf("link set dev %sb master br1 up", n.Name)))
+		check(t, l.ip(fmt.Sprintf("link add name %sb type veth peer name eth1 netns %s", n.Name, n.pid()),
+			fmt.Sprintf("link set dev %sb master br1 up", n.Name)))
 		n.Run(t, "ip", "link", "set", "eth1", "up")
 		// A node's own /proc/sys is read-only.
 		const strict = "cd /proc/sys/net/ipv4/conf/all; echo 1 >arp_ignore; echo 2 >arp_announce"

@@ -96,7 +96,8 @@ func summarize(samples []*sample, end time.Time) Outage {
 		if i+1 < len(samples) {
 			next = samples[i+1].sent
 		}
-		if o.Failed++; o.First == nil {
+		o.Failed++
+		if o.First == nil {
 			o.First = s.err
 		}
 		if stretch == 0 {

@@ -7,7 +7,8 @@ import (
 )
 
 const buildRelease = `git -C "$(git rev-parse --show-toplevel)" archive "$0" | tar -x -C "$1"; cd "$1"
-CGO_ENABLED=0 go build -buildvcs=false -trimpath -ldflags='-s -w' -o "bin/kubevip_manifest-linux-$(go env GOARCH)" ./module
+CGO_ENABLED=0 go build -buildvcs=false -trimpath -ldflags='-s -w' \
+	-o "bin/kubevip_manifest-linux-$(go env GOARCH)" ./module
 ansible-galaxy collection build --output-path dist </dev/null`
 
 // ReleaseTarball builds the collection of an earlier commit. It skips the test in a checkout without that commit.

@@ -10,13 +10,15 @@ import (
 	"vipboot.kubevip/tests/lab/programs"
 )
 
-// BootAndShutDown has a real systemd start units from the node's /root/units, and stop them as at a shutdown. It knows no others.
+// BootAndShutDown has a real systemd start units from the node's /root/units, and stop them as at a shutdown.
+// It knows no others.
 func (n *Node) BootAndShutDown(t testing.TB, units ...string) {
 	t.Helper()
 	n.lab.requireSystemdHierarchy(t)
 	check(t, programs.Debian(map[string]string{"/lib/systemd/systemd": "systemd"}))
 	inside := n.Command(append([]string{
-		"timeout", "--signal=KILL", "90", "unshare", "--pid", "--kill-child", "--mount-proc", "--cgroup", "bash", "/run/lab/state/scripts/systemd.sh",
+		"timeout", "--signal=KILL", "90", "unshare", "--pid", "--kill-child", "--mount-proc", "--cgroup", "bash",
+		"/run/lab/state/scripts/systemd.sh",
 	}, units...)...)
 	// It waits for a line, so that it is in its cgroups before it begins.
 	cmd := exec.Command("sh", append([]string{"-ec", `read -r _; exec "$@"`, "-"}, inside.Args...)...)

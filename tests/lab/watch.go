@@ -24,12 +24,15 @@ func (l *Lab) Watch(t testing.TB) (stop func() time.Duration) {
 	config.Host, config.Dial = "https://"+l.Endpoint(), l.dial
 	client, err := dynamic.NewForConfig(config)
 	check(t, err)
-	leases := client.Resource(schema.GroupVersionResource{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"}).Namespace("kube-system")
+	leases := client.Resource(schema.GroupVersionResource{
+		Group: "coordination.k8s.io", Version: "v1", Resource: "leases",
+	}).Namespace("kube-system")
 	ctx, cancel := context.WithCancel(context.Background())
 	t.Cleanup(cancel)
 	list, err := leases.List(ctx, metav1.ListOptions{})
 	check(t, err)
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: leases.Watch})
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(),
+		&cache.ListWatch{WatchFuncWithContext: leases.Watch})
 	check(t, err)
 
 	var longest time.Duration

@@ -37,7 +37,8 @@ func ParseArguments(text []byte) (operation.Request, error) {
 	var values map[string]any
 	err := decoder.Decode(&values)
 	if _, end := decoder.Token(); err != nil || values == nil || !errors.Is(end, io.EOF) {
-		return request, fmt.Errorf("the arguments are not one JSON object of at most %d levels (near byte %d); let Ansible write them, or see --help", maxDepth, offset(err, decoder))
+		return request, fmt.Errorf("the arguments are not one JSON object of at most %d levels (near byte %d); "+
+			"let Ansible write them, or see --help", maxDepth, offset(err, decoder))
 	}
 	if wrapped, isWrapped := values["ANSIBLE_MODULE_ARGS"].(map[string]any); isWrapped && len(values) == 1 {
 		values = wrapped
@@ -55,7 +56,8 @@ func ParseArguments(text []byte) (operation.Request, error) {
 		if strings.HasPrefix(name, "_ansible_") || name == privateKey {
 			delete(values, name)
 		} else if deeperThan(value, maxDepth) {
-			return request, fmt.Errorf("%.100s is nested deeper than the limit of %d levels; flatten it", name, maxDepth)
+			return request, fmt.Errorf("%.100s is nested deeper than the limit of %d levels; flatten it",
+				name, maxDepth)
 		}
 	}
 	request.Input.Values, request.Inventory = values, request.Input.FromVariables

@@ -9,10 +9,12 @@ import (
 	"vipboot.kubevip/templates"
 )
 
-const sound = `{"inventory_hostname": "cp1", "control_plane_hosts": ["cp1"], "address": "192.0.2.100,2001:db8::1", "cidr": "32,64",
-	"controlplane_enabled": "yes", "bgp_enabled": 1, "node_ip": "192.0.2.11", "bgppeers": [{"address": "192.0.2.1", "as": 1}, "192.0.2.2:2:x"],
-	"extra_env": {"vip_arpRate": 1500}, "extra_args": "--a --b", "resources": {"limits": {"cpu": 0.5}}, "image_tag": "v1.2.3@sha256:ab",
-	"control_plane_health_check_address": "https://127.0.0.1/", "_ansible_check_mode": true, "_ansible_from_the_future": [{}]}`
+const sound = `{"inventory_hostname": "cp1", "control_plane_hosts": ["cp1"], "node_ip": "192.0.2.11",
+	"address": "192.0.2.100,2001:db8::1", "cidr": "32,64", "controlplane_enabled": "yes",
+	"bgp_enabled": 1, "bgppeers": [{"address": "192.0.2.1", "as": 1}, "192.0.2.2:2:x"],
+	"extra_env": {"vip_arpRate": 1500}, "extra_args": "--a --b", "resources": {"limits": {"cpu": 0.5}},
+	"image_tag": "v1.2.3@sha256:ab", "control_plane_health_check_address": "https://127.0.0.1/",
+	"_ansible_check_mode": true, "_ansible_from_the_future": [{}]}`
 
 func TestAnsiblesOwnKeysAreNoOptions(t *testing.T) {
 	for _, text := range []string{sound, `{"ANSIBLE_MODULE_ARGS": ` + sound + "}"} {
@@ -23,7 +25,10 @@ func TestAnsiblesOwnKeysAreNoOptions(t *testing.T) {
 	}
 }
 
-var broken = []string{"", "null", "[]", `{"a": "s3cret"`, `{"a": s3cret}`, "{} s3cret", `{"_kubevip": "s3cret"}`, `{"a": ` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + "}"}
+var broken = []string{
+	"", "null", "[]", `{"a": "s3cret"`, `{"a": s3cret}`, "{} s3cret", `{"_kubevip": "s3cret"}`,
+	`{"a": ` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + "}",
+}
 
 func TestBrokenArgumentsAreNotQuoted(t *testing.T) {
 	for _, text := range broken {

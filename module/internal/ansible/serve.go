@@ -58,7 +58,8 @@ func answer(ctx context.Context, name string, stdin io.Reader) (out operation.Re
 	return operation.Run(ctx, request)
 }
 
-// hasChecksum reads the binary once, and then makes the sum its time of modification. Any later write changes that again.
+// hasChecksum reads the binary once, and then makes the sum its time of modification.
+// Any later write changes that again.
 func hasChecksum(want string) bool {
 	name, _ := os.Executable()
 	seconds, _ := strconv.ParseUint(want, 16, 32)
@@ -73,7 +74,8 @@ func hasChecksum(want string) bool {
 		return true
 	}
 	sum := crc32.NewIEEE()
-	if _, _ = io.Copy(sum, self); fmt.Sprintf("%08x", sum.Sum32()) != want {
+	_, _ = io.Copy(sum, self)
+	if fmt.Sprintf("%08x", sum.Sum32()) != want {
 		return false
 	}
 	_ = os.Chtimes(name, time.Time{}, seal) // Without it, the next run only takes longer.

@@ -106,7 +106,8 @@ func execute(ctx context.Context, f *flags, stdin io.Reader, stdout io.Writer, t
 func printMetrics(ctx context.Context, f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) error {
 	var out operation.Result
 	request, _, err := f.request("status", stdin)
-	if request.Metrics = true; err == nil {
+	request.Metrics = true
+	if err == nil {
 		out, err = operation.Run(ctx, request)
 	}
 	if err != nil {

@@ -58,7 +58,8 @@ func newFlags() *flags {
 	f.StringVar(&f.dest, "dest", "", "the manifest's `PATH` (default: /etc/kubernetes/manifests/kube-vip.yml)")
 	f.StringVar(&f.root, "root", "", "a `DIRECTORY` that stands for the node's root")
 	f.StringVar(&f.to, "to", "", "the `NODE` to hand over to (default: the best one that is able)")
-	f.DurationVar(&f.timeout, "timeout", 0, "stop after this `DURATION`, as at SIGTERM; ending in order takes up to 20s more")
+	f.DurationVar(&f.timeout, "timeout", 0,
+		"stop after this `DURATION`, as at SIGTERM; ending in order takes up to 20s more")
 	f.BoolVar(&f.check, "check", false, "say what would change, and change nothing")
 	f.BoolVar(&f.force, "force", false, "go on although the API will go down")
 	f.BoolVar(&f.json, "json", false, "print the status as JSON")
@@ -123,7 +124,8 @@ func (f *flags) request(command string, stdin io.Reader) (request operation.Requ
 // unresolvedWarnings names the variables whose error would vanish behind the value last applied.
 func unresolvedWarnings(parsed settings.Parsed, unresolved map[string]string) (warnings []string) {
 	for _, option := range slices.Sorted(maps.Keys(unresolved)) {
-		warnings = append(warnings, fmt.Sprintf("%s is ignored, and any value last applied is kept: %s.", parsed.Name(option), unresolved[option]))
+		warnings = append(warnings, fmt.Sprintf("%s is ignored, and any value last applied is kept: %s.",
+			parsed.Name(option), unresolved[option]))
 	}
 	return warnings
 }
@@ -147,7 +149,8 @@ func (f *flags) variables(stdin io.Reader) (*varsfile.Variables, error) {
 		variables.Set(name, value)
 	}
 	for name, value := range map[string]string{
-		"inventory_hostname": f.nodeName, "kube_override_hostname": f.nodeName, "kube_version": f.kubeVersion, "kube_vip_node_root": f.root,
+		"inventory_hostname": f.nodeName, "kube_override_hostname": f.nodeName, "kube_version": f.kubeVersion,
+		"kube_vip_node_root": f.root,
 	} {
 		if value != "" {
 			variables.Set(name, value)

@@ -33,7 +33,8 @@ func printImport(imported takeover.Imported, stdout io.Writer, tell func(string)
 func printText(stdout io.Writer, text []byte, secret bool) error {
 	if file, isFile := stdout.(*os.File); isFile && secret {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && file.Chmod(0o600) != nil {
-			return errors.New("the output may hold passwords, and its file cannot be given mode 0600; write to a file of your own")
+			return errors.New("the output may hold passwords, and its file cannot be given mode 0600; " +
+				"write to a file of your own")
 		}
 	}
 	_, err := stdout.Write(text)

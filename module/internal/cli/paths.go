@@ -17,7 +17,8 @@ func anchorPaths(values map[string]any, given settings.Options) (err error) {
 	}
 	for option, path := range paths {
 		if path != "" && !filepath.IsAbs(path) {
-			if values[option], err = filepath.Abs(path); err != nil {
+			values[option], err = filepath.Abs(path)
+			if err != nil {
 				return err
 			}
 		}
@@ -29,7 +30,8 @@ func (f *flags) checkDest(given settings.Options) error {
 	manifest, _ := os.Stat(filepath.Join(given.NodeRoot, given.ManifestPath()))
 	for _, file := range f.files {
 		if variables, err := os.Stat(file); err == nil && os.SameFile(manifest, variables) {
-			return fmt.Errorf("--vars %s is also where the manifest goes; keep the variables outside the manifests directory", file)
+			return fmt.Errorf("--vars %s is also where the manifest goes; "+
+				"keep the variables outside the manifests directory", file)
 		}
 	}
 	return nil

@@ -11,12 +11,15 @@ func TestStoredPathsDoNotDependOnTheWorkingDirectory(t *testing.T) {
 	t.Chdir(here)
 	for root, dest := range map[string]string{"": here + "/pod.yml", "node": "pod.yml"} {
 		f := newFlags()
-		if err := f.Parse([]string{"--root", root, "--dest", "pod.yml", "--set", "kube_vip_template=own.tmpl"}); err != nil {
+		if err := f.Parse([]string{
+			"--root", root, "--dest", "pod.yml", "--set", "kube_vip_template=own.tmpl",
+		}); err != nil {
 			t.Fatal(err)
 		}
 		request, _, err := f.request("apply", nil)
 		values := request.Input.Values
-		if diff := cmp.Diff([]any{dest, here + "/own.tmpl"}, []any{values["dest"], values["template"]}); err != nil || diff != "" {
+		diff := cmp.Diff([]any{dest, here + "/own.tmpl"}, []any{values["dest"], values["template"]})
+		if err != nil || diff != "" {
 			t.Errorf("root %q: %v\n%s", root, err, diff)
 		}
 	}

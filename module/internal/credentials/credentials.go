@@ -18,7 +18,8 @@ const (
 
 // IsOwn reports whether a kubeconfig is the user's own, and none of those that a policy chooses from.
 func IsOwn(name string) bool {
-	return name != "" && !slices.Contains([]string{AdminConf, SuperAdminConf, SchedulerConf, ScopedConf}, path.Clean(name))
+	return name != "" && !slices.Contains([]string{AdminConf, SuperAdminConf, SchedulerConf, ScopedConf},
+		path.Clean(name))
 }
 
 // The policies.

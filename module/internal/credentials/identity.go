@@ -97,7 +97,8 @@ func (i Issuer) Keeps(existing Kubeconfig) bool {
 		return false
 	}
 	ca, err := x509.ParseCertificate(block.Bytes)
-	if err != nil || own.CheckSignatureFrom(ca) != nil || !bytes.Equal(existing.CA, i.CA) || existing.Server != i.Server ||
+	if err != nil || own.CheckSignatureFrom(ca) != nil || !bytes.Equal(existing.CA, i.CA) ||
+		existing.Server != i.Server ||
 		!strings.HasPrefix(own.Subject.CommonName, namePrefix+i.Node+":") {
 		return false
 	}
@@ -138,7 +139,9 @@ func (i Issuer) Issue() ([]byte, error) {
 	return clientcmd.Write(clientapi.Config{
 		CurrentContext: name,
 		Contexts:       map[string]*clientapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:       map[string]*clientapi.Cluster{name: {Server: i.Server, TLSServerName: ServerName, CertificateAuthorityData: i.CA}},
+		Clusters: map[string]*clientapi.Cluster{
+			name: {Server: i.Server, TLSServerName: ServerName, CertificateAuthorityData: i.CA},
+		},
 		AuthInfos: map[string]*clientapi.AuthInfo{name: {
 			ClientCertificateData: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
 			ClientKeyData:         pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyBytes}),

@@ -21,10 +21,15 @@ func must[T any](value T, err error) T {
 
 func newIssuer(days int64) Issuer {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	ca := &x509.Certificate{IsCA: true, BasicConstraintsValid: true, NotBefore: today, NotAfter: today.Add(3650 * day), KeyUsage: x509.KeyUsageCertSign}
+	ca := &x509.Certificate{
+		IsCA: true, BasicConstraintsValid: true, NotBefore: today, NotAfter: today.Add(3650 * day),
+		KeyUsage: x509.KeyUsageCertSign,
+	}
 	ca.Subject.CommonName = "kubernetes"
 	return Issuer{
-		CA:   pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, ca, ca, key.Public(), key))}),
+		CA: pem.EncodeToMemory(&pem.Block{
+			Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, ca, ca, key.Public(), key)),
+		}),
 		Key:  pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: must(x509.MarshalECPrivateKey(key))}),
 		Node: "cp1", Server: "https://127.0.0.1:6443", Days: days, Now: today,
 	}
@@ -32,8 +37,10 @@ func newIssuer(days int64) Issuer {
 
 func TestIssueGivesANewNameInNoGroup(t *testing.T) {
 	issuer := newIssuer(0)
-	first, second := must(ParseKubeconfig(must(issuer.Issue()))).Certificate, must(ParseKubeconfig(must(issuer.Issue()))).Certificate
-	if first.Subject.CommonName == second.Subject.CommonName || first.Subject.Organization != nil || !first.NotAfter.Equal(today.Add(3650*day)) {
+	first, second := must(ParseKubeconfig(must(issuer.Issue()))).
+		Certificate, must(ParseKubeconfig(must(issuer.Issue()))).Certificate
+	if first.Subject.CommonName == second.Subject.CommonName || first.Subject.Organization != nil ||
+		!first.NotAfter.Equal(today.Add(3650*day)) {
 		t.Errorf("issued %s until %s, then %s", first.Subject, first.NotAfter, second.Subject)
 	}
 }
@@ -54,7 +61,8 @@ func TestWhenACertificateIsRenewed(t *testing.T) {
 	} {
 		issuer := newIssuer(test.days)
 		existing := must(ParseKubeconfig(must(issuer.Issue())))
-		if test.change(&issuer); issuer.Keeps(existing) != test.kept {
+		test.change(&issuer)
+		if issuer.Keeps(existing) != test.kept {
 			t.Errorf("%s: want kept to be %t", name, test.kept)
 		}
 	}

@@ -58,7 +58,8 @@ func RBAC(node string, registered bool, user string, rights []Right) ([]Object, 
 	for _, right := range rights {
 		byNamespace[right.Namespace] = append(byNamespace[right.Namespace], right)
 	}
-	text, err := manifest.Render(templates.RBAC, map[string]any{"Name": namePrefix + node, "User": user, "Labels": labels, "Rights": byNamespace})
+	text, err := manifest.Render(templates.RBAC,
+		map[string]any{"Name": namePrefix + node, "User": user, "Labels": labels, "Rights": byNamespace})
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,9 @@ import (
 )
 
 func rightsFor(values map[string]any) []Right {
-	all := map[string]any{"inventory_hostname": "cp1", "address": "192.0.2.100", "arp_enabled": true, "controlplane_enabled": true}
+	all := map[string]any{
+		"inventory_hostname": "cp1", "address": "192.0.2.100", "arp_enabled": true, "controlplane_enabled": true,
+	}
 	maps.Copy(all, values)
 	checked, _, _ := settings.Check(settings.Parse(settings.Input{Values: all}), settings.Host{Elsewhere: true})
 	text, _ := manifest.Render(templates.Pod, manifest.NewData(checked, AdminConf))
@@ -29,28 +31,46 @@ func TestRightsAreOnlyWhatTheSettingsNeed(t *testing.T) {
 	}{
 		"control plane":        {nil, []string{create, lease}},
 		"BGP without election": {map[string]any{"arp_enabled": false, "bgp_enabled": true}, nil},
-		"labels and balancer":  {map[string]any{"enable_node_labeling": true, "lb_enable": true}, []string{create, lease, "nodes / [watch]", "nodes /cp1 [get patch]"}},
+		"labels and balancer": {
+			map[string]any{"enable_node_labeling": true, "lb_enable": true},
+			[]string{create, lease, "nodes / [watch]", "nodes /cp1 [get patch]"},
+		},
 		"services": {
 			map[string]any{"services_enabled": true},
-			[]string{create, lease, "leases kube-system/plndr-svcs-lock [get update]", services, status, "endpointslices / [watch]"},
+			[]string{
+				create, lease, "leases kube-system/plndr-svcs-lock [get update]", services, status,
+				"endpointslices / [watch]",
+			},
 		},
 		"features that are turned on by flags": {
 			map[string]any{"extra_args": "--enableNodeLabeling --services --enableEndpoints --servicesLeaseName other"},
-			[]string{create, lease, "leases kube-system/other [get update]", "nodes /cp1 [get patch]", services, status, "endpoints / [watch]"},
+			[]string{
+				create, lease, "leases kube-system/other [get update]", "nodes /cp1 [get patch]", services, status,
+				"endpoints / [watch]",
+			},
 		},
 		"one namespace for the leases, and one for the Services": {
-			map[string]any{"services_enabled": true, "enable_services_election": true, "extra_env": map[string]any{"cp_namespace": "vip", "svc_namespace": "web"}},
+			map[string]any{
+				"services_enabled": true, "enable_services_election": true,
+				"extra_env": map[string]any{"cp_namespace": "vip", "svc_namespace": "web"},
+			},
 			[]string{
 				"leases vip/ [create]", "leases vip/plndr-cp-lock [get update]", "leases web/ [create get update]",
 				"services web/ [get watch update]", "services/status web/ [update]", "endpointslices web/ [watch]",
 			},
 		},
 		"egress": {
-			map[string]any{"services_enabled": true, "svc_leasename": "plndr-cp-lock", "extra_env": map[string]any{"egress_withnftables": true}},
+			map[string]any{
+				"services_enabled": true, "svc_leasename": "plndr-cp-lock",
+				"extra_env": map[string]any{"egress_withnftables": true},
+			},
 			[]string{create, lease, services, status, "endpointslices / [watch]", "pods kube-system/ [list]"},
 		},
 		"an election for each service, on an old release": {
-			map[string]any{"controlplane_enabled": false, "services_enabled": true, "enable_services_election": true, "version": "0.8.9"},
+			map[string]any{
+				"controlplane_enabled": false, "services_enabled": true, "enable_services_election": true,
+				"version": "0.8.9",
+			},
 			[]string{"leases / [create get update]", services, status, "endpoints / [watch]"},
 		},
 	} {
@@ -73,7 +93,8 @@ func TestReconcileGrantsFirstAndTakesAwayLast(t *testing.T) {
 		return objects
 	}
 	wide, narrow := render("old", map[string]any{"services_enabled": true}), render("new", nil)
-	if len(wide) != 4 || len(narrow) != 2 || narrow[0].Kind != "Role" || narrow[0].Node() != "cp1" || !narrow[0].FollowsNode() {
+	if len(wide) != 4 || len(narrow) != 2 || narrow[0].Kind != "Role" || narrow[0].Node() != "cp1" ||
+		!narrow[0].FollowsNode() {
 		t.Fatalf("rendered %+v and %+v", wide, narrow)
 	}
 	if changes := Reconcile(wide, wide, false); changes.Any() {

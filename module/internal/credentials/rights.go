@@ -44,7 +44,8 @@ func Rights(config kubevip.Config, node string) []Right {
 	}
 	// Unset, it serves every namespace.
 	served := config.Get("svc_namespace")
-	need(on("svc_election") || on("per_service_election_on_demand"), leaseGroup, leases, served, "", "create", "get", "update")
+	need(on("svc_election") || on("per_service_election_on_demand"), leaseGroup, leases, served, "", "create",
+		"get", "update")
 	need(true, "", "services", served, "", "get", "watch", "update")
 	need(true, "", "services/status", served, "", "update")
 	need(useSlices, "discovery.k8s.io", "endpointslices", served, "", "watch")
@@ -53,7 +54,8 @@ func Rights(config kubevip.Config, node string) []Right {
 	usesEgress := slices.ContainsFunc(config.Given(), func(name string) bool {
 		return strings.HasPrefix(strings.ToLower(name), "egress_") && config.Get(name) != config.Default(name)
 	})
-	need(usesEgress && (config.Get("egress_podcidr") == "" || config.Get("egress_servicecidr") == ""), "", "pods", kubevip.Namespace, "", "list")
+	need(usesEgress && (config.Get("egress_podcidr") == "" || config.Get("egress_servicecidr") == ""), "", "pods",
+		kubevip.Namespace, "", "list")
 	return rights
 }
 
@@ -63,7 +65,10 @@ func LeaseRights(lease string) []Right {
 		return nil
 	}
 	namespace, name := kubevip.SplitLease(lease)
-	return []Right{{leaseGroup, leases, namespace, "", []string{"create"}}, {leaseGroup, leases, namespace, name, []string{"get", "update"}}}
+	return []Right{
+		{leaseGroup, leases, namespace, "", []string{"create"}},
+		{leaseGroup, leases, namespace, name, []string{"get", "update"}},
+	}
 }
 
 func (r Right) equal(other Right) bool {
@@ -73,5 +78,7 @@ func (r Right) equal(other Right) bool {
 
 // OnlyLeases reports whether leases in kube-system are all that is needed.
 func OnlyLeases(rights []Right) bool {
-	return !slices.ContainsFunc(rights, func(r Right) bool { return r.Resource != leases || r.Namespace != kubevip.Namespace })
+	return !slices.ContainsFunc(rights, func(r Right) bool {
+		return r.Resource != leases || r.Namespace != kubevip.Namespace
+	})
 }

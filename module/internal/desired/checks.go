@@ -43,29 +43,34 @@ func (b *builder) keepDefaultLease() {
 	s, running := &b.Settings, b.host.Dest.Found
 	unnamed := running.Claim().Lease != "" && !slices.Contains(running.Config().Given(), "vip_leasename")
 	if unnamed && !s.LeaderElectionEnabled && !s.Force && s.Leasename != kubevip.DefaultLease {
-		b.warn("%s (%q) never reached kube-vip, which keeps the lease %s. Unset it.", s.Name("leasename"), s.Leasename, kubevip.DefaultLease)
+		b.warn("%s (%q) never reached kube-vip, which keeps the lease %s. Unset it.",
+			s.Name("leasename"), s.Leasename, kubevip.DefaultLease)
 		s.Leasename = ""
 	}
 }
 
-// keepFullMask is for a Pod from kubespray or from release 1.1.0, which gave an old kube-vip the prefix where it has no effect.
+// keepFullMask is for a Pod from kubespray or from release 1.1.0, which gave an old kube-vip the prefix where it has no
+// effect.
 func (b *builder) keepFullMask() {
 	s, env := &b.Settings, b.host.Dest.Found.Env()
 	if s.LinkMask != "" && env["vip_cidr"] == s.Mask && env["vip_subnet"] == "" {
-		b.warn("%s (%s) never reached the link, where kube-vip %s keeps the VIP as a single address. Unset it.", s.Name("cidr"), s.Mask, s.Release)
+		b.warn("%s (%s) never reached the link, where kube-vip %s keeps the VIP as a single address. Unset it.",
+			s.Name("cidr"), s.Mask, s.Release)
 		s.LinkMask = ""
 	}
 }
 
 func (b *builder) checkFirstControlPlane() {
 	s := b.Settings
-	if s.FirstControlPlane != "" && len(s.ControlPlaneHosts) > 0 && !slices.Contains(s.ControlPlaneHosts, s.FirstControlPlane) {
+	if s.FirstControlPlane != "" && len(s.ControlPlaneHosts) > 0 &&
+		!slices.Contains(s.ControlPlaneHosts, s.FirstControlPlane) {
 		// Up to v2.29 kubespray sets it to a Node's name, which does no harm once the cluster exists.
 		tell := b.refuse
 		if b.host.KubeadmRan {
 			tell = b.warn
 		}
-		tell("%s (%.100q) is not a control plane, so no node would get the credentials for kubeadm init. Set it to one of %.300s, or unset it.",
+		tell("%s (%.100q) is not a control plane, so no node would get the credentials for kubeadm init. "+
+			"Set it to one of %.300s, or unset it.",
 			s.Name("first_control_plane"), s.FirstControlPlane, strings.Join(s.ControlPlaneHosts, ", "))
 	}
 	if !b.host.WillRunKubeadmInit() {
@@ -91,7 +96,8 @@ func (b *builder) readTemplate() {
 	s := &b.Settings
 	if s.Template != "" && s.TemplateText == "" {
 		text, err := node.Node{}.Read(s.Template, settings.MaxTextBytes)
-		if s.TemplateText = string(text); err != nil {
+		s.TemplateText = string(text)
+		if err != nil {
 			b.refuse("%s: %v. Give the path of a template.", s.Name("template"), err)
 		} else if strings.TrimSpace(s.TemplateText) == "" {
 			b.refuse("%s (%q) is empty. Start from a copy of templates/pod.yml.tmpl.", s.Name("template"), s.Template)
@@ -106,7 +112,9 @@ func (b *builder) markReload(ctx context.Context) {
 		b.Reloads = b.comesFromDisk() && found.Equal(unmoved)
 	}
 	var err error
-	if b.Pod, err = b.Pod.WithReloadMark(mark); err != nil {
-		b.refuse("The Pod cannot be marked for a restart: %.400s. Correct the template.", b.host.Dest.Scrub(err.Error()))
+	b.Pod, err = b.Pod.WithReloadMark(mark)
+	if err != nil {
+		b.refuse("The Pod cannot be marked for a restart: %.400s. Correct the template.",
+			b.host.Dest.Scrub(err.Error()))
 	}
 }

@@ -103,23 +103,32 @@ func chooseKubeconfig(s situation) Choice {
 	scoped := s.Policy == credentials.PolicyScoped
 	switch {
 	case s.Own != "":
-		return Choice{s.Own, "This kubeconfig was named in the settings.", s.KubeadmRan}
+		return Choice{Kubeconfig: s.Own, Final: s.KubeadmRan, Reason: "This kubeconfig was named in the settings."}
 	case s.bootstraps():
 		kubeconfig, reason := bootstrapKubeconfig(s)
-		return Choice{kubeconfig, reason, s.Policy == credentials.PolicyKubespray && s.KubeadmRan}
+		final := s.Policy == credentials.PolicyKubespray && s.KubeadmRan
+		return Choice{Kubeconfig: kubeconfig, Final: final, Reason: reason}
 	case scoped && s.Scoped == credentials.Allowed:
-		return Choice{credentials.ScopedConf, "The API server confirms that kube-vip's own identity may do all that it needs.", true}
+		return Choice{Kubeconfig: credentials.ScopedConf, Final: true,
+			Reason: "The API server confirms that kube-vip's own identity may do all that it needs."}
 	case scoped && s.Mounted == credentials.ScopedConf && s.Scoped == credentials.Unknown,
 		scoped && s.Mounted == credentials.SchedulerConf && s.OnlyLeases && s.Scheduler != credentials.Denied:
-		return Choice{s.Mounted, "The mounted kubeconfig stays until the API server confirms kube-vip's own identity.", false}
+		return Choice{Kubeconfig: s.Mounted,
+			Reason: "The mounted kubeconfig stays until the API server confirms kube-vip's own identity."}
 	case s.Admin == credentials.Allowed:
-		return Choice{credentials.AdminConf, "The API server confirms that admin.conf may do all that kube-vip needs.", !scoped}
+		return Choice{Kubeconfig: credentials.AdminConf, Final: !scoped,
+			Reason: "The API server confirms that admin.conf may do all that kube-vip needs."}
 	case s.Admin == credentials.Denied && s.SuperAdminExists:
-		return Choice{credentials.SuperAdminConf, "The API server denies admin.conf, as it does until kubeadm init has finished, so only super-admin.conf works.", false}
+		return Choice{Kubeconfig: credentials.SuperAdminConf,
+			Reason: "The API server denies admin.conf, as it does until kubeadm init has finished, " +
+				"so only super-admin.conf works."}
 	case s.Admin == credentials.Denied:
-		return Choice{s.Mounted, "The API server denies admin.conf and this node has no super-admin.conf, so the mounted kubeconfig stays.", false}
+		return Choice{Kubeconfig: s.Mounted,
+			Reason: "The API server denies admin.conf and this node has no super-admin.conf, " +
+				"so the mounted kubeconfig stays."}
 	}
-	return Choice{s.Mounted, "The local API server gave no proof for another kubeconfig, so the mounted one stays.", false}
+	return Choice{Kubeconfig: s.Mounted,
+		Reason: "The local API server gave no proof for another kubeconfig, so the mounted one stays."}
 }
 
 var (
@@ -132,15 +141,18 @@ var (
 func bootstrapKubeconfig(s situation) (kubeconfig, reason string) {
 	switch {
 	case s.Policy == credentials.PolicyScoped && s.OnlyLeases && schedulerTakesLeases.Has(s.Kubernetes):
-		return credentials.SchedulerConf, "Until kube-vip has its own identity, scheduler.conf can take the lease without admin rights."
+		return credentials.SchedulerConf,
+			"Until kube-vip has its own identity, scheduler.conf can take the lease without admin rights."
 	case !s.First:
 		return credentials.AdminConf, "This is not the first control plane, so kubeadm gives it admin.conf only."
 	case !s.Kubernetes.IsZero() && !s.Kubernetes.AtLeast(firstWithSuperAdmin):
 		return credentials.AdminConf, "Before Kubernetes 1.29 admin.conf has all rights from the start."
 	case !s.KubeadmRan:
-		return credentials.SuperAdminConf, "This node will run kubeadm init, and admin.conf has no rights until init grants them through the VIP."
+		return credentials.SuperAdminConf,
+			"This node will run kubeadm init, and admin.conf has no rights until init grants them through the VIP."
 	case s.SuperAdminExists:
-		return credentials.SuperAdminConf, "This first control plane has super-admin.conf, which works whether or not kubeadm init has finished."
+		return credentials.SuperAdminConf,
+			"This first control plane has super-admin.conf, which works whether or not kubeadm init has finished."
 	}
 	return credentials.AdminConf, "This first control plane is already in a cluster and has no super-admin.conf."
 }
@@ -165,6 +177,7 @@ func (b *builder) render(ctx context.Context, kubeconfig string) {
 	}
 	b.host.Dest.Secrets = append(b.host.Dest.Secrets, b.Pod.Secrets()...)
 	if err != nil {
-		b.refuse("%s gives no usable manifest: %.400s. Correct the template or the settings.", source, b.host.Dest.Scrub(err.Error()))
+		b.refuse("%s gives no usable manifest: %.400s. Correct the template or the settings.",
+			source, b.host.Dest.Scrub(err.Error()))
 	}
 }

@@ -76,7 +76,8 @@ func Open(ctx context.Context, source Source) (*Host, error) {
 	}
 	interfaces.Elsewhere = source.RenderOnly
 	h.machine = interfaces
-	if h.Settings, h.Warnings, h.Problems = settings.Check(parsed, interfaces); parsed.CheckControls() != nil {
+	h.Settings, h.Warnings, h.Problems = settings.Check(parsed, interfaces)
+	if parsed.CheckControls() != nil {
 		return h, h.Problems
 	}
 	if err := h.readFiles(ctx); err != nil {
@@ -87,7 +88,8 @@ func Open(ctx context.Context, source Source) (*Host, error) {
 	case !parsed.ReuseSettings || recalled:
 	case !parsed.Given("controlplane_enabled") && !parsed.Given("services_enabled") && len(input.Unresolved) == 0:
 		h.Problems = settings.Refusal{"No settings are given, and " + h.whyNoRecord() + ". " +
-			"Run the role first, or without Ansible, apply. For a kube-vip that runs already, import gives the variables."}
+			"Run the role first, or without Ansible, apply. " +
+			"For a kube-vip that runs already, import gives the variables."}
 	case running.Image != "":
 		// kubespray wrote this manifest, and its defaults are out of reach.
 		repo, tag := settings.SplitImage(running.Image)
@@ -145,7 +147,8 @@ func (h *Host) readFiles(ctx context.Context) error {
 			return err
 		}
 	}
-	if h.KubeadmRan = s.KubeletConfigExists; !s.Given("kubelet_config_exists") {
+	h.KubeadmRan = s.KubeletConfigExists
+	if !s.Given("kubelet_config_exists") {
 		marker, err := h.Node.Inspect(node.KubeletConfig)
 		if err != nil && !h.renderOnly {
 			return err
@@ -181,8 +184,9 @@ func (h *Host) job() manifest.Claim {
 		return kubevip.JoinLease(cmp.Or(s.Env["cp_namespace"], kubevip.Namespace), name)
 	}
 	return manifest.Claim{
-		Addresses: s.Addresses(), Lease: lease(s.ControlPlaneLease()), Services: s.ServicesEnabled, ServicesLease: lease(s.ServicesLease()),
-		Class: cmp.Or(s.Env["lb_class_name"], kubevip.DefaultClass), ServicesNamespace: s.Env["svc_namespace"],
+		Addresses: s.Addresses(), Lease: lease(s.ControlPlaneLease()), Services: s.ServicesEnabled,
+		ServicesLease: lease(s.ServicesLease()),
+		Class:         cmp.Or(s.Env["lb_class_name"], kubevip.DefaultClass), ServicesNamespace: s.Env["svc_namespace"],
 	}
 }
 
@@ -203,7 +207,8 @@ func (h *Host) connect() {
 		return ca, credentials.HostOf(server)
 	}}
 	if !h.Dest.Found.IsKubeVIP() {
-		if h.API.Running = (manifest.Summary{Claim: h.job()}); s.ControlplaneEnabled {
+		h.API.Running = manifest.Summary{Claim: h.job()}
+		if s.ControlplaneEnabled {
 			h.API.VIPs = s.Addresses()
 		}
 	}
@@ -215,13 +220,17 @@ func (h *Host) WillRunKubeadmInit() bool { return h.Settings.First && !h.Kubeadm
 // IsFresh reports whether the node has yet to become a control plane. A worker that is promoted has a kubelet already.
 func (h *Host) IsFresh() bool {
 	missing := func(name string) bool { return h.Node.KindOf(name) == node.Missing }
-	return !h.KubeadmRan || (h.Dest.File.Kind == node.Missing && missing(credentials.AdminConf) && missing(credentials.SchedulerConf))
+	return !h.KubeadmRan ||
+		(h.Dest.File.Kind == node.Missing && missing(credentials.AdminConf) && missing(credentials.SchedulerConf))
 }
 
 // CheckDest keeps another pod's manifest from being replaced.
 func (h *Host) CheckDest() settings.Refusal {
 	if h.HasAnotherJob() {
-		return settings.Refusal{fmt.Sprintf("%q is a kube-vip for other addresses and leases. Move it to another file, or correct the settings.", h.Dest.Path)}
+		return settings.Refusal{
+			fmt.Sprintf("%q is a kube-vip for other addresses and leases. "+
+				"Move it to another file, or correct the settings.", h.Dest.Path),
+		}
 	} else if !h.Dest.Found.IsAnotherPod() {
 		return nil
 	}

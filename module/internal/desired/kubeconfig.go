@@ -20,8 +20,9 @@ func (b *builder) situation(ctx context.Context) situation {
 	}
 	rights := b.Identity.Rights
 	found := situation{
-		Policy: s.Credentials, Own: credentials.OwnPath(s.AdminConf), Kubernetes: s.Kubernetes, OnlyLeases: credentials.OnlyLeases(rights),
-		First: s.First, KubeadmRan: h.KubeadmRan, SuperAdminExists: b.exists(credentials.SuperAdminConf),
+		Policy: s.Credentials, Own: credentials.OwnPath(s.AdminConf), Kubernetes: s.Kubernetes,
+		OnlyLeases: credentials.OnlyLeases(rights),
+		First:      s.First, KubeadmRan: h.KubeadmRan, SuperAdminExists: b.exists(credentials.SuperAdminConf),
 	}
 	if mounted := h.Dest.Found.Kubeconfig(); b.exists(mounted) {
 		found.Mounted = mounted
@@ -66,7 +67,8 @@ func (b *builder) checkKubeconfig() {
 	s, h, name := b.Settings, b.host, b.Kubeconfig
 	own := s.AdminConf != ""
 	stray := name == credentials.AdminConf || name == credentials.SuperAdminConf
-	switch kind := h.Node.KindOf(name); {
+	kind := h.Node.KindOf(name)
+	switch {
 	case kind == node.Regular:
 	case kind != node.Missing && (kind != node.EmptyDirectory || !stray):
 		b.refuse("kube-vip must mount %s, but that is %s. Move it away and put the kubeconfig there.", name, kind)
@@ -74,9 +76,11 @@ func (b *builder) checkKubeconfig() {
 		b.refuse("%s (%q) names %s, which this node lacks although kubeadm has run. Put the file there, or unset it.",
 			s.Name("admin_conf"), s.AdminConf, name)
 	case own && name == credentials.SuperAdminConf && !s.First:
-		b.warn("%s names super-admin.conf, which kubeadm writes on the first control plane only. Unset it.", s.Name("admin_conf"))
+		b.warn("%s names super-admin.conf, which kubeadm writes on the first control plane only. Unset it.",
+			s.Name("admin_conf"))
 	case h.KubeadmRan && !s.Given("kubelet_config_exists"):
-		b.warn("%s is missing although kubeadm has run, so kube-vip cannot start. Restore it with kubeadm init phase kubeconfig.", name)
+		b.warn("%s is missing although kubeadm has run, so kube-vip cannot start. "+
+			"Restore it with kubeadm init phase kubeconfig.", name)
 	}
 }
 
@@ -92,8 +96,10 @@ func (b *builder) checkCertificate() {
 	}
 	end := config.Certificate.NotAfter.Format(time.DateOnly)
 	needed := len(b.Identity.Rights) > 0
-	if config.Expired(time.Now()) && needed && b.Differs && b.host.Dest.Found.IsKubeVIP() && b.host.KubeadmRan && !b.Settings.Force {
-		b.refuse("The certificate in %s has expired, on %s, so kube-vip could not work with it. %s", name, end, credentials.RenewalAdvice)
+	if config.Expired(time.Now()) && needed && b.Differs && b.host.Dest.Found.IsKubeVIP() && b.host.KubeadmRan &&
+		!b.Settings.Force {
+		b.refuse("The certificate in %s has expired, on %s, so kube-vip could not work with it. %s",
+			name, end, credentials.RenewalAdvice)
 	} else {
 		b.warn("The certificate in %s ends on %s, and kube-vip stops with it. %s", name, end, credentials.RenewalAdvice)
 	}

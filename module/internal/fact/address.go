@@ -16,7 +16,7 @@ type Address struct {
 	InSubnet bool
 	// Interface is the one that kube-vip is set to use, and AssignedInterface the one that has the address here, or "".
 	Interface, AssignedInterface string
-	// OnWrongInterface means that the kernel would not answer for the carried address on Link.
+	// OnWrongInterface means that the kernel would not answer for the assigned address on Link.
 	OnWrongInterface bool
 	Temporary        bool
 	// Responders lists the hardware addresses of the other machines that answer for it on Link.
@@ -27,7 +27,8 @@ type Address struct {
 	Dial Flag
 	// Certificate is whether a client would accept the certificate that the dial met.
 	Certificate Flag
-	// Accepts is whether a connection that does leave this node is accepted, by the machine that it was sent to or by Router.
+	// Accepts is whether a connection that does leave this node is accepted, by the machine that it was sent to or by
+	// Router.
 	Accepts map[string]Flag
 }
 
@@ -48,17 +49,20 @@ func (a Address) Local() bool { return a.AssignedInterface != "" || a.Temporary 
 // IsTemporary reports whether a run keeps a copy of the address on this node.
 func (a Address) IsTemporary() bool { return a.Temporary }
 
-// AssignedByKubeVIP reports whether a kube-vip may have put it here. An operator puts it on lo or tunl0 for IPVS to forward to.
+// AssignedByKubeVIP reports whether a kube-vip may have put it here.
+// An operator puts it on lo or tunl0 for IPVS to forward to.
 func (a Address) AssignedByKubeVIP() bool {
-	return a.AssignedInterface != "" && (a.AssignedInterface == a.Interface || (a.AssignedInterface != "lo" && a.AssignedInterface != "tunl0"))
+	return a.AssignedInterface != "" &&
+		(a.AssignedInterface == a.Interface || (a.AssignedInterface != "lo" && a.AssignedInterface != "tunl0"))
 }
 
 // Unanswered reports whether no machine has the address on the link of its subnet.
 func (a Address) Unanswered() bool { return a.InSubnet && !a.Local() && a.Responders.IsAbsent() }
 
-// DescribeWrongInterface describes an address that is hidden.
+// DescribeWrongInterface describes an address that is OnWrongInterface.
 func (a Address) DescribeWrongInterface() string {
-	return a.IP + " is on the interface " + a.AssignedInterface + ", where its neighbours on " + a.Link + " cannot find it"
+	return a.IP + " is on the interface " + a.AssignedInterface + ", where its neighbours on " + a.Link +
+		" cannot find it"
 }
 
 // Serves is whether the API answers on the address, as seen from outside its holder.
@@ -86,11 +90,13 @@ func (v *View) TemporaryAddresses() []Address { return Where(v.AllAddresses(), A
 // Manages reports whether the address is one that this node's kube-vip may hold.
 func (v *View) Manages(a Address) bool { return a.Service != "" || v.Claim().Has(a.Name) }
 
-// StrayAddresses are the addresses that this node has, although another leads for them and, on a link, answers for them.
+// StrayAddresses are the addresses that this node has, although another leads for them and, on a link, answers for
+// them.
 func (v *View) StrayAddresses() []Address {
 	return Where(v.AllAddresses(), func(a Address) bool {
 		holder, held := v.Election(a.Lease).Holder.Get()
-		return a.AssignedByKubeVIP() && !a.Temporary && v.Manages(a) && !v.Claim().DHCP && held && !v.IsSelf(holder) && (a.Routed || a.Responders.IsPresent())
+		return a.AssignedByKubeVIP() && !a.Temporary && v.Manages(a) && !v.Claim().DHCP && held && !v.IsSelf(holder) &&
+			(a.Routed || a.Responders.IsPresent())
 	})
 }
 
@@ -112,7 +118,8 @@ func (v *View) LostAddresses() []Address {
 
 // MayHaveLostAddress reports whether more looks could show an address to be lost.
 func (v *View) MayHaveLostAddress() bool {
-	return v.Holder.IsUnknown() && v.Lease.IsPresent() && v.IsSelf(v.Lease.Value().Holder) && slices.ContainsFunc(v.Addresses, v.mayLose)
+	return v.Holder.IsUnknown() && v.Lease.IsPresent() && v.IsSelf(v.Lease.Value().Holder) &&
+		slices.ContainsFunc(v.Addresses, v.mayLose)
 }
 
 // The address of a DNS name is renewed.

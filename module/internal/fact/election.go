@@ -7,7 +7,8 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 )
 
-// Election is one of kube-vip's leases as last read. Holder is who renews it, and absent once nobody has for a failover.
+// Election is one of kube-vip's leases as last read.
+// Holder is who renews it, and absent once nobody has for a failover.
 type Election struct {
 	Name   string
 	Lease  Fact[Lease]
@@ -35,7 +36,9 @@ func (s Service) ServedBy(node string, claim manifest.Claim) bool {
 
 // LacksEndpoints reports whether the address is that of a Service which a node's kube-vip would not raise.
 func (v *View) LacksEndpoints(node string, claim manifest.Claim, address Address) bool {
-	return slices.ContainsFunc(v.Services.Value(), func(s Service) bool { return s.Name == address.Service && !s.ServedBy(node, claim) })
+	return slices.ContainsFunc(v.Services.Value(), func(s Service) bool {
+		return s.Name == address.Service && !s.ServedBy(node, claim)
+	})
 }
 
 // Election finds a lease by its name. All of it is unknown if kube-vip has no such lease.
@@ -61,7 +64,8 @@ func (v *View) LeasesOf(identity string) Fact[[]string] {
 	}
 	var held []string
 	for _, election := range elections {
-		switch lease, read := election.Lease.Get(); {
+		lease, read := election.Lease.Get()
+		switch {
 		case election.Holder.IsPresent() && strings.EqualFold(election.Holder.Value(), identity):
 			held = append(held, election.Name)
 		case election.Holder.IsUnknown() && (!read || strings.EqualFold(lease.Holder, identity)):

@@ -28,7 +28,10 @@ type renewals struct {
 
 func (p *renewals) see(lease Lease, now time.Duration) {
 	if lease.Version != p.last.Version {
-		*p = renewals{last: lease, since: now, renewed: p.last.Version != "" && lease.Holder != "" && lease.Holder == p.last.Holder}
+		*p = renewals{
+			last: lease, since: now,
+			renewed: p.last.Version != "" && lease.Holder != "" && lease.Holder == p.last.Holder,
+		}
 	}
 }
 
@@ -68,7 +71,8 @@ func (m *History) holder(view *View, name string, read Fact[Lease]) Fact[string]
 		return Unknown[string]("the lease " + name + " cannot be read: " + read.Why())
 	}
 	known.see(lease, view.Now)
-	switch still := view.Now - known.since; {
+	still := view.Now - known.since
+	switch {
 	case known.renewed && still <= claim.Renew:
 		return Present(lease.Holder)
 	case still > max(claim.Failover(), 2*lease.Duration):

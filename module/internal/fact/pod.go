@@ -39,7 +39,10 @@ const (
 // ReadPod reduces a mirror pod to what the decisions need.
 func ReadPod(mirror *corev1.Pod) Pod {
 	spec := manifest.Manifest{Pod: mirror}
-	pod := Pod{Summary: spec.Summary(), UID: mirror.Annotations["kubernetes.io/config.hash"], State: "Pending", Detail: mirror.Status.Message}
+	pod := Pod{
+		Summary: spec.Summary(), UID: mirror.Annotations["kubernetes.io/config.hash"], State: "Pending",
+		Detail: mirror.Status.Message,
+	}
 	pod.Container = spec.Container().Name
 	pod.Seen, _ = time.Parse(time.RFC3339Nano, mirror.Annotations["kubernetes.io/config.seen"])
 	for _, status := range mirror.Status.ContainerStatuses {
@@ -50,7 +53,8 @@ func ReadPod(mirror *corev1.Pod) Pod {
 		if last := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); last != nil {
 			pod.Ended, pod.Ran = last.FinishedAt.Time, last.FinishedAt.Sub(last.StartedAt.Time)
 		}
-		switch state := status.State; {
+		state := status.State
+		switch {
 		case state.Running != nil:
 			pod.State, pod.Started = Running, state.Running.StartedAt.Time
 		case state.Terminated != nil:
@@ -77,7 +81,8 @@ func (p Pod) StartedBefore(moment time.Time) bool {
 }
 
 // StuckSince reports a state that the kubelet does not get past by itself, or only after long waits.
-// A manifest that was in use before comes back with its old, dead container, or with just its back-off. Neither is a failure.
+// A manifest that was in use before comes back with its old, dead container, or with just its back-off.
+// Neither is a failure.
 func (p Pod) StuckSince(written time.Time) bool {
 	if p.State == Exited || p.State == BackedOff {
 		return p.Ended.After(written)
@@ -85,7 +90,9 @@ func (p Pod) StuckSince(written time.Time) bool {
 	return slices.Contains(stuckStates, p.State)
 }
 
-var stuckStates = []string{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "RunContainerError"}
+var stuckStates = []string{
+	"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "RunContainerError",
+}
 
 // IsOf tells the pod of the present manifest from the one before it. It goes by time first, because a
 // webhook may alter a mirror pod, and by content for one that is left from an earlier life of the same manifest.

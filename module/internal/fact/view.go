@@ -9,7 +9,7 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 )
 
-// View is one look from one node.
+// View is what one node observes at one moment.
 type View struct {
 	// Now counts from the start of the call, on a monotonic clock.
 	Now time.Duration
@@ -34,13 +34,15 @@ type View struct {
 	Services  Fact[[]Service]
 	Elections []Election
 
-	// Addresses are the VIPs of both the manifest and the wanted Pod.
+	// Addresses are the VIPs of both the manifest and the desired Pod.
 	Addresses []Address
 	// ServiceAddresses are those of the Services that this node has.
 	ServiceAddresses []Address
-	// Advertisements lead clients to this node: the peers of its BGP sessions, or its routing table if that has the VIP.
+	// Advertisements lead clients to this node: the peers of its BGP sessions, or its routing table if that has the
+	// VIP.
 	Advertisements Fact[[]string]
-	// PeersWithoutRoute are the peers whose sessions are up but get no route, because kube-vip's health check does not pass.
+	// PeersWithoutRoute are the peers whose sessions are up but get no route, because kube-vip's health check does not
+	// pass.
 	PeersWithoutRoute []string
 	// Log is what the node's pod last said about a fault.
 	Log string
@@ -74,7 +76,7 @@ type Journal struct {
 	Advertisements []string `json:"paths,omitempty"`
 }
 
-// AnyAdvertisement stands in a journal for at least one path, whichever it is.
+// AnyAdvertisement stands in a journal for at least one advertisement, whichever it is.
 const AnyAdvertisement = "any"
 
 // Difference is how a manifest relates to the one before it.
@@ -121,7 +123,8 @@ type ControlPlane struct {
 	KubeletPort Flag
 	// Advertisements are its BGP sessions, as far as its log tells.
 	Advertisements Fact[[]string]
-	// API is whether its API server is ready, as seen from this node, and Certificate whether clients of the VIP would accept it.
+	// API is whether its API server is ready, as seen from this node, and Certificate whether clients of the VIP would
+	// accept it.
 	API, Certificate Flag
 	// Failure is zero unless the last handover to this node has failed.
 	Failure HandoverFailure
@@ -195,7 +198,9 @@ func (v *View) ControlPlane(name string) ControlPlane {
 
 // Others lists the other control planes, as far as they are known.
 func (v *View) Others() []ControlPlane {
-	return slices.DeleteFunc(slices.Clone(v.ControlPlanes.Value()), func(node ControlPlane) bool { return node.Name == v.Node.Value() })
+	return slices.DeleteFunc(slices.Clone(v.ControlPlanes.Value()), func(node ControlPlane) bool {
+		return node.Name == v.Node.Value()
+	})
 }
 
 // IsOnlyControlPlane reports whether this node is known to be the only control plane.

@@ -110,15 +110,17 @@ func Prepare(view *fact.View, request Request) (h *Handover, missing string) {
 		return nil, report.StandsForNoLease.With(request.Successor.Name)
 	}
 	h = &Handover{
-		Request: request, claim: request.Successor.Pod.Value().Claim, routed: !view.Claim().Mode.OnLink(), attempt: run.Attempt{Node: request.Successor.Name},
-		pod: ownPod{before: view.Self().Pod.Value(), kubeletDown: kubelet.IsAbsent()},
+		Request: request, claim: request.Successor.Pod.Value().Claim, routed: !view.Claim().Mode.OnLink(),
+		attempt: run.Attempt{Node: request.Successor.Name},
+		pod:     ownPod{before: view.Self().Pod.Value(), kubeletDown: kubelet.IsAbsent()},
 	}
 	h.leaseVersion, h.pod.mustRecreate = h.mainLease(view).Version, h.needsNewPod(view)
 	for _, address := range view.AllAddresses() {
 		switch {
 		case !view.Manages(address) || !slices.Contains(held.Value(), address.Lease):
 		case h.successorLacksEndpoints(view, address):
-			h.result.Warnings = run.Add(h.result.Warnings, report.ServiceGoesDown.With(address.Service, h.Successor.Name))
+			h.result.Warnings = run.Add(h.result.Warnings,
+				report.ServiceGoesDown.With(address.Service, h.Successor.Name))
 		case address.Responders.IsUnknown() && !address.Routed:
 			return nil, report.LinkCannotBeAsked.With(address.Name, address.Responders.Why())
 		default:
@@ -150,7 +152,8 @@ func (h *Handover) Next(o run.Observation) (run.Decision, *Result) {
 }
 
 func (h *Handover) decide(o run.Observation) run.Decision {
-	switch successorLeads := h.phase >= awaitLeader && h.phase <= releaseVIP; {
+	successorLeads := h.phase >= awaitLeader && h.phase <= releaseVIP
+	switch {
 	case h.mayRecreatePod(o):
 		return h.recreatePod(o)
 	case successorLeads && h.anotherHasALease(o):
@@ -208,7 +211,7 @@ func (h *Handover) end(actions ...run.Action) run.Decision {
 	if result.Moved && !h.attempt.Failed() && h.Successor.Failure.Cause != "" {
 		result.Recovered = h.Successor.Name
 	}
-	restarts := h.Request.Rejoin && result.Transferred && result.Moved && !h.pod.kubeletDown
+	restarts := h.Rejoin && result.Transferred && result.Moved && !h.pod.kubeletDown
 	if h.pod.before.UID != "" && (restarts || h.pod.recreated) {
 		result.Rejoin = &Rejoin{h.pod}
 	}

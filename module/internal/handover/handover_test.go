@@ -14,20 +14,25 @@ import (
 // A kube-vip that is stopped while it believes that it leads releases the lease, and so takes it from the successor.
 func TestTheOldKubeVIPSeesTheTransferBeforeItIsStopped(t *testing.T) {
 	claim := manifest.Claim{
-		Addresses: []string{"192.0.2.100"}, Lease: "lock", Mode: kubevip.ARP, Retry: time.Second, HangsAfterLostLease: true,
+		Addresses: []string{"192.0.2.100"}, Lease: "lock", Mode: kubevip.ARP, Retry: time.Second,
+		HangsAfterLostLease: true,
 	}
 	running := manifest.Summary{Claim: claim, PodHash: "old"}
-	self := fact.ControlPlane{Name: "cp1", Pod: fact.Present(fact.Pod{Summary: running, UID: "one"}), Kubelet: fact.Yes()}
+	self := fact.ControlPlane{
+		Name: "cp1", Pod: fact.Present(fact.Pod{Summary: running, UID: "one"}), Kubelet: fact.Yes(),
+	}
 	successor := fact.ControlPlane{Name: "cp2", Pod: self.Pod}
 	view := &fact.View{
 		Files:   fact.Files{Manifest: running},
 		Cluster: fact.Cluster{Node: fact.Present("cp1"), ControlPlanes: fact.Present([]fact.ControlPlane{self})},
 		Lease:   fact.Present(fact.Lease{Holder: "cp1"}), Holder: fact.Present("cp1"), Lock: fact.Present(fact.Lock{}),
 		Addresses: []fact.Address{{
-			Name: "192.0.2.100", IP: "192.0.2.100", Lease: "lock", AssignedInterface: "eth0", Responders: fact.Absent[[]string](""),
+			Name: "192.0.2.100", IP: "192.0.2.100", Lease: "lock", AssignedInterface: "eth0",
+			Responders: fact.Absent[[]string](""),
 		}},
 	}
-	h, missing := Prepare(view, Request{Successor: successor, Transfers: []run.Transfer{{Lease: "lock", Identity: "cp2"}}})
+	h, missing := Prepare(view,
+		Request{Successor: successor, Transfers: []run.Transfer{{Lease: "lock", Identity: "cp2"}}})
 	if missing != "" {
 		t.Fatal(missing)
 	}

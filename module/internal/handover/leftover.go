@@ -19,7 +19,8 @@ func KeepThroughRestart(view *fact.View) []run.Action {
 			return serves && view.Manages(a)
 		}
 		holder, held := view.Election(a.Lease).Holder.Get()
-		return !a.Routed && held && view.IsSelf(holder) && !view.LacksEndpoints(view.Node.Value(), view.Desired.Claim, a)
+		return !a.Routed && held && view.IsSelf(holder) &&
+			!view.LacksEndpoints(view.Node.Value(), view.Desired.Claim, a)
 	})
 	if kept == nil {
 		return nil
@@ -37,7 +38,8 @@ func RemoveLeftover(view *fact.View) (*Handover, run.Decision) {
 	}) {
 		return nil, run.Decision{}
 	}
-	return &Handover{phase: awaitAnyHolder}, run.Do(run.Action{Verb: run.AddTemporaryVIP, Addresses: view.TemporaryAddresses()})
+	return &Handover{phase: awaitAnyHolder},
+		run.Do(run.Action{Verb: run.AddTemporaryVIP, Addresses: view.TemporaryAddresses()})
 }
 
 // AbandonLeftover keeps a temporary VIP that no kube-vip has made needless.

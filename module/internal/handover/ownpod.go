@@ -47,14 +47,16 @@ func (h *Handover) canRecreatePod(view *fact.View) bool {
 func (h *Handover) wouldNeverCampaign(view *fact.View) bool {
 	claim := view.Claim()
 	exits := !claim.HangsAfterLostLease &&
-		slices.ContainsFunc(h.Transfers, func(transfer run.Transfer) bool { return claim.ExitsWithLease(transfer.Lease) })
+		slices.ContainsFunc(h.Transfers, func(transfer run.Transfer) bool {
+			return claim.ExitsWithLease(transfer.Lease)
+		})
 	return !exits && h.canRecreatePod(view)
 }
 
 // needsNewPod reports whether the handover would leave this node without a candidate, for good or for a back-off.
 func (h *Handover) needsNewPod(view *fact.View) bool {
 	backsOff := h.pod.before.HasEnded() && view.Self().Uptime() < run.BackOffWindow && h.canRecreatePod(view)
-	return (h.wouldNeverCampaign(view) && !h.PodWillChange) || (backsOff && h.Request.Rejoin)
+	return (h.wouldNeverCampaign(view) && !h.PodWillChange) || (backsOff && h.Rejoin)
 }
 
 // mayRecreatePod lets a route stand for as long as the old kube-vip keeps it. On a link the temporary VIP serves.

@@ -16,7 +16,8 @@ func (h *Handover) transferLeases(o run.Observation) run.Decision {
 	actions := []run.Action{{Verb: run.TakeLock}}
 	unreadable, lost := o.Lock.IsUnknown(), false
 	for _, transfer := range h.Transfers {
-		switch lease, read := o.Election(transfer.Lease).Lease.Get(); {
+		lease, read := o.Election(transfer.Lease).Lease.Get()
+		switch {
 		case !read:
 			unreadable = true
 		case o.IsSelf(lease.Holder):
@@ -25,7 +26,8 @@ func (h *Handover) transferLeases(o run.Observation) run.Decision {
 			lost = true
 		}
 	}
-	switch claim := o.Claim(); {
+	claim := o.Claim()
+	switch {
 	case unreadable && o.Waited < claim.Renew:
 		return run.WaitFor(report.LeaseUnreadable)
 	case unreadable, lost, !o.HoldsLock:
@@ -89,7 +91,8 @@ func (h *Handover) awaitAnswer(o run.Observation) run.Decision {
 // awaitAccept sends no client to a successor that would drop it.
 func (h *Handover) awaitAccept(o run.Observation, macs map[string]string) run.Decision {
 	for _, address := range h.moving(o) {
-		switch accepts := address.Accepts[macs[address.IP]]; {
+		accepts := address.Accepts[macs[address.IP]]
+		switch {
 		case address.Routed || !accepts.IsAbsent() || !o.Baseline.MustAnswerFromOutside(address):
 		case min(o.Now-h.unansweredAt, o.Waited) < run.AcceptTimeout:
 			return run.WaitFor(report.NodeLacks.With(h.Successor.Name, accepts.Why()))
@@ -163,7 +166,8 @@ func (h *Handover) checkSuccessor(o run.Observation) run.Decision {
 	if addresses == nil {
 		addresses = fact.Where(h.moving(o), o.Manages)
 	}
-	return h.takeBack(o, report.TookVIPBut.With(cause), remedy, run.Action{Verb: run.AddTemporaryVIP, Addresses: addresses})
+	return h.takeBack(o, report.TookVIPBut.With(cause), remedy,
+		run.Action{Verb: run.AddTemporaryVIP, Addresses: addresses})
 }
 
 func (h *Handover) noteServed(o run.Observation) {
@@ -179,7 +183,8 @@ func (h *Handover) noteServed(o run.Observation) {
 	}
 }
 
-// Unserved says how a claim's elected VIPs fail a check from this node, which must not have them. It is empty if they pass.
+// Unserved says how a claim's elected VIPs fail a check from this node, which must not have them.
+// It is empty if they pass.
 func Unserved(o run.Observation, claim manifest.Claim, addresses []fact.Address) string {
 	for _, address := range addresses {
 		switch {
@@ -204,7 +209,8 @@ func (h *Handover) isConflicting(address fact.Address, mac string) bool {
 	})
 }
 
-// responders says which other MAC answers for each address. missing is one for which only a conflicting one does, or none.
+// responders says which other MAC answers for each address.
+// missing is one for which only a conflicting one does, or none.
 func (h *Handover) responders(addresses []fact.Address) (macs map[string]string, missing *fact.Address) {
 	macs = map[string]string{}
 	for index, address := range slices.Backward(addresses) {

@@ -26,7 +26,8 @@ func (h *Handover) takeBack(o run.Observation, cause, remedy string, first ...ru
 func (h *Handover) awaitAnyHolder(o run.Observation) run.Decision {
 	own, others, unserved := sortTemporary(o.View)
 	reclaims, deadEnds := h.mustReclaim(o), h.deadEnds(o, unserved)
-	switch transfers := h.reclaimLeases(o); {
+	transfers := h.reclaimLeases(o)
+	switch {
 	case others == nil && unserved == nil && (!reclaims || h.isBack(o, own)):
 		return h.end(run.Action{Verb: run.RemoveTemporaryVIP, Addresses: own})
 	case deadEnds != nil:
@@ -104,7 +105,8 @@ func (h *Handover) isBack(o run.Observation, own []fact.Address) bool {
 func (h *Handover) follow(o run.Observation, addresses []fact.Address) run.Decision {
 	h.Transfers = nil
 	for _, address := range addresses {
-		h.Transfers = append(h.Transfers, run.Transfer{Lease: address.Lease, Identity: o.Election(address.Lease).Holder.Value()})
+		h.Transfers = append(h.Transfers,
+			run.Transfer{Lease: address.Lease, Identity: o.Election(address.Lease).Holder.Value()})
 	}
 	h.result.Elected = h.result.Elected || !h.attempt.Failed()
 	h.Successor.Name = cmp.Or(h.Successor.Name, h.Transfers[0].Identity)
@@ -120,14 +122,17 @@ func (h *Handover) abandon(o run.Observation, cause string) run.Decision {
 		kept = fact.Where(h.moving(o), o.Manages)
 	}
 	h.phase, h.result.Abandoned = awaitAnyHolder, cause
-	return h.end(run.Action{Verb: run.AddTemporaryVIP, Addresses: kept, LongLived: true}, run.Action{Verb: run.Announce})
+	return h.end(run.Action{Verb: run.AddTemporaryVIP, Addresses: kept, LongLived: true},
+		run.Action{Verb: run.Announce})
 }
 
-// sortTemporary parts the temporary addresses by whose kube-vip has made them needless: this node's, another's, or none yet.
+// sortTemporary parts the temporary addresses by whose kube-vip has made them needless: this node's, another's, or none
+// yet.
 func sortTemporary(view *fact.View) (own, others, unserved []fact.Address) {
 	for _, address := range view.TemporaryAddresses() {
 		assigned := address.AssignedInterface != "" && !address.OnWrongInterface
-		switch holder, held := view.Election(address.Lease).Holder.Get(); {
+		holder, held := view.Election(address.Lease).Holder.Get()
+		switch {
 		case address.Lease == "" || !view.Manages(address), held && view.IsSelf(holder) && (address.Routed || assigned):
 			own = append(own, address)
 		case held && !view.IsSelf(holder) && (address.Routed || address.Responders.IsPresent()):

@@ -50,7 +50,9 @@ func (h *Handover) fallBack(o run.Observation) run.Decision {
 	cause := report.RouteFiltered.With(h.routeFault(o))
 	switch {
 	case h.Fallback.Name != "":
-		h.firstAttempt = run.Attempt{Node: h.Successor.Name, Cause: cause, Remedy: report.CheckTheRouter, Unreachable: true}
+		h.firstAttempt = run.Attempt{
+			Node: h.Successor.Name, Cause: cause, Remedy: report.CheckTheRouter, Unreachable: true,
+		}
 		return h.enter(awaitFallback, run.Action{Verb: run.TransferLease, Transfer: h.toFallback(o)})
 	case h.attempt.Outage < run.RouteTimeout:
 		return run.WaitFor(h.routeFault(o))

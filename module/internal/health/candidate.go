@@ -9,7 +9,8 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 )
 
-// Between two crashes a pod is reported as running, but not for this long. A heartbeat may overtake the report of an exit.
+// Between two crashes a pod is reported as running, but not for this long.
+// A heartbeat may overtake the report of an exit.
 const (
 	outlastsACrash = 3 * time.Second
 	outlastsReport = 10 * time.Second
@@ -49,7 +50,8 @@ func IsStarting(pod fact.Pod) bool {
 func CanLead(node fact.ControlPlane, claim manifest.Claim) fact.Flag {
 	pod, reported := node.Pod.Get()
 	lease := claim.MainLease()
-	switch runs := Runs(node); {
+	runs := Runs(node)
+	switch {
 	case reported && lease != "" && !pod.Claim.ExitsWithLease(lease) && !pod.Claim.Anycast():
 		return fact.No(fmt.Sprintf("its kube-vip does not stand for the lease %s", lease))
 	case reported && len(claim.Addresses) > 0 && !claim.SharesAddress(pod.Claim):

@@ -18,16 +18,19 @@ type Evidence struct {
 	Name string
 	// Neighbour is whether another control plane answers on the interface that carries the VIP here.
 	Neighbour fact.Flag
-	// Expires is the end of the certificate that kube-vip has loaded. It is zero if there is none, or if that is not known.
+	// Expires is the end of the certificate that kube-vip has loaded.
+	// It is zero if there is none, or if that is not known.
 	Expires, Now                 time.Time
 	StrayDirectories, Duplicates []string
-	// KubeconfigDrift means that the drift is to another kubeconfig, and Renewed that there is no other than a renewed one.
+	// KubeconfigDrift means that the drift is to another kubeconfig, and Renewed that there is no other than a renewed
+	// one.
 	Drift, KubeconfigDrift, Renewed bool
 	// Unwired means that the role has managed the node, and that kubespray's own Pod is back.
 	Unwired bool
 	// Foreign is the file of a kube-vip that has not been taken over, or "".
 	Foreign string
-	// Refusal is why the settings could not be compared with the node, and RecordFault why the stored ones could not be read.
+	// Refusal is why the settings could not be compared with the node, and RecordFault why the stored ones could not be
+	// read.
 	Refusal, RecordFault error
 	// PeerReports are the reports of the other nodes, which may have seen what this one could not.
 	PeerReports []Report
@@ -37,21 +40,24 @@ type Evidence struct {
 const (
 	LostAddressAdvice = "kube-vip adds it only once, and a network manager that restarts takes it off. " +
 		"Keep it there, as with KeepConfiguration=static in systemd-networkd."
-	CertificateAdvice = "Add that name to certSANs, and make the certificate anew on each control plane (kubeadm init phase certs apiserver). " +
+	CertificateAdvice = "Add that name to certSANs, and make the certificate anew on each control plane (kubeadm " +
+		"init phase certs apiserver). " +
 		"kubespray's cluster.yml does both."
 )
 
 const runRole = "Run the role (with kubespray: cluster.yml --tags kube-vip)."
 
-// Evaluate makes the report. A known fault is a problem. What is unknown is one only where it leaves open whether the VIP works.
+// Evaluate makes the report. A known fault is a problem.
+// What is unknown is one only where it leaves open whether the VIP works.
 func Evaluate(e Evidence) Report {
 	pod := e.Self().Pod.Value()
 	holder, held := e.Holder.Get()
 	elects := e.Claim().MainLease() != ""
 	report := Report{
 		Node: e.Name, Holder: (held && e.IsSelf(holder)) || (!held && e.Claim().Lease != "" && e.HasVIP()),
-		Pod: cmp.Or(pod.State, "Unknown"), Restarts: pod.Restarts, Image: e.Manifest.Image, Kubeconfig: e.Manifest.Kubeconfig,
-		Problems: []Problem{}, Notes: []string{},
+		Pod: cmp.Or(pod.State, "Unknown"), Restarts: pod.Restarts, Image: e.Manifest.Image,
+		Kubeconfig: e.Manifest.Kubeconfig,
+		Problems:   []Problem{}, Notes: []string{},
 	}
 	report.holderUnknown = elects && e.Holder.IsUnknown() && !report.Holder
 	if !e.Self().Kubelet.IsPresent() {
@@ -78,22 +84,29 @@ func (e Evidence) checkPod(report *Report) {
 	me, kubeconfig := e.Self(), e.Manifest.Kubeconfig
 	pod, reported := me.Pod.Get()
 	report.problem(!e.HasManifest(), runRole, "There is no valid kube-vip manifest.")
-	report.problem(e.API.IsAbsent(), "Start the API server.", "The node's API server does not report on kube-vip: %s.", e.API.Why())
-	report.problem(e.Node.IsAbsent(), "Join the node, or set its name.", "The node is not in the cluster: %s.", e.Node.Why())
-	switch runs := Runs(me); {
+	report.problem(e.API.IsAbsent(), "Start the API server.",
+		"The node's API server does not report on kube-vip: %s.", e.API.Why())
+	report.problem(e.Node.IsAbsent(), "Join the node, or set its name.",
+		"The node is not in the cluster: %s.", e.Node.Why())
+	runs := Runs(me)
+	switch {
 	case me.Kubelet.IsAbsent():
-		report.problem(true, "Start the kubelet, and check its log.", "Nothing is known of the pod, as %s.", me.Kubelet.Why())
+		report.problem(true, "Start the kubelet, and check its log.", "Nothing is known of the pod, as %s.",
+			me.Kubelet.Why())
 	case reported && crashes(pod):
 		report.problem(true, "Read its log in /var/log/pods, correct the settings and run the role.",
 			"kube-vip is in a crash loop (restarts: %d; now %s).", pod.Restarts, pod.Describe())
 	case reported && awaitsRestart(pod):
-		report.note(true, "kube-vip ended after %s, as it does when it gives up the lease, and waits for the kubelet to restart it.", pod.Ran)
+		report.note(true, "kube-vip ended after %s, as it does when it gives up the lease, "+
+			"and waits for the kubelet to restart it.", pod.Ran)
 	case runs.IsAbsent():
-		report.problem(e.HasManifest(), "Check the image and the kubelet's log, then run the role.", "The pod is %s.", pod.Describe())
+		report.problem(e.HasManifest(), "Check the image and the kubelet's log, then run the role.", "The pod is %s.",
+			pod.Describe())
 	case runs.IsUnknown():
 		report.note(e.HasManifest(), "Whether kube-vip runs is unknown: %s.", runs.Why())
 	}
-	report.problem(e.Rights.IsAbsent(), "Run the role, which repairs scoped rights; restore, renew or grant any other kubeconfig yourself.",
+	report.problem(e.Rights.IsAbsent(),
+		"Run the role, which repairs scoped rights; restore, renew or grant any other kubeconfig yourself.",
 		"%s is denied: %s.", kubeconfig, e.Rights.Why())
 	report.note(e.HasManifest() && e.Rights.IsUnknown() && !e.API.IsAbsent(),
 		"Whether %s may take the lease is unknown: %s.", kubeconfig, e.Rights.Why())
@@ -118,8 +131,10 @@ func (e Evidence) checkAdvertisements(report *Report) {
 	if !claim.Advertises() {
 		return
 	}
-	report.note(e.Advertisements.IsUnknown(), "Whether this node announces the VIP is unknown: %s.", e.Advertisements.Why())
-	report.problem(e.Advertisements.IsAbsent(), AdvertisementRemedy(claim), "This node cannot announce the VIP: %s.", e.Advertisements.Why())
+	report.note(e.Advertisements.IsUnknown(), "Whether this node announces the VIP is unknown: %s.",
+		e.Advertisements.Why())
+	report.problem(e.Advertisements.IsAbsent(), AdvertisementRemedy(claim), "This node cannot announce the VIP: %s.",
+		e.Advertisements.Why())
 	if !claim.Mode.HasSessions() || e.Advertisements.IsUnknown() {
 		return
 	}
@@ -145,7 +160,8 @@ func (e Evidence) checkVIP(report *Report) {
 	if !e.HasManifest() {
 		return
 	} else if why := e.Claim().Opaque; why != "" {
-		report.problem(true, "Give kube-vip manager its settings as env, with an election in Kubernetes.", "Whether the VIP works is unknown, as %s.", why)
+		report.problem(true, "Give kube-vip manager its settings as env, with an election in Kubernetes.",
+			"Whether the VIP works is unknown, as %s.", why)
 		return
 	}
 	for _, stray := range e.StrayAddresses() {
@@ -153,10 +169,12 @@ func (e Evidence) checkVIP(report *Report) {
 			stray.IP, stray.AssignedInterface, e.Election(stray.Lease).Holder.Value())
 	}
 	for _, lost := range e.LostAddresses() {
-		report.problem(true, "Run the role, which puts it back. "+LostAddressAdvice, "%s is gone from %s.", lost.IP, lost.Interface)
+		report.problem(true, "Run the role, which puts it back. "+LostAddressAdvice, "%s is gone from %s.",
+			lost.IP, lost.Interface)
 	}
 	me := e.Self()
-	report.problem(me.Failure.Cause != "" && !report.Holder, me.Failure.Remedy+" Then hand the VIP to it, or run a drill.",
+	report.problem(me.Failure.Cause != "" && !report.Holder,
+		me.Failure.Remedy+" Then hand the VIP to it, or run a drill.",
 		"This node is no standby, as the last handover to it failed: %s.", me.Failure.Cause)
 	report.problem(me.Certificate.IsAbsent() && !verifies(e.View).IsAbsent(), CertificateAdvice,
 		"Clients would reject this node if it had the VIP: %s.", me.Certificate.Why())
@@ -164,13 +182,18 @@ func (e Evidence) checkVIP(report *Report) {
 	if !e.Claim().Mode.OnLink() {
 		reachRemedy = "Check that the holder has the address, and that the router accepts its route."
 	}
-	confirmed := slices.ContainsFunc(e.PeerReports, func(other Report) bool { return other.Works != nil && *other.Works })
+	confirmed := slices.ContainsFunc(e.PeerReports, func(other Report) bool {
+		return other.Works != nil && *other.Works
+	})
 	works, open := true, false
 	for _, question := range []struct {
 		answer        fact.Flag
 		topic, remedy string
 	}{
-		{oneHolder(e.View), "one node has the VIP", "Repair kube-vip on at least one node, and take the address off every other machine."},
+		{
+			oneHolder(e.View), "one node has the VIP",
+			"Repair kube-vip on at least one node, and take the address off every other machine.",
+		},
 		{serves(e.View, e.Neighbour), "the VIP answers", reachRemedy},
 		{verifies(e.View), "a client accepts the VIP's certificate", CertificateAdvice},
 		{successor(e.View), "another node could take over", "Repair kube-vip on a follower."},
@@ -180,7 +203,8 @@ func (e Evidence) checkVIP(report *Report) {
 		report.problem(answer.IsAbsent(), question.remedy, "It is not true that %s: %s.", question.topic, answer.Why())
 		report.problem(answer.IsUnknown() && !confirmed, "Correct that, or examine another control plane too.",
 			"Whether %s is unknown: %s.", question.topic, answer.Why())
-		report.note(answer.IsUnknown() && confirmed, "From here it is unknown whether %s, which another node has confirmed.", question.topic)
+		report.note(answer.IsUnknown() && confirmed,
+			"From here it is unknown whether %s, which another node has confirmed.", question.topic)
 	}
 	if !works || !open || confirmed {
 		report.Works = &works
@@ -196,23 +220,29 @@ func (e Evidence) checkFiles(report *Report) {
 		report.problem(true, manifest.DuplicateAdvice, "%s is a second manifest for kube-vip.", name)
 	}
 	report.problem(e.Journal != nil, runRole, "A change to the manifest was never verified.")
-	report.problem(e.HasTemporaryVIP(), "If no run is under way, run the role.", "A copy of the VIP from an unfinished change is on lo.")
+	report.problem(e.HasTemporaryVIP(), "If no run is under way, run the role.",
+		"A copy of the VIP from an unfinished change is on lo.")
 	report.problem(e.RecordFault != nil, runRole, "The stored settings are of no use: %v.", e.RecordFault)
 	report.note(e.Lock.IsPresent(), "A run holds the lock: %s.", e.Lock.Value().Owner)
 	if e.Foreign != "" {
-		report.note(true, "The role does not manage %s yet. To take it over, run import, and then the role with the variables that it gives.", e.Foreign)
+		report.note(true, "The role does not manage %s yet. "+
+			"To take it over, run import, and then the role with the variables that it gives.", e.Foreign)
 		return
 	}
-	report.problem(e.Refusal != nil && e.RecordFault == nil, "Correct the settings.", "Drift is unknown, as a run would be refused. %v", e.Refusal)
+	report.problem(e.Refusal != nil && e.RecordFault == nil, "Correct the settings.",
+		"Drift is unknown, as a run would be refused. %v", e.Refusal)
 	if e.Unwired {
-		report.problem(true, "Wire that kubespray again, and in every run: ansible-playbook vipboot.kubevip.wire cluster.yml -e kubespray_dir=DIR --tags kube-vip.",
+		report.problem(true, "Wire that kubespray again, and in every run: ansible-playbook vipboot.kubevip.wire "+
+			"cluster.yml -e kubespray_dir=DIR --tags kube-vip.",
 			"The node has gone back to kubespray's own Pod, so a kubespray without the wiring has run.")
 		return
 	}
 	report.problem(e.HasManifest() && e.Drift && e.KubeconfigDrift, "Run vipboot.kubevip.settle.",
 		"There is drift: kube-vip should mount another kubeconfig.")
-	report.problem(e.Renewed, "Run vipboot.kubevip.settle, or on the node kubevip_manifest settle, which restart it safely.",
+	report.problem(e.Renewed,
+		"Run vipboot.kubevip.settle, or on the node kubevip_manifest settle, which restart it safely.",
 		"In %s the certificate was renewed and kube-vip still uses the old one.", e.Manifest.Kubeconfig)
-	report.problem(e.HasManifest() && e.Drift && !e.KubeconfigDrift && !e.Renewed, runRole+" Add --check --diff to see how.",
+	report.problem(e.HasManifest() && e.Drift && !e.KubeconfigDrift && !e.Renewed,
+		runRole+" Add --check --diff to see how.",
 		"There is drift: kube-vip differs from what the settings call for.")
 }

@@ -26,7 +26,8 @@ func (g *gauges) declare(name, help string) {
 }
 
 func (g *gauges) sample(name string, value int64, labels ...string) {
-	fmt.Fprintf(&g.Builder, "kubevip_%s{%s} %d\n", name, strings.Join(append([]string{label("node", g.node)}, labels...), ","), value)
+	fmt.Fprintf(&g.Builder, "kubevip_%s{%s} %d\n",
+		name, strings.Join(append([]string{label("node", g.node)}, labels...), ","), value)
 }
 
 func (g *gauges) number(name, help string, known bool, value int64) {
@@ -68,7 +69,8 @@ func FailedMetrics(node string, now time.Time) string { return begin(node, now, 
 
 // slow reports whether an answer did not come in the short time that metrics allow.
 func (e Evidence) slow() bool {
-	return e.API.IsUnknown() || slices.ContainsFunc(e.Addresses, func(address fact.Address) bool { return address.Dial.IsUnknown() })
+	return e.API.IsUnknown() ||
+		slices.ContainsFunc(e.Addresses, func(address fact.Address) bool { return address.Dial.IsUnknown() })
 }
 
 // Metrics gives a report as Prometheus's text.
@@ -86,7 +88,8 @@ func Metrics(e Evidence, report Report) string {
 		}
 		g.flag("vip_answers", "Whether the API answers this node on every VIP.", known(answers))
 	}
-	g.flag("vip_works", "Whether one node has the VIP, it answers from outside, and another could take it.", report.Works)
+	g.flag("vip_works", "Whether one node has the VIP, it answers from outside, and another could take it.",
+		report.Works)
 	g.flag("api_server_ready", "Whether this node's API server is ready.", known(e.API))
 	nodes, listed := e.ControlPlanes.Get()
 	able, unsure := 0, false
@@ -98,11 +101,14 @@ func Metrics(e Evidence, report Report) string {
 		able = max(0, able-1)
 	}
 	g.number("control_planes", "How many control planes are registered.", listed, int64(len(nodes)))
-	g.number("able_successors", "How many nodes could serve the VIP if one that does failed.", listed && (able > 0 || !unsure), int64(able))
+	g.number("able_successors", "How many nodes could serve the VIP if one that does failed.",
+		listed && (able > 0 || !unsure), int64(able))
 	g.flag("may_take_lease", "Whether kube-vip's kubeconfig has the rights for its lease.", report.MayTakeLease)
-	g.number("certificate_expiry_timestamp_seconds", "When the certificate that kube-vip has loaded ends.", !e.Expires.IsZero(), e.Expires.Unix())
+	g.number("certificate_expiry_timestamp_seconds", "When the certificate that kube-vip has loaded ends.",
+		!e.Expires.IsZero(), e.Expires.Unix())
 	g.flag("drift", "Whether a run would change the Pod or its rights.", report.Drift)
-	g.number("problems", "How many problems status lists.", report.Works != nil || !e.slow(), int64(len(report.Problems)))
+	g.number("problems", "How many problems status lists.", report.Works != nil || !e.slow(),
+		int64(len(report.Problems)))
 	for index, session := range report.Sessions {
 		if index == 0 {
 			g.declare("bgp_session_up", "Whether this node's BGP session with the peer is up.")

@@ -17,7 +17,9 @@ func TestAbleSuccessors(t *testing.T) {
 		"a broken follower":   {func(e *Evidence) { e.ControlPlanes.Value()[0].API = fact.No("") }, "0"},
 		"an unknown follower": {func(e *Evidence) { e.ControlPlanes.Value()[0].API = fact.Maybe("") }, ""},
 		"two that serve":      {withoutElection, "1"},
-		"one that serves":     {func(e *Evidence) { withoutElection(e); e.ControlPlanes.Value()[1].API = fact.No("") }, "0"},
+		"one that serves": {
+			func(e *Evidence) { withoutElection(e); e.ControlPlanes.Value()[1].API = fact.No("") }, "0",
+		},
 	} {
 		e := healthy()
 		test.change(&e)

@@ -70,7 +70,8 @@ func (r Report) Row() []string {
 	}
 	return []string{
 		r.Node, yesNo(holder), r.Pod, fmt.Sprint(r.Restarts), cmp.Or(r.Image, "-"),
-		cmp.Or(strings.TrimPrefix(r.Kubeconfig, credentials.Directory+"/"), "-"), yesNo(r.MayTakeLease), days, yesNo(r.Drift),
+		cmp.Or(strings.TrimPrefix(r.Kubeconfig, credentials.Directory+"/"), "-"), yesNo(r.MayTakeLease), days,
+		yesNo(r.Drift),
 	}
 }
 

@@ -10,13 +10,15 @@ import (
 	"vipboot.kubevip/module/internal/fact"
 )
 
-// IsConclusive reports whether more looks would tell no more. Signs of life take two reads, and a kubelet gives one every 10 s.
+// IsConclusive reports whether more looks would tell no more.
+// Signs of life take two reads, and a kubelet gives one every 10 s.
 func IsConclusive(view *fact.View) bool {
 	if view.Now > max(20*time.Second, view.Claim().Failover()+time.Second) {
 		return true
 	}
 	awaited := func(node fact.ControlPlane) bool {
-		return node.Heartbeat.IsPresent() && (node.Kubelet.IsUnknown() || (node.Pod.IsPresent() && Runs(node).IsUnknown()))
+		return node.Heartbeat.IsPresent() &&
+			(node.Kubelet.IsUnknown() || (node.Pod.IsPresent() && Runs(node).IsUnknown()))
 	}
 	if (view.Lease.IsPresent() && view.Holder.IsUnknown()) || view.MayHaveStrayAddress() || awaited(view.Self()) {
 		return false
@@ -24,7 +26,8 @@ func IsConclusive(view *fact.View) bool {
 	return !successor(view).IsUnknown() || !slices.ContainsFunc(view.Others(), awaited)
 }
 
-// oneHolder is whether the lease is held, and the VIP on that node alone. Without an election there is no holder to ask for.
+// oneHolder is whether the lease is held, and the VIP on that node alone.
+// Without an election there is no holder to ask for.
 func oneHolder(view *fact.View) fact.Flag {
 	claim := view.Claim()
 	holder, held := view.Holder.Get()
@@ -49,9 +52,11 @@ func oneHolder(view *fact.View) fact.Flag {
 		case address.Responders.IsUnknown():
 			return fact.Maybe(address.Responders.Why())
 		case view.IsSelf(holder) && len(answers) > 0:
-			return fact.No(fmt.Sprintf("this node holds the lease, and %s answers for %s too", strings.Join(answers, " and "), address.IP))
+			return fact.No(fmt.Sprintf("this node holds the lease, and %s answers for %s too",
+				strings.Join(answers, " and "), address.IP))
 		case !view.IsSelf(holder) && len(answers) == 0:
-			return fact.No(fmt.Sprintf("%s holds the lease, but nobody answers for %s on %s", holder, address.IP, address.Link))
+			return fact.No(fmt.Sprintf("%s holds the lease, but nobody answers for %s on %s",
+				holder, address.IP, address.Link))
 		// Without strict ARP, one machine answers from each interface that it has on the link.
 		case len(answers) > 1:
 			return fact.Maybe(fmt.Sprintf("%s answer for %s", strings.Join(answers, " and "), address.IP))
@@ -68,7 +73,8 @@ func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 		return fact.No("this node holds the lease, but " + view.Advertisements.Why())
 	}
 	for _, address := range view.Addresses {
-		switch outside := address.Serves(); {
+		outside := address.Serves()
+		switch {
 		// Without an election each node that works has the VIP, and one that does not work is judged by its own route.
 		case claim.Lease == "" && !address.Local() && view.LostAddresses() == nil:
 		case slices.ContainsFunc(view.LostAddresses(), func(lost fact.Address) bool { return lost.IP == address.IP }):
@@ -76,7 +82,8 @@ func serves(view *fact.View, neighbour fact.Flag) fact.Flag {
 		case address.OnWrongInterface:
 			return fact.No(address.DescribeWrongInterface())
 		case outside.IsAbsent():
-			return fact.No(fmt.Sprintf("from this node the API cannot be reached on %s (%s)", address.IP, outside.Why()))
+			return fact.No(fmt.Sprintf("from this node the API cannot be reached on %s (%s)",
+				address.IP, outside.Why()))
 		case outside.IsPresent():
 		case !address.Local() || !address.Dial.IsPresent():
 			return outside
@@ -133,7 +140,8 @@ func successor(view *fact.View) fact.Flag {
 	}
 	var lacks []string
 	for _, node := range nodes {
-		switch able := isSuccessor(view, node); {
+		able := isSuccessor(view, node)
+		switch {
 		case leads(view, node):
 		case able.IsPresent():
 			needed--
@@ -141,7 +149,8 @@ func successor(view *fact.View) fact.Flag {
 			lacks, open = append(lacks, "on "+node.Name+" "+able.Why()), open || able.IsUnknown()
 		}
 	}
-	switch why := cmp.Or(strings.Join(lacks, "; "), "no other control plane is registered"); {
+	why := cmp.Or(strings.Join(lacks, "; "), "no other control plane is registered")
+	switch {
 	case needed <= 0:
 		return fact.Yes()
 	case open:

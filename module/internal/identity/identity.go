@@ -39,7 +39,9 @@ type Identity struct {
 
 func (i *Identity) issuer() credentials.Issuer {
 	ca, _ := i.Node.Read(path.Join(i.Settings.CertDir, "ca.crt"), node.MaxKubeconfigBytes)
-	return credentials.Issuer{CA: ca, Node: i.Settings.Node, Server: i.API.Server(), Days: i.Settings.CertificateDays, Now: time.Now()}
+	return credentials.Issuer{
+		CA: ca, Node: i.Settings.Node, Server: i.API.Server(), Days: i.Settings.CertificateDays, Now: time.Now(),
+	}
 }
 
 func (i *Identity) keyPath() string { return path.Join(i.Settings.CertDir, "ca.key") }
@@ -59,8 +61,9 @@ func (i *Identity) CheckIssuer(kubeadmRan bool) settings.Refusal {
 	if _, kept := i.kept(); !expected || kept || i.Node.KindOf(i.keyPath()) == node.Regular {
 		return nil
 	}
-	return settings.Refusal{fmt.Sprintf("%s (\"scoped\") needs the CA's key to sign a certificate, and the node has no %s. "+
-		"With an external CA, issue a kubeconfig yourself and name it in %s; otherwise correct %s.",
+	return settings.Refusal{fmt.Sprintf(
+		"%s (\"scoped\") needs the CA's key to sign a certificate, and the node has no %s. "+
+			"With an external CA, issue a kubeconfig yourself and name it in %s; otherwise correct %s.",
 		s.Name("credentials"), i.keyPath(), s.Name("admin_conf"), s.Name("cert_dir"))}
 }
 
@@ -69,17 +72,20 @@ func (i *Identity) Plan(ctx context.Context) (credentials.Proof, settings.Refusa
 	local := i.API.Local(ctx)
 	if local.Client == nil || i.list(ctx) != nil {
 		proof, _ := i.API.Prove(ctx, credentials.ScopedConf, i.Rights)
-		return proof, nil
+		return proof, nil //nolint:nilerr // Without the right to list, the identity is only checked.
 	}
 	var err error
 	var kept bool
-	if i.config, kept = i.kept(); !kept {
+	i.config, kept = i.kept()
+	if !kept {
 		err = i.issue()
 	}
 	if err == nil {
-		i.desired, err = credentials.RBAC(local.Node, local.Registered, i.config.Certificate.Subject.CommonName, i.grantable(ctx))
+		i.desired, err = credentials.RBAC(local.Node, local.Registered, i.config.Certificate.Subject.CommonName,
+			i.grantable(ctx))
 	}
-	if i.Planned = err == nil; err != nil {
+	i.Planned = err == nil
+	if err != nil {
 		return credentials.Unknown, settings.Refusal{
 			fmt.Sprintf("kube-vip's own identity cannot be made: %v. Check %s.", err, i.Settings.CertDir),
 		}
@@ -104,10 +110,12 @@ func (i *Identity) grantable(ctx context.Context) []credentials.Right {
 
 func (i *Identity) issue() (err error) {
 	issuer := i.issuer()
-	if issuer.Key, err = i.Node.Read(i.keyPath(), node.MaxKubeconfigBytes); err != nil {
+	issuer.Key, err = i.Node.Read(i.keyPath(), node.MaxKubeconfigBytes)
+	if err != nil {
 		return err
 	}
-	if i.Renewed, err = issuer.Issue(); err != nil {
+	i.Renewed, err = issuer.Issue()
+	if err != nil {
 		return err
 	}
 	i.config, err = credentials.ParseKubeconfig(i.Renewed)
@@ -128,7 +136,9 @@ func (i *Identity) list(ctx context.Context) error {
 }
 
 func (i *Identity) reconcile(ctx context.Context, keep bool) credentials.Changes {
-	own := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool { return o.Node() != i.API.Local(ctx).Node })
+	own := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool {
+		return o.Node() != i.API.Local(ctx).Node
+	})
 	return credentials.Reconcile(own, i.desired, keep)
 }
 
@@ -153,7 +163,8 @@ func (i *Identity) apply(ctx context.Context, note string, changes credentials.C
 	})
 }
 
-// Grant adds rights, proves them, and only then puts a new kubeconfig in place. moves means that a new pod will use them.
+// Grant adds rights, proves them, and only then puts a new kubeconfig in place.
+// moves means that a new pod will use them.
 func (i *Identity) Grant(ctx context.Context, moves bool) error {
 	if !i.Planned {
 		return nil
@@ -164,13 +175,16 @@ func (i *Identity) Grant(ctx context.Context, moves bool) error {
 		err = i.awaitRights(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("the manifest was left as it is, because kube-vip's identity could not be granted its rights: %w; "+
+		return fmt.Errorf("the manifest was left as it is, because kube-vip's identity could not be granted its "+
+			"rights: %w; "+
 			"run again when the API server is well", err)
 	}
 	if i.Renewed == nil {
 		return nil
 	}
-	err = i.Changes.Do("Issued "+credentials.ScopedConf+".", func() error { return i.Node.Write(credentials.ScopedConf, i.Renewed, 0o600) })
+	err = i.Changes.Do("Issued "+credentials.ScopedConf+".", func() error {
+		return i.Node.Write(credentials.ScopedConf, i.Renewed, 0o600)
+	})
 	if err == nil {
 		i.Renewed = nil
 	}
@@ -210,7 +224,9 @@ func (i *Identity) Revoke(ctx context.Context, mounted string) error {
 // orphans lists the objects of Nodes that have left the cluster.
 func (i *Identity) orphans(ctx context.Context) []credentials.Object {
 	local := i.API.Local(ctx)
-	others := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool { return o.Node() == local.Node || !o.FollowsNode() })
+	others := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool {
+		return o.Node() == local.Node || !o.FollowsNode()
+	})
 	if len(others) == 0 {
 		return nil
 	}
@@ -234,7 +250,8 @@ func (i *Identity) Drop(ctx context.Context) error {
 		err = i.apply(ctx, "Deleted the RBAC of kube-vip's identity.", i.reconcile(ctx, false))
 	}
 	if err != nil {
-		return fmt.Errorf("the RBAC of kube-vip's identity could not be deleted: %w; run again when the API server is well", err)
+		return fmt.Errorf("the RBAC of kube-vip's identity could not be deleted: %w; "+
+			"run again when the API server is well", err)
 	}
 	return i.RemoveFile()
 }
@@ -245,12 +262,15 @@ func (i *Identity) Forget(ctx context.Context, nodes []string) error {
 		return err
 	}
 	theirs := slices.DeleteFunc(slices.Clone(i.listed), func(o credentials.Object) bool {
-		return o.Node() == i.API.Local(ctx).Node || !slices.ContainsFunc(nodes, func(name string) bool { return strings.EqualFold(name, o.Node()) })
+		return o.Node() == i.API.Local(ctx).Node ||
+			!slices.ContainsFunc(nodes, func(name string) bool { return strings.EqualFold(name, o.Node()) })
 	})
 	return i.apply(ctx, "Deleted the RBAC of "+strings.Join(nodes, " and ")+".", credentials.Changes{Delete: theirs})
 }
 
 // RemoveFile deletes the kubeconfig alone.
 func (i *Identity) RemoveFile() error {
-	return i.Changes.Do("Removed "+credentials.ScopedConf+".", func() error { return i.Node.Remove(credentials.ScopedConf) })
+	return i.Changes.Do("Removed "+credentials.ScopedConf+".", func() error {
+		return i.Node.Remove(credentials.ScopedConf)
+	})
 }

@@ -71,7 +71,8 @@ func (c *Client) call(ctx context.Context, method, path string, body, answer any
 	var encoded []byte
 	var err error
 	if body != nil {
-		if encoded, err = json.Marshal(body); err != nil {
+		encoded, err = json.Marshal(body)
+		if err != nil {
 			return err
 		}
 	}
@@ -85,7 +86,8 @@ func (c *Client) call(ctx context.Context, method, path string, body, answer any
 	}
 	request.Header.Set("Accept", "application/json, */*")
 	if _, namesOnly := answer.(*nameList); namesOnly {
-		request.Header.Set("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+		request.Header.Set("Accept",
+			"application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

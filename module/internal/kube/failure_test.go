@@ -15,7 +15,8 @@ import (
 func TestAFailureIsStoredOnItsNode(t *testing.T) {
 	var patched corev1.Node
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodPatch || r.URL.Path != "/api/v1/nodes/cp2" || json.NewDecoder(r.Body).Decode(&patched) != nil {
+		if r.Method != http.MethodPatch || r.URL.Path != "/api/v1/nodes/cp2" ||
+			json.NewDecoder(r.Body).Decode(&patched) != nil {
 			w.WriteHeader(http.StatusBadRequest)
 		}
 	}))

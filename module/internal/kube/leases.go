@@ -63,8 +63,11 @@ func (s *Session) Leases(ctx context.Context, names []string) (leases []fact.Fac
 	}
 	found := map[string]*coordinationv1.Lease{}
 	err := s.ask(func(client *Client) error {
-		const path = "/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.namespace!%3D" + corev1.NamespaceNodeLease + "&"
-		return each(ctx, client, path, func(lease coordinationv1.Lease) { found[leasePath(lease.Namespace+"/"+lease.Name)] = &lease })
+		const path = "/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.namespace!%3D" +
+			corev1.NamespaceNodeLease + "&"
+		return each(ctx, client, path, func(lease coordinationv1.Lease) {
+			found[leasePath(lease.Namespace+"/"+lease.Name)] = &lease
+		})
 	})
 	for _, name := range names {
 		leases = append(leases, leaseFact(found[leasePath(name)], err))
@@ -73,12 +76,15 @@ func (s *Session) Leases(ctx context.Context, names []string) (leases []fact.Fac
 }
 
 // TransferLease names another holder, who has the duration to find that out before any other may take the lease.
-func (s *Session) TransferLease(ctx context.Context, transfer run.Transfer, version string, duration time.Duration) (fact.Lease, error) {
+func (s *Session) TransferLease(
+	ctx context.Context, transfer run.Transfer, version string, duration time.Duration,
+) (fact.Lease, error) {
 	now := metav1.NowMicro()
 	patch := map[string]any{
 		"metadata": map[string]string{"resourceVersion": version},
 		"spec": coordinationv1.LeaseSpec{
-			HolderIdentity: &transfer.Identity, AcquireTime: &now, RenewTime: &now, LeaseDurationSeconds: new(int32(duration.Seconds())),
+			HolderIdentity: &transfer.Identity, AcquireTime: &now, RenewTime: &now,
+			LeaseDurationSeconds: new(int32(duration.Seconds())),
 		},
 	}
 	var written coordinationv1.Lease
@@ -97,16 +103,20 @@ func (s *Session) Lock(ctx context.Context) fact.Fact[fact.Lock] {
 		return fact.Absent[fact.Lock]("no run is under way")
 	}
 	return fact.Present(fact.Lock{
-		Run: ptr.Deref(lease.Spec.HolderIdentity, ""), Owner: lease.Annotations[ownerAnnotation], Version: lease.ResourceVersion,
+		Run: ptr.Deref(lease.Spec.HolderIdentity, ""), Owner: lease.Annotations[ownerAnnotation],
+		Version: lease.ResourceVersion,
 	})
 }
 
 // SetLock creates the lock if it has no version, and else replaces that version.
 func (s *Session) SetLock(ctx context.Context, lock fact.Lock) error {
 	lease := coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: lockName, ResourceVersion: lock.Version, Annotations: map[string]string{ownerAnnotation: lock.Owner}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: lockName, ResourceVersion: lock.Version, Annotations: map[string]string{ownerAnnotation: lock.Owner},
+		},
 		Spec: coordinationv1.LeaseSpec{
-			HolderIdentity: &lock.Run, RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(run.LockDuration.Seconds())),
+			HolderIdentity: &lock.Run, RenewTime: new(metav1.NowMicro()),
+			LeaseDurationSeconds: new(int32(run.LockDuration.Seconds())),
 		},
 	}
 	// Unlike PUT, PATCH never creates a Lease that was deleted meanwhile.

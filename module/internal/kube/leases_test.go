@@ -18,7 +18,8 @@ import (
 func TestWritesToLeasesAreCompareAndSwap(t *testing.T) {
 	server, ctx := apiserver.Start(t), t.Context()
 	server.BindAdmins(t)
-	s := &Session{Host: "127.0.0.1", Port: fmt.Sprint(server.Port), Kubeconfig: func(name string) (credentials.Kubeconfig, error) {
+	s := &Session{Host: "127.0.0.1", Port: fmt.Sprint(
+		server.Port), Kubeconfig: func(name string) (credentials.Kubeconfig, error) {
 		return node.Node{}.Kubeconfig(path.Join(server.Dir, path.Base(name)))
 	}}
 	want := func(what string, err, want error) {

@@ -48,7 +48,8 @@ func each[T any](ctx context.Context, c *Client, path string, visit func(T)) err
 		for _, item := range page.Items {
 			visit(item)
 		}
-		if next = page.Metadata.Continue; next == "" {
+		next = page.Metadata.Continue
+		if next == "" {
 			return nil
 		}
 	}
@@ -62,14 +63,17 @@ func podPath(namespace, name string) string {
 
 // mirrorPod is the kubelet's report on a node's kube-vip, or nil. It is most likely named like the one that runs here.
 func (c *Client) mirrorPod(ctx context.Context, node string, like manifest.Summary) (*corev1.Pod, error) {
-	mirror, err := find[corev1.Pod](ctx, c, podPath(cmp.Or(like.Namespace, kubevip.Namespace), cmp.Or(like.Name, manifest.PodName)+"-"+node))
+	mirror, err := find[corev1.Pod](ctx, c,
+		podPath(cmp.Or(like.Namespace, kubevip.Namespace), cmp.Or(like.Name, manifest.PodName)+"-"+node))
 	if mirror != nil || err != nil || node == "" {
 		return mirror, err
 	}
-	// During a takeover the old and the new Pod may have different names. Older API servers cannot select by hostNetwork.
+	// During a takeover the old and the new Pod may have different names.
+	// Older API servers cannot select by hostNetwork.
 	err = each(ctx, c, "/api/v1/pods?fieldSelector="+url.QueryEscape("spec.nodeName="+node)+"&", func(pod corev1.Pod) {
 		found := manifest.Manifest{Pod: &pod}
-		if pod.Spec.HostNetwork && pod.Annotations[corev1.MirrorPodAnnotationKey] != "" && found.IsKubeVIP() && found.Claim().Overlaps(like.Claim) {
+		if pod.Spec.HostNetwork && pod.Annotations[corev1.MirrorPodAnnotationKey] != "" && found.IsKubeVIP() &&
+			found.Claim().Overlaps(like.Claim) {
 			mirror = &pod
 		}
 	})
@@ -107,7 +111,8 @@ func (c *Client) controlPlanes(ctx context.Context, own, podName string) ([]core
 	names := []string{own}
 	for _, pod := range all.Items {
 		for _, prefix := range slices.Compact([]string{manifest.PodName, podName}) {
-			if name, found := strings.CutPrefix(pod.Name, prefix+"-"); found && pod.Annotations[corev1.MirrorPodAnnotationKey] != "" {
+			name, found := strings.CutPrefix(pod.Name, prefix+"-")
+			if found && pod.Annotations[corev1.MirrorPodAnnotationKey] != "" {
 				names = append(names, name)
 			}
 		}
@@ -165,7 +170,8 @@ func (c *Client) RBAC(ctx context.Context) ([]credentials.Object, error) {
 			var list struct {
 				Items []credentials.Object `json:"items"`
 			}
-			failures[index] = c.get(ctx, rbacPath(kind, "")+"?labelSelector="+url.QueryEscape(credentials.Selector), &list)
+			failures[index] = c.get(ctx,
+				rbacPath(kind, "")+"?labelSelector="+url.QueryEscape(credentials.Selector), &list)
 			for _, object := range list.Items {
 				object.Kind = kind
 				found[index] = append(found[index], object)
@@ -190,7 +196,8 @@ func (c *Client) Apply(ctx context.Context, changes credentials.Changes) error {
 		}
 	}
 	for _, object := range changes.Delete {
-		err := c.call(ctx, http.MethodDelete, rbacPath(object.Kind, object.Namespace)+"/"+url.PathEscape(object.Name), nil, nil)
+		err := c.call(ctx, http.MethodDelete,
+			rbacPath(object.Kind, object.Namespace)+"/"+url.PathEscape(object.Name), nil, nil)
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return fmt.Errorf("cannot delete %s %s: %w", object.Kind, object.Name, err)
 		}

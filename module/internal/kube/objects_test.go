@@ -16,7 +16,9 @@ import (
 func TestAnOldServerFindsAMirrorPodOfAnotherName(t *testing.T) {
 	pod := func(name string, hostNetwork bool) corev1.Pod {
 		return corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"}},
+			ObjectMeta: metav1.ObjectMeta{
+				Name: name, Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"},
+			},
 			Spec: corev1.PodSpec{HostNetwork: hostNetwork, Containers: []corev1.Container{{
 				Name: "kube-vip", Image: "kube-vip:v1.0.3", Args: []string{"manager"},
 				Env: []corev1.EnvVar{{Name: "address", Value: "192.0.2.100"}, {Name: "cp_enable", Value: "true"}},
@@ -31,7 +33,9 @@ func TestAnOldServerFindsAMirrorPodOfAnotherName(t *testing.T) {
 		case r.URL.Query().Get("fieldSelector") != "spec.nodeName=cp1":
 			w.WriteHeader(http.StatusBadRequest)
 		default:
-			_ = json.NewEncoder(w).Encode(corev1.PodList{Items: []corev1.Pod{wanted, pod("in-the-pod-network-cp1", false)}})
+			_ = json.NewEncoder(w).Encode(corev1.PodList{
+				Items: []corev1.Pod{wanted, pod("in-the-pod-network-cp1", false)},
+			})
 		}
 	}))
 	defer server.Close()

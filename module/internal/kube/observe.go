@@ -51,14 +51,16 @@ func (s *Session) Cluster(ctx context.Context, running manifest.Summary) (cluste
 	go ready()
 	err := s.ask(func(client *Client) (err error) {
 		if s.cache.node == "" {
-			if s.cache.node, _, err = s.findNode(ctx, client); err != nil {
+			s.cache.node, _, err = s.findNode(ctx, client)
+			if err != nil {
 				s.cache.node = ""
 				return err
 			}
 			s.cache.nodes = nil
 		}
 		if s.cache.nodes == nil {
-			if s.cache.nodes, err = client.controlPlanes(ctx, s.cache.node, s.Running.Name); err != nil {
+			s.cache.nodes, err = client.controlPlanes(ctx, s.cache.node, s.Running.Name)
+			if err != nil {
 				return err
 			}
 		}
@@ -78,12 +80,15 @@ func (s *Session) Cluster(ctx context.Context, running manifest.Summary) (cluste
 		cluster.ControlPlanes = fact.Unknown[[]fact.ControlPlane](err)
 	}
 	cluster.API, _ = ready()
-	cluster.Rights, cluster.InitFinished = s.rights(ctx, running, cluster.API), s.initFinished(ctx, running, cluster.API)
+	cluster.Rights, cluster.InitFinished = s.rights(ctx, running, cluster.API), s.initFinished(ctx,
+		running, cluster.API)
 	return cluster
 }
 
 // controlPlanes fails only if not one pod could be read.
-func (s *Session) controlPlanes(ctx context.Context, client *Client, ownAPI func() (ready, certificate fact.Flag)) ([]fact.ControlPlane, error) {
+func (s *Session) controlPlanes(
+	ctx context.Context, client *Client, ownAPI func() (ready, certificate fact.Flag),
+) ([]fact.ControlPlane, error) {
 	nodes, faults := make([]fact.ControlPlane, len(s.cache.nodes)), make([]error, len(s.cache.nodes))
 	var group sync.WaitGroup
 	s.cache.kubeletPorts = cmp.Or(s.cache.kubeletPorts, &sync.Map{})
@@ -91,7 +96,8 @@ func (s *Session) controlPlanes(ctx context.Context, client *Client, ownAPI func
 		node := &nodes[index]
 		node.Name, node.Address, node.Failure = object.Name, addressOf(object), failureOf(object)
 		group.Go(func() {
-			if node.Pod, faults[index] = client.pod(ctx, node.Name, s.Running); node.Name != s.cache.node && node.Pod.Value().Claim.Mode.HasSessions() {
+			node.Pod, faults[index] = client.pod(ctx, node.Name, s.Running)
+			if node.Name != s.cache.node && node.Pod.Value().Claim.Mode.HasSessions() {
 				node.Advertisements = client.sessions(ctx, node.Pod.Value())
 			}
 		})
@@ -133,15 +139,17 @@ func (s *Session) kubeletPort(ctx context.Context, node corev1.Node) fact.Flag {
 // sessions reads another node's BGP sessions from its log, since the gauge is absent or wrong in several releases.
 func (c *Client) sessions(ctx context.Context, pod fact.Pod) fact.Fact[[]string] {
 	var states map[string]bool
-	err := c.get(ctx, podPath(pod.Namespace, pod.Name)+"/log?container="+url.QueryEscape(pod.Container), func(log io.Reader) (err error) {
-		states, err = kubevip.Sessions(log)
-		return err
-	})
+	err := c.get(ctx, podPath(pod.Namespace, pod.Name)+"/log?container="+url.QueryEscape(pod.Container),
+		func(log io.Reader) (err error) {
+			states, err = kubevip.Sessions(log)
+			return err
+		})
 	if err == nil && len(states) == 0 {
 		err = errors.New("it names none")
 	}
 	if err != nil {
-		return fact.Unknown[[]string](fmt.Sprintf("no BGP session shows in its log (%v), and only a play that includes the node can look there", err))
+		return fact.Unknown[[]string](fmt.Sprintf(
+			"no BGP session shows in its log (%v), and only a play that includes the node can look there", err))
 	}
 	maps.DeleteFunc(states, func(_ string, up bool) bool { return !up })
 	if len(states) == 0 {
@@ -160,7 +168,8 @@ func addressOf(node corev1.Node) string {
 }
 
 func (c *Client) pod(ctx context.Context, node string, like manifest.Summary) (fact.Fact[fact.Pod], error) {
-	switch mirror, err := c.mirrorPod(ctx, node, like); {
+	mirror, err := c.mirrorPod(ctx, node, like)
+	switch {
 	case err != nil:
 		return fact.Unknown[fact.Pod](fmt.Sprint("its mirror pod cannot be read: ", err)), err
 	case mirror == nil:
@@ -187,7 +196,8 @@ func (s *Session) rights(ctx context.Context, running manifest.Summary, api fact
 	}
 	// A grant may have renewed the file.
 	s.clients.Delete([2]string{s.Host, running.Kubeconfig})
-	switch proof, denial := s.prove(ctx, running.Kubeconfig, credentials.LeaseRights(running.Claim.MainLease())); {
+	proof, denial := s.prove(ctx, running.Kubeconfig, credentials.LeaseRights(running.Claim.MainLease()))
+	switch {
 	case proof == credentials.Allowed:
 		s.cache.allowed = running.PodHash
 		return fact.Yes()
@@ -201,7 +211,8 @@ func (s *Session) rights(ctx context.Context, running manifest.Summary, api fact
 func (s *Session) initFinished(ctx context.Context, running manifest.Summary, api fact.Flag) fact.Flag {
 	if !s.cache.initFinished && api.IsPresent() {
 		proof, denial := s.prove(ctx, credentials.AdminConf, credentials.LeaseRights(running.Claim.MainLease()))
-		if s.cache.initFinished = proof == credentials.Allowed; proof == credentials.Denied {
+		s.cache.initFinished = proof == credentials.Allowed
+		if proof == credentials.Denied {
 			return fact.No(denial.Error())
 		}
 	}
@@ -211,7 +222,8 @@ func (s *Session) initFinished(ctx context.Context, running manifest.Summary, ap
 	return fact.Maybe("admin.conf is not proven")
 }
 
-// TriggerKubeletSync touches the node's mirror pod. The kubelet takes any change of it as a reason to sync the static pod.
+// TriggerKubeletSync touches the node's mirror pod.
+// The kubelet takes any change of it as a reason to sync the static pod.
 func (s *Session) TriggerKubeletSync(ctx context.Context) error {
 	annotations := map[string]string{"vipboot.kubevip/nudged": time.Now().Format(time.RFC3339Nano)}
 	patch := map[string]any{"metadata": map[string]any{"annotations": annotations}}

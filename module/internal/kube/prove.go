@@ -25,13 +25,16 @@ func (c *Client) Prove(ctx context.Context, rights []credentials.Right) (credent
 		resource, subresource, _ := strings.Cut(right.Resource, "/")
 		for _, verb := range right.Verbs {
 			questions = append(questions, authorizationv1.ResourceAttributes{
-				Verb: verb, Group: right.Group, Resource: resource, Subresource: subresource, Namespace: right.Namespace, Name: right.Name,
+				Verb: verb, Group: right.Group, Resource: resource, Subresource: subresource,
+				Namespace: right.Namespace, Name: right.Name,
 			})
 		}
 	}
 	if len(questions) == 0 {
 		// Every known user may ask, so this proves just that the kubeconfig is accepted.
-		questions = append(questions, authorizationv1.ResourceAttributes{Verb: "create", Group: authorizationv1.GroupName, Resource: "selfsubjectaccessreviews"})
+		questions = append(questions, authorizationv1.ResourceAttributes{
+			Verb: "create", Group: authorizationv1.GroupName, Resource: "selfsubjectaccessreviews",
+		})
 	}
 	answers := make([]error, len(questions))
 	var group sync.WaitGroup
@@ -54,10 +57,13 @@ func (c *Client) Prove(ctx context.Context, rights []credentials.Right) (credent
 }
 
 func (c *Client) review(ctx context.Context, question *authorizationv1.ResourceAttributes) error {
-	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: question}}
+	review := authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: question},
+	}
 	err := c.call(ctx, http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review, &review)
 	if errors.Is(err, ErrForbidden) || (err == nil && !review.Status.Allowed) {
-		return denial(strings.TrimSpace(fmt.Sprintf("it may not %s %s %s", question.Verb, question.Resource, question.Name)))
+		return denial(strings.TrimSpace(fmt.Sprintf("it may not %s %s %s",
+			question.Verb, question.Resource, question.Name)))
 	}
 	return err
 }

@@ -28,7 +28,8 @@ func (s *Session) Services(ctx context.Context, claim manifest.Claim) fact.Fact[
 	err := s.ask(func(client *Client) (err error) {
 		services = nil
 		err = each(ctx, client, "/api/v1/services?", func(object corev1.Service) {
-			if kubevip.Serves(object, claim.Class) && (claim.ServicesNamespace == "" || claim.ServicesNamespace == object.Namespace) {
+			if kubevip.Serves(object, claim.Class) &&
+				(claim.ServicesNamespace == "" || claim.ServicesNamespace == object.Namespace) {
 				services = append(services, s.service(object, claim))
 			}
 		})
@@ -46,9 +47,12 @@ func (s *Session) Services(ctx context.Context, claim manifest.Claim) fact.Fact[
 
 func (s *Session) service(object corev1.Service, claim manifest.Claim) fact.Service {
 	service := fact.Service{
-		Name: object.Namespace + "/" + object.Name, Lease: claim.ServicesLease, Interface: object.Annotations[kubevip.InterfaceAnnotation],
+		Name: object.Namespace + "/" + object.Name, Lease: claim.ServicesLease,
+		Interface: object.Annotations[kubevip.InterfaceAnnotation],
 		// A Service may share the VIP or a node's own address, and neither goes with it.
-		IPs:   slices.DeleteFunc(kubevip.ServiceIPs(object), func(ip string) bool { return claim.Has(ip) || s.isANodes(ip) }),
+		IPs: slices.DeleteFunc(kubevip.ServiceIPs(object), func(ip string) bool {
+			return claim.Has(ip) || s.isANodes(ip)
+		}),
 		Local: object.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal,
 	}
 	if claim.LeasePerService {
@@ -77,14 +81,15 @@ func (c *Client) findEndpoints(ctx context.Context, services []fact.Service) err
 		names = append(names, path.Base(service.Name))
 	}
 	selector := url.QueryEscape(label + " in (" + strings.Join(names, ",") + ")")
-	err := each(ctx, c, "/apis/discovery.k8s.io/v1/endpointslices?labelSelector="+selector+"&", func(slice endpointSlice) {
-		name := slice.Metadata.Namespace + "/" + slice.Metadata.Labels[label]
-		for _, endpoint := range slice.Endpoints {
-			if ready := endpoint.Conditions.Ready; ready == nil || *ready {
-				nodes[name] = append(nodes[name], endpoint.NodeName)
+	err := each(ctx, c, "/apis/discovery.k8s.io/v1/endpointslices?labelSelector="+selector+"&",
+		func(slice endpointSlice) {
+			name := slice.Metadata.Namespace + "/" + slice.Metadata.Labels[label]
+			for _, endpoint := range slice.Endpoints {
+				if ready := endpoint.Conditions.Ready; ready == nil || *ready {
+					nodes[name] = append(nodes[name], endpoint.NodeName)
+				}
 			}
-		}
-	})
+		})
 	for index := range services {
 		services[index].Nodes = nodes[services[index].Name]
 	}
@@ -93,6 +98,8 @@ func (c *Client) findEndpoints(ctx context.Context, services []fact.Service) err
 
 func (s *Session) isANodes(ip string) bool {
 	return slices.ContainsFunc(s.cache.nodes, func(node corev1.Node) bool {
-		return slices.ContainsFunc(node.Status.Addresses, func(address corev1.NodeAddress) bool { return address.Address == ip })
+		return slices.ContainsFunc(node.Status.Addresses, func(address corev1.NodeAddress) bool {
+			return address.Address == ip
+		})
 	})
 }

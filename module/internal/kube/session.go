@@ -16,7 +16,7 @@ import (
 	"vipboot.kubevip/module/internal/network"
 )
 
-// Session is one call's access to the cluster. It implements agent.API.
+// Session is one call's access to the cluster. It implements reconcile.API.
 type Session struct {
 	// Host and Port are those of the node's own API server.
 	Host, Port string
@@ -32,7 +32,7 @@ type Session struct {
 	// clients is by host and kubeconfig.
 	clients sync.Map
 	local   *Local
-	// Until shunned, the node's own server is asked last, as it gave no answer and another did.
+	// Until skipLocalUntil, the node's own server is asked last, as it gave no answer and another did.
 	skipLocalUntil time.Time
 	// stalled is the fault of a round in which a server hung, and stands for the next calls of the same look.
 	stalled      error
@@ -58,8 +58,9 @@ type Local struct {
 	unanswered bool
 }
 
-// readerKubeconfigs lists the kubeconfigs to read the cluster with. Where the admin files are locked away, scheduler.conf can
-// at least read the pods. A cluster that kubeadm has not made has only the one that kube-vip mounts.
+// readerKubeconfigs lists the kubeconfigs to read the cluster with.
+// Where the admin files are locked away, scheduler.conf can at least read the pods.
+// A cluster that kubeadm has not made has only the one that kube-vip mounts.
 func (s *Session) readerKubeconfigs() []string {
 	names := []string{credentials.AdminConf, credentials.SuperAdminConf, credentials.SchedulerConf}
 	if credentials.IsOwn(s.Running.Kubeconfig) {
@@ -172,7 +173,8 @@ func (s *Session) Local(ctx context.Context) *Local {
 		local.unanswered, local.Err = s.askAt(s.Host, func(client *Client) error {
 			name, pod, err := s.findNode(ctx, client)
 			if err == nil {
-				local.Client, local.Node, local.Registered, local.Pod = client, cmp.Or(name, local.Node), name != "", pod
+				local.Client, local.Node, local.Registered, local.Pod = client, cmp.Or(name,
+					local.Node), name != "", pod
 			}
 			return err
 		})

@@ -27,7 +27,8 @@ func (c Config) Lease() string {
 
 // ServicesLease is the one lease that guards all Services, or "".
 func (c Config) ServicesLease() string {
-	switch inTable := c.Mode() == Table && c.On("vip_leaderelection"); {
+	inTable := c.Mode() == Table && c.On("vip_leaderelection")
+	switch {
 	case !c.On("svc_enable") || c.On("svc_election") || (c.Mode() != ARP && !inTable):
 		return ""
 	case inTable && TableIgnoresLeaseName.Has(c.Release):
@@ -83,7 +84,9 @@ func (c Config) SwitchedOn(name string) bool {
 }
 
 // The manager never uses these. Some are for the generator of manifests.
-var unused = []string{"config_file", "debounce_time", "vip_configmap", "vip_singlenode", "vip_startleader", "--bgppeers", "--peerAddress"}
+var unused = []string{
+	"config_file", "debounce_time", "vip_configmap", "vip_singlenode", "vip_startleader", "--bgppeers", "--peerAddress",
+}
 
 // IsUnused reports whether no release's manager acts on the setting.
 func IsUnused(name string) bool { return slices.Contains(unused, name) }

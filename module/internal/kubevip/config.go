@@ -24,7 +24,9 @@ type Config struct {
 }
 
 // The manager reads these only beside a non-empty svc_enable.
-var readWithServices = []string{"svc_election", "svc_leasename", "svc_namespace", "lb_class_only", "lb_class_name", "lb_class_legacy_handling"}
+var readWithServices = []string{
+	"svc_election", "svc_leasename", "svc_namespace", "lb_class_only", "lb_class_name", "lb_class_legacy_handling",
+}
 
 // Read is the one reader of kube-vip's settings. words are the arguments, without the program.
 func Read(env map[string]string, words []string, v release.Version) Config {
@@ -39,7 +41,8 @@ func Read(env map[string]string, words []string, v release.Version) Config {
 	}
 	for name, value := range env {
 		unset := value == "" && (name != "lb_class_name" || !c.Is(EmptyClass))
-		if unset || strings.HasPrefix(name, "-") || (env["svc_enable"] == "" && slices.Contains(readWithServices, name)) {
+		if unset || strings.HasPrefix(name, "-") ||
+			(env["svc_enable"] == "" && slices.Contains(readWithServices, name)) {
 			continue
 		}
 		c.given[name] = canonical(name, value)
@@ -69,7 +72,8 @@ func Read(env map[string]string, words []string, v release.Version) Config {
 func canonical(name, value string) string {
 	flag, notBool := strconv.ParseBool(value)
 	number, notNumber := strconv.ParseInt(value, 10, 64)
-	switch kind := Env[name].Kind; {
+	kind := Env[name].Kind
+	switch {
 	case kind == Bool && notBool == nil:
 		return strconv.FormatBool(flag)
 	case kind != Text && kind != Bool && notNumber == nil:
@@ -102,13 +106,18 @@ func (c Config) masks() string {
 }
 
 var defaults = map[string]string{
-	"--leaderElectionType": "kubernetes", "backend_health_check_interval": "5", "bgp_as": "65000", "bgp_hold_time": "30",
+	"--leaderElectionType": "kubernetes", "backend_health_check_interval": "5", "bgp_as": "65000",
+	"bgp_hold_time":          "30",
 	"bgp_keepalive_interval": "10", "bgp_peeras": "65000", "control_plane_health_check_failure_threshold": "3",
-	"control_plane_health_check_period_seconds": "5", "control_plane_health_check_timeout_seconds": "3", "cp_namespace": Namespace,
+	"control_plane_health_check_period_seconds": "5", "control_plane_health_check_timeout_seconds": "3",
+	"cp_namespace":          Namespace,
 	"dhcp_backoff_attempts": "3", "dns_mode": "first", "health_check_port": "0", "k8s_config_file": KubeconfigPath,
-	"lb_class_legacy_handling": "true", "lb_class_name": DefaultClass, "lb_fwdmethod": "local", "lb_port": "6443", "port": "6443",
-	"prometheus_server": ":" + strconv.Itoa(DefaultMetricsPort), "svc_leasename": DefaultServicesLease, "vip_arpRate": "3000", "vip_leasename": DefaultLease,
-	"vip_loseleadership_timeout_seconds": "30", "vip_routingprotocol": "248", "vip_routingtableid": strconv.Itoa(DefaultTable), "vip_subnet": "32,128",
+	"lb_class_legacy_handling": "true", "lb_class_name": DefaultClass, "lb_fwdmethod": "local", "lb_port": "6443",
+	"port":              "6443",
+	"prometheus_server": ":" + strconv.Itoa(DefaultMetricsPort), "svc_leasename": DefaultServicesLease,
+	"vip_arpRate": "3000", "vip_leasename": DefaultLease,
+	"vip_loseleadership_timeout_seconds": "30", "vip_routingprotocol": "248",
+	"vip_routingtableid": strconv.Itoa(DefaultTable), "vip_subnet": "32,128",
 	"zebra_software_name": "frr8.3", "zebra_url": "unix:/var/run/frr/zserv.api", "zebra_version": "6",
 }
 

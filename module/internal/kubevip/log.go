@@ -19,7 +19,8 @@ func Cause(lines []string) string {
 		if line == "" || line[0] == ' ' || line[0] == '\t' {
 			continue
 		}
-		if plain = append(plain, line); faultLine.MatchString(line) && !slices.Contains(faults, line) {
+		plain = append(plain, line)
+		if faultLine.MatchString(line) && !slices.Contains(faults, line) {
 			faults = append(faults, line)
 		}
 		if strings.HasPrefix(line, "panic:") {

@@ -8,9 +8,12 @@ import (
 
 func TestCause(t *testing.T) {
 	for log, want := range map[string]string{
-		"Error: unknown flag: --x\nUsage:\n  kube-vip manager\nFlags:\n      --log   error, or more\n": "Error: unknown flag: --x",
-		"INFO started\nERROR lost leadership\npanic: \n\ngoroutine 1:\nmain.failed()":                  "ERROR lost leadership | panic: ",
-		"E0101 10:00:00 no lease\nINFO a\nINFO b\nINFO c\nE0101 10:00:00 no lease":                     "E0101 10:00:00 no lease",
+		"Error: unknown flag: --x\nUsage:\n  kube-vip manager\n" +
+			"Flags:\n      --log   error, or more\n": "Error: unknown flag: --x",
+		"INFO started\nERROR lost leadership\npanic: \n\ngoroutine 1:\n" +
+			"main.failed()": "ERROR lost leadership | panic: ",
+		"E0101 10:00:00 no lease\nINFO a\nINFO b\nINFO c\n" +
+			"E0101 10:00:00 no lease": "E0101 10:00:00 no lease",
 		"a\nb\nc\nd": "b | c | d",
 		"":           "",
 	} {
@@ -21,12 +24,14 @@ func TestCause(t *testing.T) {
 }
 
 func TestSessions(t *testing.T) {
-	states, err := Sessions(strings.NewReader(`time="2030-01-01T00:00:00Z" level=info msg="Peer Up" Key=192.0.2.1 State=BGP_FSM_OPENCONFIRM Topic=Peer
+	states, err := Sessions(strings.NewReader(
+		`time="2030-01-01T00:00:00Z" level=info msg="Peer Up" Key=192.0.2.1 State=BGP_FSM_OPENCONFIRM Topic=Peer
 time="2030-01-01T00:00:00Z" level=info msg="Peer Up" Key="2001:db8::1" State=BGP_FSM_OPENCONFIRM Topic=Peer
 2030/01/01 00:00:01 INFO Peer Up Topic=Peer Key=192.0.2.2
 2030/01/01 00:00:02 INFO Peer Down Topic=Peer Key=192.0.2.2 State=BGP_FSM_ESTABLISHED Reason=hold-timer-expired
 2030/01/01 00:00:03 INFO Add a peer configuration Topic=Peer Key=192.0.2.3`))
-	if want := map[string]bool{"192.0.2.1": true, "2001:db8::1": true, "192.0.2.2": false}; err != nil || !maps.Equal(states, want) {
+	want := map[string]bool{"192.0.2.1": true, "2001:db8::1": true, "192.0.2.2": false}
+	if err != nil || !maps.Equal(states, want) {
 		t.Errorf("the sessions are %v (%v)", states, err)
 	}
 }

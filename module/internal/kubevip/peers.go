@@ -54,8 +54,10 @@ func ParsePeer(text string, v release.Version) (Peer, error) {
 	if PeerSlashOptions.Has(v) {
 		var options string
 		var found bool
-		if text, options, found = strings.Cut(text, "/"); found && !validOptions(options) {
-			return Peer{}, fmt.Errorf("in kube-vip %s a '/' starts the options (%s), so a password cannot hold one", v, optionNames)
+		text, options, found = strings.Cut(text, "/")
+		if found && !validOptions(options) {
+			return Peer{}, fmt.Errorf("in kube-vip %s a '/' starts the options (%s), so a password cannot hold one",
+				v, optionNames)
 		}
 	}
 	host, fields, err := cutHost(text, v)
@@ -81,10 +83,12 @@ func ParsePeer(text string, v release.Version) (Peer, error) {
 		return Peer{}, fmt.Errorf("its password is longer than %d bytes", MaxPasswordBytes)
 	}
 	if PeerColonOptions.Has(v) && strings.Contains(peer.Password, "/mpbgp_") {
-		return Peer{}, fmt.Errorf("kube-vip %s would read the '/' options as part of the password; they are now the sixth field", v)
+		return Peer{}, fmt.Errorf("kube-vip %s would read the '/' options as part of the password; "+
+			"they are now the sixth field", v)
 	}
 	if len(fields) > 2 && (fields[2] != "" || !PeerUnnumbered.Has(v)) {
-		if peer.Multihop, err = strconv.ParseBool(fields[2]); err != nil {
+		peer.Multihop, err = strconv.ParseBool(fields[2])
+		if err != nil {
 			return Peer{}, fmt.Errorf("its fourth field, multihop, is not true or false (%w)", errSeparator)
 		}
 	}
@@ -106,12 +110,14 @@ func cutHost(text string, v release.Version) (host string, fields []string, err 
 	host = fields[0]
 	if rest, found := strings.CutPrefix(text, "["); found {
 		host, rest, found = strings.Cut(rest, "]")
-		if fields = strings.Split(rest, ":"); !found || fields[0] != "" {
+		fields = strings.Split(rest, ":")
+		if !found || fields[0] != "" {
 			return "", nil, errors.New("its '[' is not closed by ']:'")
 		}
 	}
 	if _, err := netip.ParseAddr(host); err != nil {
-		return "", nil, errors.New("it does not start with an IP address (an IPv6 address needs brackets, as in [2001:db8::1]:64512)")
+		return "", nil, errors.New(
+			"it does not start with an IP address (an IPv6 address needs brackets, as in [2001:db8::1]:64512)")
 	}
 	return host, fields[1:], nil
 }
@@ -194,7 +200,8 @@ func PeerAddresses(list, single string) (addresses []string) {
 func (c Config) Peers() (peers []Peer) {
 	for entry := range strings.SplitSeq(c.Get("bgp_peers"), ",") {
 		if peer, err := ParsePeer(entry, c.Release); err == nil {
-			peer.MayLackColon = (peer.Password == "true" || peer.Password == "false") && strings.HasSuffix(entry, fmt.Sprint(peer.AS, ":", peer.Password))
+			peer.MayLackColon = (peer.Password == "true" || peer.Password == "false") &&
+				strings.HasSuffix(entry, fmt.Sprint(peer.AS, ":", peer.Password))
 			peers = append(peers, peer)
 		}
 	}

@@ -21,7 +21,8 @@ const (
 // Serves reports whether a kube-vip for that class may serve the Service.
 func Serves(service corev1.Service, class string) bool {
 	own := service.Spec.LoadBalancerClass
-	return service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.Annotations[ignoreAnnotation] != "true" && (own == nil || *own == class)
+	return service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.Annotations[ignoreAnnotation] != "true" &&
+		(own == nil || *own == class)
 }
 
 // ServiceIPs lists the addresses that go from holder to holder. One from DHCP does not, since each holder gets its own.
@@ -33,7 +34,8 @@ func ServiceIPs(service corev1.Service) (ips []string) {
 		}
 	}
 	for _, text := range texts {
-		switch ip, err := netip.ParseAddr(strings.TrimSpace(text)); {
+		ip, err := netip.ParseAddr(strings.TrimSpace(text))
+		switch {
 		case ip.IsUnspecified():
 			return nil
 		case err == nil && !slices.Contains(ips, ip.Unmap().String()):

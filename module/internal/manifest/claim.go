@@ -79,11 +79,13 @@ func (m Manifest) Claim() Claim {
 	config := m.Config()
 	seconds := func(name string) time.Duration { return time.Duration(config.Number(name)) * time.Second }
 	claim := Claim{
-		Addresses: config.Addresses(), Lease: config.Lease(), ServicesLease: config.ServicesLease(), Services: config.On("svc_enable"),
-		Mode: config.Mode(), DHCP: config.On("vip_ddns"), DNSMode: config.Get("dns_mode"),
+		Addresses: config.Addresses(), Lease: config.Lease(), ServicesLease: config.ServicesLease(),
+		Services: config.On("svc_enable"),
+		Mode:     config.Mode(), DHCP: config.On("vip_ddns"), DNSMode: config.Get("dns_mode"),
 		Interface: config.Get("vip_interface"), Mask: config.Get("vip_subnet"), Port: config.Get("port"),
 		Duration: seconds("vip_leaseduration"), Renew: seconds("vip_renewdeadline"), Retry: seconds("vip_retryperiod"),
-		HangsAfterLostLease: config.Number("health_check_port") != 0, Class: config.Get("lb_class_name"), ServicesNamespace: config.Get("svc_namespace"),
+		HangsAfterLostLease: config.Number("health_check_port") != 0, Class: config.Get("lb_class_name"),
+		ServicesNamespace: config.Get("svc_namespace"),
 	}
 	claim.ServicesInterface = cmp.Or(config.Get("vip_servicesinterface"), claim.Interface)
 	claim.LeasePerService = claim.Services && config.On("svc_election")
@@ -116,9 +118,11 @@ func (c Claim) SharesAddress(other Claim) bool { return slices.ContainsFunc(c.Ad
 // Overlaps reports whether two kube-vips have the same job: a VIP, a lease, or Services that no lease tells apart.
 func (c Claim) Overlaps(other Claim) bool {
 	same := func(one, another string) bool { return one != "" && one == another }
-	sameServices := c.Services && other.Services && c.Class == other.Class && c.ServicesNamespace == other.ServicesNamespace &&
+	sameServices := c.Services && other.Services && c.Class == other.Class &&
+		c.ServicesNamespace == other.ServicesNamespace &&
 		(c.ServicesLease == "" || other.ServicesLease == "") && (len(c.Addresses) == 0 || len(other.Addresses) == 0)
-	return c.SharesAddress(other) || same(c.Lease, other.Lease) || same(c.ServicesLease, other.ServicesLease) || sameServices
+	return c.SharesAddress(other) || same(c.Lease, other.Lease) ||
+		same(c.ServicesLease, other.ServicesLease) || sameServices
 }
 
 // MainLease is the lease whose holder counts as the holder, or "".
@@ -173,7 +177,8 @@ func (c Claim) Conflict(next Claim) (option, change string) {
 	case renamed(c.Lease, next.Lease):
 		return "leasename", describe(c.Lease, next.Lease)
 	// Under BGP alone, several nodes may announce one address. On a link they may not.
-	case len(c.Addresses) > 0 && len(next.Addresses) > 0 && (c.Mode.OnLink() || next.Mode.OnLink()) && c.Lease != next.Lease:
+	case len(c.Addresses) > 0 && len(next.Addresses) > 0 && (c.Mode.OnLink() || next.Mode.OnLink()) &&
+		c.Lease != next.Lease:
 		return "arp_enabled", "between one elected holder and none"
 	case renamed(c.ServicesLease, next.ServicesLease):
 		return "svc_leasename", describe(c.ServicesLease, next.ServicesLease)

@@ -12,11 +12,15 @@ import (
 func TestConflict(t *testing.T) {
 	old := Claim{Addresses: []string{"2001:db8::1"}, Lease: "a", Mode: kubevip.ARP, Services: true}
 	for want, next := range map[string]Claim{
-		"":                         {Addresses: []string{"192.0.2.1", "2001:DB8:0::1"}, Lease: "a", ServicesLease: "new"},
-		"address":                  {Addresses: []string{"2001:db8::2"}, Lease: "a"},
-		"arp_enabled":              {Addresses: old.Addresses},
-		"enable_services_election": {Addresses: old.Addresses, Lease: "a", Mode: kubevip.ARP, Services: true, ServicesLease: "s"},
-		"leasename":                {Addresses: old.Addresses, Lease: "b"},
+		"": {
+			Addresses: []string{"192.0.2.1", "2001:DB8:0::1"}, Lease: "a", ServicesLease: "new",
+		},
+		"address":     {Addresses: []string{"2001:db8::2"}, Lease: "a"},
+		"arp_enabled": {Addresses: old.Addresses},
+		"enable_services_election": {
+			Addresses: old.Addresses, Lease: "a", Mode: kubevip.ARP, Services: true, ServicesLease: "s",
+		},
+		"leasename": {Addresses: old.Addresses, Lease: "b"},
 	} {
 		if option, _ := old.Conflict(next); option != want {
 			t.Errorf("%+v conflicts in %q, want %q", next, option, want)
@@ -27,7 +31,8 @@ func TestConflict(t *testing.T) {
 func TestSummary(t *testing.T) {
 	sum := func(image, node, password string) Summary {
 		return Found([]byte("apiVersion: v1\nkind: Pod\nspec: {containers: [{name: kube-vip, image: " + image +
-			", env: [{name: vip_nodename, value: " + node + "}, {name: bgp_peerpass, value: " + password + "}]}]}")).Summary()
+			", env: [{name: vip_nodename, value: " + node + "}, {name: bgp_peerpass, value: " + password +
+			"}]}]}")).Summary()
 	}
 	base := sum("a", "cp1", "one")
 	for name, test := range map[string]struct {
@@ -38,7 +43,8 @@ func TestSummary(t *testing.T) {
 		"another password": {sum("a", "cp1", "two"), true},
 		"another image":    {sum("b", "cp1", "one"), false},
 	} {
-		if (test.other.PodTemplateHash == base.PodTemplateHash) != test.sameShape || test.other.PodHash == base.PodHash {
+		if (test.other.PodTemplateHash == base.PodTemplateHash) != test.sameShape ||
+			test.other.PodHash == base.PodHash {
 			t.Errorf("%s gives %+v beside %+v", name, test.other, base)
 		}
 	}
@@ -50,12 +56,14 @@ func claimOf(image string, env ...string) Claim {
 		name, value, _ := strings.Cut(entry, "=")
 		entries = append(entries, fmt.Sprintf("{name: %s, value: %q}", name, value))
 	}
-	return Found(fmt.Appendf(nil, "apiVersion: v1\nkind: Pod\nspec: {containers: [{image: %s, env: [%s]}]}", image, strings.Join(entries, ","))).Claim()
+	return Found(fmt.Appendf(nil, "apiVersion: v1\nkind: Pod\nspec: {containers: [{image: %s, env: [%s]}]}",
+		image, strings.Join(entries, ","))).Claim()
 }
 
 func TestTheServicesLeaseInARoutingTable(t *testing.T) {
 	table := func(tag, lease string) Claim {
-		return claimOf("kube-vip:"+tag, "vip_routingtable=true", "svc_enable=true", "vip_leaderelection=true", "svc_leasename="+lease)
+		return claimOf("kube-vip:"+tag, "vip_routingtable=true", "svc_enable=true", "vip_leaderelection=true",
+			"svc_leasename="+lease)
 	}
 	for name, test := range map[string]struct {
 		old, next Claim

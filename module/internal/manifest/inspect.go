@@ -25,7 +25,9 @@ func (m Manifest) Container() corev1.Container {
 	at := slices.IndexFunc(containers, runsKubeVIP)
 	if at < 0 {
 		at = slices.IndexFunc(containers, func(c corev1.Container) bool {
-			return slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.MountPath == kubevip.KubeconfigPath })
+			return slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool {
+				return mount.MountPath == kubevip.KubeconfigPath
+			})
 		})
 	}
 	return containers[max(0, at)]
@@ -88,7 +90,8 @@ func IsFromKubelet(value string) bool { return strings.Contains(value, fromKubel
 func (m Manifest) Env() map[string]string {
 	env := map[string]string{}
 	for _, entry := range m.Container().Env {
-		switch from := entry.ValueFrom; {
+		from := entry.ValueFrom
+		switch {
 		case from == nil || entry.Value != "":
 			env[entry.Name] = expand(entry.Value, env)
 		case from.FieldRef == nil:
@@ -159,7 +162,7 @@ type Summary struct {
 	Namespace, Name string
 	// PodHash digests what the API server's defaults leave alone, so a manifest and its mirror pod have the same.
 	PodHash string
-	// PodTemplateHash leaves out of that the passwords and what only names the node. Pods of one shape lead alike.
+	// PodTemplateHash leaves out passwords and what only names the node, so one Pod that serves vouches for its like.
 	PodTemplateHash string
 }
 
@@ -177,7 +180,8 @@ func (m Manifest) Summary() Summary {
 	}
 	return Summary{
 		Claim: m.Claim(), Image: own.Image, Kubeconfig: m.Kubeconfig(), Namespace: m.namespace(), Name: m.Pod.Name,
-		PodHash:         Digest(fmt.Appendf(nil, "%q %q %q %q %q", own.Image, own.Args, m.Env(), m.Kubeconfig(), m.ReloadMark())),
+		PodHash: Digest(fmt.Appendf(nil, "%q %q %q %q %q",
+			own.Image, own.Args, m.Env(), m.Kubeconfig(), m.ReloadMark())),
 		PodTemplateHash: Digest(fmt.Appendf(nil, "%q %q %q", own.Image, bare.Container().Args, shared)),
 	}
 }

@@ -98,7 +98,8 @@ func (m Manifest) check(data Data) error {
 	secrets := map[string]string{"bgp_peerpass": data.BGPPeerpass, "bgp_peers": data.PeerList}
 	seen := map[string]bool{}
 	for _, entry := range m.Container().Env {
-		switch from := entry.ValueFrom; {
+		from := entry.ValueFrom
+		switch {
 		case seen[entry.Name]:
 			return fmt.Errorf("env has %s twice", entry.Name)
 		case from != nil && (from.SecretKeyRef != nil || from.ConfigMapKeyRef != nil):

@@ -19,7 +19,8 @@ func dataFor(changes map[string]any) (Data, bool) {
 		"bgp_enabled": true, "bgp_routerid": "192.0.2.11", "bgp_peeraddress": "192.0.2.1",
 	}
 	maps.Copy(values, changes)
-	checked, _, problems := settings.Check(settings.Parse(settings.Input{Values: values}), settings.Host{Elsewhere: true})
+	checked, _, problems := settings.Check(settings.Parse(settings.Input{Values: values}),
+		settings.Host{Elsewhere: true})
 	return NewData(checked, "/etc/kubernetes/"+checked.AdminConf), len(problems) == 0
 }
 
@@ -42,11 +43,16 @@ func TestTextStaysText(t *testing.T) {
 			_ = flag.Set(name, value)
 		}
 	}
-	traps := []string{"$", "$$", "$(port)", "\n", "\n---\n", ": ", " #", `"`, "'", `\`, "{{", "}", "*a", "&a", "!!", "yes", "null", "0123", "1e3", "\u2028", "\u0085", "\ufeff", "\x7f", "\t"}
-	text := rapid.Map(rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(traps), rapid.StringN(1, 3, -1)), 1, 5), func(parts []string) string { return strings.Join(parts, "") })
+	traps := []string{
+		"$", "$$", "$(port)", "\n", "\n---\n", ": ", " #", `"`, "'", `\`, "{{", "}", "*a", "&a", "!!", "yes", "null",
+		"0123", "1e3", "\u2028", "\u0085", "\ufeff", "\x7f", "\t",
+	}
+	text := rapid.Map(rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(traps), rapid.StringN(1, 3, -1)), 1, 5),
+		func(parts []string) string { return strings.Join(parts, "") })
 	accepted := 0
 	rapid.Check(t, func(t *rapid.T) {
-		password, class, argument := text.Draw(t, "password"), text.Draw(t, "class"), "--x="+text.Draw(t, "argument")+"."
+		password, class, argument := text.Draw(t, "password"), text.Draw(t, "class"), "--x="+
+			text.Draw(t, "argument")+"."
 		node, link, file := text.Draw(t, "node"), text.Draw(t, "interface"), "x"+text.Draw(t, "file")
 		listed := strings.NewReplacer(":", "", ",", "", "/", "").Replace(text.Draw(t, "listed")) + "."
 		data, sound := dataFor(map[string]any{
@@ -70,14 +76,17 @@ func TestTextStaysText(t *testing.T) {
 			got[entry.Name] = asTheKubelet(entry.Value)
 		}
 		for name, want := range map[string]string{
-			"bgp_peerpass": password, "lb_class_name": class, "vip_nodename": data.Node, "vip_interface": strings.TrimSpace(link),
-			"bgp_peers": "192.0.2.2:1:" + listed + ":false",
+			"bgp_peerpass": password, "lb_class_name": class, "vip_nodename": data.Node,
+			"vip_interface": strings.TrimSpace(link),
+			"bgp_peers":     "192.0.2.2:1:" + listed + ":false",
 		} {
 			if got[name] != want {
 				t.Fatalf("%s is %q, want %q", name, got[name], want)
 			}
 		}
-		if args := read.Container().Args; len(args) != 2 || asTheKubelet(args[1]) != argument || read.Kubeconfig() != data.Kubeconfig || !read.Equal(built) {
+		args := read.Container().Args
+		if len(args) != 2 || asTheKubelet(args[1]) != argument || read.Kubeconfig() != data.Kubeconfig ||
+			!read.Equal(built) {
 			t.Fatalf("the Pod has changed:\n%s", built.Text)
 		}
 	})
@@ -96,11 +105,15 @@ func TestATemplateIsChecked(t *testing.T) {
 		{"  name: kube-vip\n  namespace", "  name: other\n  namespace", "must be kube-vip"},
 		{`{{- env "port" .APIServerPort }}`, "- {name: port, value: 6443}", "cannot unmarshal number"},
 		{`env "dns_mode"`, `env "port"`, "twice"},
-		{`{{- env "bgp_peerpass" .BGPPeerpass }}`, "{{ print \"\\n        - {name: bgp_peerpass, value: \" (text .BGPPeerpass) \"}\" }}", "literal"},
+		{
+			`{{- env "bgp_peerpass" .BGPPeerpass }}`,
+			"{{ print \"\\n        - {name: bgp_peerpass, value: \" (text .BGPPeerpass) \"}\" }}", "literal",
+		},
 		{"  volumes:", "  volumes:\n{{ randAlpha 3 }}", "not defined"},
 		{".Image", ".Imago", "Imago"},
 	} {
-		if _, err := build(strings.Replace(templates.Pod, test[0], test[1], 1), data); err == nil || !strings.Contains(err.Error(), test[2]) {
+		_, err := build(strings.Replace(templates.Pod, test[0], test[1], 1), data)
+		if err == nil || !strings.Contains(err.Error(), test[2]) {
 			t.Errorf("%q: %v", test[1], err)
 		}
 	}
@@ -123,9 +136,11 @@ func TestDiffHidesOldAndNewPasswords(t *testing.T) {
 	render := func(tag string) Manifest {
 		data, _ := dataFor(map[string]any{
 			"bgp_peerpass": "single$" + tag, "bgppeers": "192.0.2.2:1:listed" + tag,
-			"extra_args": "--peerPass flag" + tag + " --bgppeers=192.0.2.3:1:joined" + tag, "extra_env": map[string]any{"HTTPS_PROXY": "u:" + tag},
+			"extra_args": "--peerPass flag" + tag + " --bgppeers=192.0.2.3:1:joined" + tag,
+			"extra_env":  map[string]any{"HTTPS_PROXY": "u:" + tag},
 		})
-		built, err := build(strings.Replace(templates.Pod, "  labels:", "  annotations: {a: {{ text .BGPPeerpass }}}\n  labels:", 1), data)
+		built, err := build(strings.Replace(templates.Pod, "  labels:",
+			"  annotations: {a: {{ text .BGPPeerpass }}}\n  labels:", 1), data)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -137,7 +152,9 @@ func TestDiffHidesOldAndNewPasswords(t *testing.T) {
 	wrapped := podOf("kube-vip", "kube-vip", "")
 	wrapped.Pod.Spec.Containers[0].Command = []string{"sh", "-c", "kube-vip manager --peerPass OLD"}
 	script, _ := Diff(wrapped, next, nil)
-	if all := before + after + broken + script; strings.Contains(all, "OLD") || strings.Contains(all, "NEW") || before == after || !strings.Contains(after, "192.0.2.100") {
+	all := before + after + broken + script
+	if strings.Contains(all, "OLD") || strings.Contains(all, "NEW") || before == after ||
+		!strings.Contains(after, "192.0.2.100") {
 		t.Errorf("the diff is:\n%s", all)
 	}
 }

@@ -26,10 +26,11 @@ func runsKubeVIP(container corev1.Container) bool {
 	for _, entry := range container.Env {
 		said = append(said, entry.Name)
 	}
-	return slices.Contains(said, "manager") && (strings.HasPrefix(image, PodName) || slices.ContainsFunc(said, func(word string) bool {
-		name, _, _ := strings.Cut(word, "=")
-		return slices.Contains(features, name)
-	}))
+	return slices.Contains(said, "manager") &&
+		(strings.HasPrefix(image, PodName) || slices.ContainsFunc(said, func(word string) bool {
+			name, _, _ := strings.Cut(word, "=")
+			return slices.Contains(features, name)
+		}))
 }
 
 // MayBeKubeVIP spares the other pods' files the time that decoding takes.
@@ -58,7 +59,8 @@ func (m Manifest) SaysItIsOurs() bool {
 	return bytes.HasPrefix(m.Text, []byte("# Written by vipboot.kubevip."))
 }
 
-// LooksLikeKubesprays goes by the labels of its template, and by the credit on its first line for releases that had none.
+// LooksLikeKubesprays goes by the labels of its template, and by the credit on its first line for releases that had
+// none.
 func (m Manifest) LooksLikeKubesprays() bool {
 	labelled := m.Pod.Labels["k8s-app"] == PodName && m.Pod.Labels["addonmanager.kubernetes.io/mode"] == "Reconcile"
 	return m.HasOurName() && (labelled || bytes.HasPrefix(m.Text, []byte("# Inspired by https://github.com/kube-vip/")))
@@ -68,13 +70,17 @@ func (m Manifest) LooksLikeKubesprays() bool {
 func (m Manifest) IsAsKubesprayWroteIt() bool {
 	container := m.Container()
 	foreign := func(entry corev1.EnvVar) bool { return !slices.Contains(kubespraysEnv, entry.Name) }
-	return m.LooksLikeKubesprays() && slices.Equal(words(container), []string{"manager"}) && !slices.ContainsFunc(container.Env, foreign)
+	return m.LooksLikeKubesprays() && slices.Equal(words(container), []string{"manager"}) &&
+		!slices.ContainsFunc(container.Env, foreign)
 }
 
 var kubespraysEnv = []string{
-	"address", "bgp_as", "bgp_enable", "bgp_peeraddress", "bgp_peeras", "bgp_peerpass", "bgp_peers", "bgp_routerid", "bgp_sourceif",
-	"bgp_sourceip", "cp_detect", "cp_enable", "cp_namespace", "dns_mode", "enable_node_labeling", "lb_enable", "lb_fwdmethod", "port",
-	"prometheus_server", "svc_election", "svc_enable", "svc_leasename", "vip_arp", "vip_cidr", "vip_ddns", "vip_interface",
+	"address", "bgp_as", "bgp_enable", "bgp_peeraddress", "bgp_peeras", "bgp_peerpass", "bgp_peers", "bgp_routerid",
+	"bgp_sourceif",
+	"bgp_sourceip", "cp_detect", "cp_enable", "cp_namespace", "dns_mode", "enable_node_labeling", "lb_enable",
+	"lb_fwdmethod", "port",
+	"prometheus_server", "svc_election", "svc_enable", "svc_leasename", "vip_arp", "vip_cidr", "vip_ddns",
+	"vip_interface",
 	"vip_leaderelection", "vip_leaseduration", "vip_leasename", "vip_nodename", "vip_renewdeadline", "vip_retryperiod",
 	"vip_servicesinterface", "vip_subnet",
 }
@@ -101,7 +107,8 @@ type Choice struct {
 	SameName []File
 }
 
-// Choose finds the kube-vip for a job among files, which are in the order of their names. The job is empty without settings.
+// Choose finds the kube-vip for a job among files, which are in the order of their names.
+// The job is empty without settings.
 // With byName such a search takes only a Pod of our name, since one of another name may have stood beside ours.
 func Choose(dest string, files []File, job Claim, byName bool) (Choice, error) {
 	main, err := mainFile(dest, files, job, byName)
@@ -110,10 +117,12 @@ func Choose(dest string, files []File, job Claim, byName bool) (Choice, error) {
 	for _, file := range files {
 		other := file.Claim()
 		sameName := main.Pod != nil && file.Pod.Name == main.Pod.Name && file.namespace() == main.namespace()
-		sameVIPs := len(other.Addresses) > 0 && !slices.ContainsFunc(other.Addresses, func(address string) bool { return !claim.Has(address) })
+		sameVIPs := len(other.Addresses) > 0 &&
+			!slices.ContainsFunc(other.Addresses, func(address string) bool { return !claim.Has(address) })
 		switch {
 		case file.Path == main.Path, sameName && (other.Overlaps(claim) || other.Overlaps(job)):
-			// Of several files with one Pod name, the kubelet runs the last. A stray copy is no reason to restart a kube-vip of ours.
+			// Of several files with one Pod name, the kubelet runs the last.
+			// A stray copy is no reason to restart a kube-vip of ours.
 			if file.Path <= main.Path || !isOurs(main) {
 				choice.Running = file
 			} else if !isOurs(file) {
@@ -136,15 +145,17 @@ func Choose(dest string, files []File, job Claim, byName bool) (Choice, error) {
 
 func mainFile(dest string, files []File, job Claim, byName bool) (File, error) {
 	hasVIP := func(file File) bool { return job.SharesAddress(file.Claim()) }
-	if at := slices.IndexFunc(files, func(file File) bool { return file.Path == dest }); at >= 0 &&
-		(len(files) == 1 || job.Overlaps(files[at].Claim()) || !slices.ContainsFunc(files, hasVIP)) {
+	at := slices.IndexFunc(files, func(file File) bool { return file.Path == dest })
+	if at >= 0 && (len(files) == 1 || job.Overlaps(files[at].Claim()) || !slices.ContainsFunc(files, hasVIP)) {
 		return files[at], nil
 	}
 	// A Pod that hides its settings may have any job.
 	hides := func(c Claim) bool { return c.IsEmpty() && c.Opaque != "" }
 	tests := []func(Claim) bool{job.SharesAddress, job.Overlaps, hides}
 	if job.IsEmpty() {
-		tests = []func(Claim) bool{func(c Claim) bool { return len(c.Addresses) > 0 }, func(c Claim) bool { return c.Services }, hides}
+		tests = []func(Claim) bool{
+			func(c Claim) bool { return len(c.Addresses) > 0 }, func(c Claim) bool { return c.Services }, hides,
+		}
 	}
 	for _, fits := range tests {
 		fitting := slices.DeleteFunc(slices.Clone(files), func(file File) bool {
@@ -153,8 +164,10 @@ func mainFile(dest string, files []File, job Claim, byName bool) (File, error) {
 		})
 		for _, other := range fitting[min(1, len(fitting)):] {
 			if job.IsEmpty() && !other.Claim().Overlaps(fitting[0].Claim()) {
-				return File{}, settings.Refusal{fmt.Sprintf("%q and %q are two kube-vips with different jobs. Say which is meant, with kube_vip_address or dest.",
-					fitting[0].Path, other.Path)}
+				return File{},
+					settings.Refusal{fmt.Sprintf("%q and %q are two kube-vips with different jobs. "+
+						"Say which is meant, with kube_vip_address or dest.",
+						fitting[0].Path, other.Path)}
 			}
 		}
 		if len(fitting) > 0 {

@@ -36,13 +36,16 @@ func eachSecret(pod *corev1.Pod, visit func(name, value string) string) {
 	}
 }
 
-// eachSecretWord counts the value of every flag that kube-vip lacks in, since that may be a slip for one with a password.
+// eachSecretWord counts the value of every flag that kube-vip lacks in, since that may be a slip for one with a
+// password.
 func eachSecretWord(words []string, visit func(name, value string) string) {
 	for index := 0; index < len(words); index++ {
 		word := words[index]
 		flag := flagName.FindString(word)
-		next := strings.HasPrefix(word, "-") && index+1 < len(words) && (secretFlag.MatchString(flag) || !strings.HasPrefix(words[index+1], "-"))
-		switch secret := secretFlag.MatchString(flag) || (strings.HasPrefix(flag, "--") && !kubevip.IsFlag(flag[2:])); {
+		next := strings.HasPrefix(word, "-") && index+1 < len(words) &&
+			(secretFlag.MatchString(flag) || !strings.HasPrefix(words[index+1], "-"))
+		secret := secretFlag.MatchString(flag) || (strings.HasPrefix(flag, "--") && !kubevip.IsFlag(flag[2:]))
+		switch {
 		case secret && next && strings.Trim(word[len(flag):], "=: ") == "":
 			// The value is a word of its own, and after a stray space so is the '='.
 			for index++; words[index] == "=" && index+1 < len(words); {
@@ -92,7 +95,9 @@ func Scrub(text string, secrets []string) string {
 	var pairs []string
 	for _, secret := range secrets {
 		if secret != "" {
-			for _, spelling := range []string{literal(secret), quoted(secret), `"` + strings.ReplaceAll(secret, "$", "$$") + `"`} {
+			for _, spelling := range []string{
+				literal(secret), quoted(secret), `"` + strings.ReplaceAll(secret, "$", "$$") + `"`,
+			} {
 				pairs = append(pairs, spelling[1:len(spelling)-1], hidden)
 			}
 			pairs = append(pairs, secret, hidden)
@@ -104,7 +109,9 @@ func Scrub(text string, secrets []string) string {
 // ScrubLong is Scrub for a text whose passwords are already hidden by name. A hidden "a" would garble every line of it.
 func ScrubLong(text string, secrets []string) string {
 	const shortest = 4
-	return Scrub(text, slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) < shortest }))
+	return Scrub(text, slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool {
+		return len(secret) < shortest
+	}))
 }
 
 // Diff gives both Pods in one layout and without passwords. A password that changed says so.

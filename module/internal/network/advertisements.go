@@ -41,8 +41,10 @@ func (n *Network) Advertisements(ctx context.Context, claim manifest.Claim) fact
 			} else if routes == nil {
 				return fact.Absent[[]string](fmt.Sprintf("%s has no route to %s", table, ip))
 			} else if !n.HasAddress(ctx, ip.String()) {
-				// From v1.2.0 a kube-vip whose check fails takes the address off, and leaves the route of the pod before it.
-				return fact.Absent[[]string](fmt.Sprintf("%s has a route to %s, but no interface has that address", table, ip))
+				// From v1.2.0 a kube-vip whose check fails takes the address off, and leaves the route of the pod
+				// before it.
+				return fact.Absent[[]string](fmt.Sprintf("%s has a route to %s, but no interface has that address",
+					table, ip))
 			}
 		}
 	}
@@ -51,14 +53,16 @@ func (n *Network) Advertisements(ctx context.Context, claim manifest.Claim) fact
 
 // routesTo leaves out routes through a gateway, which a routing daemon has learnt from other nodes.
 func routesTo(ip netip.Addr, table int) (routes []netlink.Route, err error) {
-	err = netlink.RouteListFilteredIter(netlink.FAMILY_ALL, &netlink.Route{Table: table}, netlink.RT_FILTER_TABLE, func(route netlink.Route) bool {
-		if route.Dst != nil && route.Gw == nil && route.MultiPath == nil && route.Protocol != unix.RTPROT_KERNEL && route.Dst.Contains(ip.AsSlice()) {
-			if bits, _ := route.Dst.Mask.Size(); bits > 0 {
-				routes = append(routes, route)
+	err = netlink.RouteListFilteredIter(netlink.FAMILY_ALL, &netlink.Route{Table: table}, netlink.RT_FILTER_TABLE,
+		func(route netlink.Route) bool {
+			if route.Dst != nil && route.Gw == nil && route.MultiPath == nil && route.Protocol != unix.RTPROT_KERNEL &&
+				route.Dst.Contains(ip.AsSlice()) {
+				if bits, _ := route.Dst.Mask.Size(); bits > 0 {
+					routes = append(routes, route)
+				}
 			}
-		}
-		return true
-	})
+			return true
+		})
 	return routes, err
 }
 
@@ -97,10 +101,13 @@ func removeRoutes(addresses []fact.Address) (err error) {
 	return err
 }
 
-// sessions counts a connection of kube-vip's that has received data and lasts. Its gauge is absent or wrong in several releases.
+// sessions counts a connection of kube-vip's that has received data and lasts.
+// Its gauge is absent or wrong in several releases.
 func (n *Network) sessions(ctx context.Context, claim manifest.Claim) fact.Fact[[]string] {
 	peers, err := connections(claim)
-	if err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(peers)), func(inode uint32) bool { return !n.established[inode] }) {
+	if err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(peers)), func(inode uint32) bool {
+		return !n.established[inode]
+	}) {
 		before := peers
 		if err := clock.Sleep(ctx, refusalTime); err != nil {
 			return fact.Unknown[[]string](err)

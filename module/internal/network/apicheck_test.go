@@ -18,7 +18,8 @@ func TestTheHealthCheckIsMadeAsThePodMakesIt(t *testing.T) {
 	server := httptest.NewTLSServer(routes)
 	defer server.Close()
 	authority := filepath.Join(t.TempDir(), "ca.crt")
-	check(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	check(t, os.WriteFile(authority,
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	at := func(host, path string) string {
 		return strings.Replace(server.URL, "127.0.0.1", "me:s3cret@"+host, 1) + path
 	}
@@ -32,7 +33,8 @@ func TestTheHealthCheckIsMadeAsThePodMakesIt(t *testing.T) {
 	} {
 		request.Aliases = aliases
 		passes := new(Network).CheckAPI(t.Context(), request)
-		if passes.IsPresent() != (want == "") || !strings.Contains(passes.Why(), want) || strings.Contains(passes.Why(), "s3cret") {
+		if passes.IsPresent() != (want == "") || !strings.Contains(passes.Why(), want) ||
+			strings.Contains(passes.Why(), "s3cret") {
 			t.Errorf("want %q, have %+v", want, passes)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 	"vipboot.kubevip/module/internal/fact"
 )
 
-// The requests carry no credentials. Trust judges the certificate afterwards, since a wrong one is another fault than silence.
+// The requests carry no credentials.
+// Trust judges the certificate afterwards, since a wrong one is another fault than silence.
 var anonymous = http.Client{
 	Timeout:       2 * time.Second,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -29,7 +30,8 @@ var anonymous = http.Client{
 
 var shortTimeout bool
 
-// SetTimeout shortens the wait for every answer. A server that then takes too long may only be busy, so it counts as unknown.
+// SetTimeout shortens the wait for every answer.
+// A server that then takes too long may only be busy, so it counts as unknown.
 func SetTimeout(limit time.Duration) { anonymous.Timeout, shortTimeout = limit, true }
 
 // Reply is what a server said to an anonymous request.

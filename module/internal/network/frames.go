@@ -59,7 +59,8 @@ func decode(raw []byte) (m message, understood bool) {
 	}
 	if frame.EtherType == ethernet.EtherTypeARP {
 		var packet arp.Packet
-		switch err := packet.UnmarshalBinary(frame.Payload); {
+		err := packet.UnmarshalBinary(frame.Payload)
+		switch {
 		case err != nil:
 			return m, false
 		case packet.SenderIP == packet.TargetIP:
@@ -109,14 +110,16 @@ func (m message) encode(own, to net.HardwareAddr, source netip.Addr) (raw []byte
 }
 
 func (m message) asARP(frame *ethernet.Frame) error {
-	operation, sender, target, targetHardware := arp.OperationRequest, m.subject, m.subject, make(net.HardwareAddr, len(m.hardware))
+	operation, sender, target := arp.OperationRequest, m.subject, m.subject
+	targetHardware := make(net.HardwareAddr, len(m.hardware))
 	switch m.kind {
 	case answer:
 		operation, target, targetHardware = arp.OperationReply, m.asker, frame.Destination
 	case question:
 		sender = cmp.Or(m.asker, netip.IPv4Unspecified())
 	}
-	if frame.EtherType = ethernet.EtherTypeARP; frame.Destination == nil {
+	frame.EtherType = ethernet.EtherTypeARP
+	if frame.Destination == nil {
 		frame.Destination = ethernet.Broadcast
 	}
 	packet, err := arp.NewPacket(operation, m.hardware, sender, targetHardware, target)
@@ -137,18 +140,22 @@ func (m message) asNDP(frame *ethernet.Frame, source netip.Addr) (err error) {
 		destination = netip.IPv6LinkLocalAllNodes()
 	case question:
 		body = &ndp.NeighborSolicitation{
-			TargetAddress: m.subject, Options: []ndp.Option{&ndp.LinkLayerAddress{Direction: ndp.Source, Addr: m.hardware}},
+			TargetAddress: m.subject,
+			Options:       []ndp.Option{&ndp.LinkLayerAddress{Direction: ndp.Source, Addr: m.hardware}},
 		}
-		if destination, err = ndp.SolicitedNodeMulticast(m.subject); err != nil {
+		destination, err = ndp.SolicitedNodeMulticast(m.subject)
+		if err != nil {
 			return err
 		}
 	}
-	if frame.EtherType = ethernet.EtherTypeIPv6; frame.Destination == nil {
+	frame.EtherType = ethernet.EtherTypeIPv6
+	if frame.Destination == nil {
 		frame.Destination = append(net.HardwareAddr{0x33, 0x33}, destination.AsSlice()[12:]...)
 	}
 	payload, err := ndp.MarshalMessageChecksum(body, source, destination)
 	const version, hopLimit = 6 << 4, 255
 	header := binary.BigEndian.AppendUint16([]byte{version, 0, 0, 0}, uint16(len(payload)))
-	frame.Payload = slices.Concat(header, []byte{unix.IPPROTO_ICMPV6, hopLimit}, source.AsSlice(), destination.AsSlice(), payload)
+	frame.Payload = slices.Concat(header, []byte{unix.IPPROTO_ICMPV6, hopLimit}, source.AsSlice(),
+		destination.AsSlice(), payload)
 	return err
 }

@@ -74,7 +74,8 @@ func sourceOn(link int, target netip.Addr) (source netip.Addr) {
 	for _, own := range localAddresses() {
 		prefix := prefixOf(own)
 		// kube-vip marks its addresses as deprecated.
-		usable := own.Flags&(unix.IFA_F_DEPRECATED|unix.IFA_F_TENTATIVE) == 0 && prefix.Addr() != target && prefix.Addr().IsGlobalUnicast()
+		usable := own.Flags&(unix.IFA_F_DEPRECATED|unix.IFA_F_TENTATIVE) == 0 && prefix.Addr() != target &&
+			prefix.Addr().IsGlobalUnicast()
 		switch {
 		case own.LinkIndex != link || prefix.Addr().Is4() != target.Is4() || !usable:
 		case prefix.Contains(target):
@@ -107,7 +108,8 @@ func readDefaultRoute() (found defaultRoute) {
 			if route.Dst != nil && (!route.Dst.IP.IsUnspecified() || slices.Max(route.Dst.Mask) != 0) {
 				return found.link == 0 || family == netlink.FAMILY_V6
 			}
-			for _, hop := range append(route.MultiPath, &netlink.NexthopInfo{LinkIndex: route.LinkIndex, Gw: route.Gw}) {
+			for _, hop := range append(route.MultiPath,
+				&netlink.NexthopInfo{LinkIndex: route.LinkIndex, Gw: route.Gw}) {
 				if found.link == 0 {
 					found.link, found.multipath = hop.LinkIndex, route.LinkIndex == 0 && hop.LinkIndex != 0
 				}
@@ -143,5 +145,7 @@ func (*Network) HasAddress(ctx context.Context, vips ...string) bool {
 	for _, vip := range vips {
 		addresses = append(addresses, Resolve(ctx, vip)...)
 	}
-	return slices.ContainsFunc(heldAddresses(), func(own netlink.Addr) bool { return settings.IsVIP(own.IP.String(), addresses) })
+	return slices.ContainsFunc(heldAddresses(), func(own netlink.Addr) bool {
+		return settings.IsVIP(own.IP.String(), addresses)
+	})
 }

@@ -19,20 +19,20 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 )
 
-// Network is one call's access to the VIPs. It implements agent.Network. The zero Network is ready for use.
+// Network is one call's access to the VIPs. It implements reconcile.Network. The zero Network is ready for use.
 type Network struct {
 	// Trust judges the certificate that a dial meets.
 	Trust *Trust
 
 	sockets  map[string]*linkSocket
 	resolved map[string][]netip.Addr
-	// stopRenewing ends the renewal of the bridge's lifetime.
+	// stopRenewing ends the renewal of the temporary VIP's lifetime.
 	stopRenewing func()
 	// established has the inodes of the sockets that were seen to last.
 	established map[uint32]bool
 }
 
-// Close leaves a bridge that still stands to its lifetime.
+// Close leaves a temporary VIP that still stands to its lifetime.
 func (n *Network) Close() {
 	n.endRenewal()
 	for _, open := range n.sockets {
@@ -67,7 +67,9 @@ func (n *Network) resolve(ctx context.Context, vip, mode string) []netip.Addr {
 		var picked []netip.Addr
 		for _, text := range Resolve(ctx, vip) {
 			address, err := netip.ParseAddr(text)
-			taken := slices.ContainsFunc(picked, func(other netip.Addr) bool { return mode != "dual" || other.Is4() == address.Is4() })
+			taken := slices.ContainsFunc(picked, func(other netip.Addr) bool {
+				return mode != "dual" || other.Is4() == address.Is4()
+			})
 			if err == nil && !taken && (mode != "ipv4" || address.Is4()) && (mode != "ipv6" || address.Is6()) {
 				picked = append(picked, address)
 			}
@@ -84,7 +86,8 @@ func (n *Network) Addresses(ctx context.Context, vips []string, claim manifest.C
 		found := n.resolve(ctx, vip, claim.DNSMode)
 		if len(found) == 0 {
 			why := vip + " does not resolve"
-			addresses = append(addresses, fact.Address{Name: vip, IP: vip, Responders: fact.Unknown[[]string](why), Dial: fact.No(why)})
+			addresses = append(addresses,
+				fact.Address{Name: vip, IP: vip, Responders: fact.Unknown[[]string](why), Dial: fact.No(why)})
 		}
 		for _, ip := range found {
 			addresses = append(addresses, fact.Address{Name: vip, IP: ip.String()})
@@ -116,7 +119,8 @@ func (n *Network) Addresses(ctx context.Context, vips []string, claim manifest.C
 // dial takes any answer of an API server, however busy.
 func (n *Network) dial(ctx context.Context, address *fact.Address, port string) {
 	reply := Get(ctx, address.IP, port, "/livez/ping")
-	address.Dial, address.Certificate = CodeBelow(http.StatusInternalServerError, reply), n.Trust.Verifies(ctx, reply.Value().Chain, address.Name)
+	address.Dial, address.Certificate = CodeBelow(http.StatusInternalServerError, reply), n.Trust.Verifies(ctx,
+		reply.Value().Chain, address.Name)
 }
 
 func (n *Network) connectFromOutside(address *fact.Address, port string) {
@@ -128,12 +132,13 @@ func (n *Network) connectFromOutside(address *fact.Address, port string) {
 	if address.Routed {
 		address.Accepts[fact.Router] = n.acceptedViaRouter(vip)
 	}
-	for _, machine := range address.Responders.Value() {
-		address.Accepts[machine] = n.acceptedVia(address.Link, machine, vip)
+	for _, mac := range address.Responders.Value() {
+		address.Accepts[mac] = n.acceptedVia(address.Link, mac, vip)
 	}
 }
 
-// InUse lists the VIPs that this node has, and with ask those that another machine answers for in one of the node's subnets.
+// InUse lists the VIPs that this node has, and with ask those that another machine answers for in one of the node's
+// subnets.
 func (n *Network) InUse(ctx context.Context, claim manifest.Claim, ask bool) []fact.Address {
 	links, _ := net.Interfaces()
 	claim.Mode = ""
@@ -147,11 +152,15 @@ func (n *Network) InUse(ctx context.Context, claim manifest.Claim, ask bool) []f
 		}
 		return !address.InSubnet && address.AssignedInterface == ""
 	})
-	return fact.Where(n.Addresses(ctx, vips, claim, fact.Probe{}), func(address fact.Address) bool { return address.Responders.IsPresent() || address.AssignedByKubeVIP() })
+	return fact.Where(n.Addresses(ctx, vips, claim, fact.Probe{}), func(address fact.Address) bool {
+		return address.Responders.IsPresent() || address.AssignedByKubeVIP()
+	})
 }
 
 // ServiceAddresses lists the Services' addresses that this node has. With ask it also asks the link about them.
-func (n *Network) ServiceAddresses(ctx context.Context, services []fact.Service, claim manifest.Claim, ask bool) (addresses []fact.Address) {
+func (n *Network) ServiceAddresses(
+	ctx context.Context, services []fact.Service, claim manifest.Claim, ask bool,
+) (addresses []fact.Address) {
 	links, _ := net.Interfaces()
 	own := heldAddresses()
 	// Services may share an address.
@@ -160,7 +169,8 @@ func (n *Network) ServiceAddresses(ctx context.Context, services []fact.Service,
 		unlisted[prefixOf(address).Addr().String()] = true
 	}
 	for _, service := range services {
-		if claim.Interface = cmp.Or(service.Interface, claim.ServicesInterface); claim.Interface == "auto" {
+		claim.Interface = cmp.Or(service.Interface, claim.ServicesInterface)
+		if claim.Interface == "auto" {
 			claim.Interface = ""
 		}
 		for _, ip := range service.IPs {
@@ -185,7 +195,9 @@ func (n *Network) ServiceAddresses(ctx context.Context, services []fact.Service,
 }
 
 // listen fills in what the link says of an address. With no probe it asks nothing.
-func (n *Network) listen(ctx context.Context, group *sync.WaitGroup, address *fact.Address, links []net.Interface, probe *fact.Probe) {
+func (n *Network) listen(
+	ctx context.Context, group *sync.WaitGroup, address *fact.Address, links []net.Interface, probe *fact.Probe,
+) {
 	if address.Routed {
 		return
 	}
@@ -216,12 +228,15 @@ func place(address *fact.Address, ip netip.Addr, claim manifest.Claim, links []n
 		claimed = named(readDefaultRoute().link)
 	}
 	for _, other := range own {
-		switch prefix, link := prefixOf(other), named(other.LinkIndex); {
+		prefix, link := prefixOf(other), named(other.LinkIndex)
+		switch {
 		case prefix.Addr() == ip && isTemporary(other, claimed):
 			address.Temporary = true
-		case prefix.Addr() == ip && other.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == 0 && (address.AssignedInterface == "" || link == claimed):
+		case prefix.Addr() == ip && other.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == 0 &&
+			(address.AssignedInterface == "" || link == claimed):
 			address.AssignedInterface = link
-		case prefix.Addr() != ip && claim.Mode.OnLink() && other.LinkIndex != loopback && prefix.Contains(ip) && (address.Link == "" || link == claimed):
+		case prefix.Addr() != ip && claim.Mode.OnLink() && other.LinkIndex != loopback && prefix.Contains(ip) &&
+			(address.Link == "" || link == claimed):
 			address.Link, address.InSubnet = link, true
 		}
 	}
@@ -229,7 +244,9 @@ func place(address *fact.Address, ip netip.Addr, claim manifest.Claim, links []n
 	address.Routed, address.Table = !claim.Mode.OnLink(), claim.Table
 }
 
-func askLink(ctx context.Context, address *fact.Address, ip netip.Addr, open *linkSocket, links []net.Interface, expected string) {
+func askLink(
+	ctx context.Context, address *fact.Address, ip netip.Addr, open *linkSocket, links []net.Interface, expected string,
+) {
 	answers, err := open.probe(ctx, ip, expected)
 	others := slices.DeleteFunc(slices.Clone(answers), func(answer string) bool {
 		return slices.ContainsFunc(links, func(link net.Interface) bool { return link.HardwareAddr.String() == answer })
@@ -244,7 +261,8 @@ func askLink(ctx context.Context, address *fact.Address, ip netip.Addr, open *li
 		address.Responders = fact.Present(others)
 	}
 	// A second interface that is plugged into the same link answers for itself.
-	elsewhere := address.InSubnet && address.AssignedInterface != "" && address.AssignedInterface != address.Link && len(others) == len(answers)
+	elsewhere := address.InSubnet && address.AssignedInterface != "" && address.AssignedInterface != address.Link &&
+		len(others) == len(answers)
 	address.OnWrongInterface = elsewhere && (ip.Is6() || strictARP(address.Link))
 }
 
@@ -270,13 +288,13 @@ func (n *Network) MAC(ip string) string {
 }
 
 // Neighbour is whether one of the machines answers on a link.
-func (n *Network) Neighbour(ctx context.Context, link string, machines []string) fact.Flag {
+func (n *Network) Neighbour(ctx context.Context, link string, others []string) fact.Flag {
 	open, err := n.socketOn(link)
 	if err != nil {
 		return fact.Maybe(err)
 	}
-	for _, machine := range machines {
-		if address, err := netip.ParseAddr(machine); err == nil {
+	for _, mac := range others {
+		if address, err := netip.ParseAddr(mac); err == nil {
 			if answers, _ := open.probe(ctx, address, ""); len(answers) > 0 {
 				return fact.Yes()
 			}

@@ -36,10 +36,12 @@ IN_TEST_NETWORK=1 exec "$@"`
 func TestOnALink(t *testing.T) {
 	if os.Getenv("IN_TEST_NETWORK") == "" {
 		namespaces := []string{"--map-root-user", "--net", "--mount"}
-		if exec.Command("unshare", append(namespaces, "sh", "-c", "PATH=$PATH:/usr/sbin:/sbin ip link")...).Run() != nil {
+		if exec.Command("unshare", append(namespaces, "sh", "-c", "PATH=$PATH:/usr/sbin:/sbin ip link")...).
+			Run() != nil {
 			t.Skip("this needs user namespaces and iproute2")
 		}
-		again := append(namespaces, "sh", "-ec", twoMachines, "-", os.Args[0], "-test.run=^TestOnALink$", "-test.v")
+		again := slices.Concat(namespaces,
+			[]string{"sh", "-ec", twoMachines, "-", os.Args[0], "-test.run=^TestOnALink$", "-test.v"})
 		if out, err := exec.Command("unshare", again...).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
@@ -50,7 +52,8 @@ func TestOnALink(t *testing.T) {
 		defer n.Close()
 		ip(t, "link add off type veth peer name off2")
 		claim := manifest.Claim{Addresses: []string{"198.51.100.1"}, Mode: kubevip.ARP, Interface: "off"}
-		if address := n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{})[0]; !address.Responders.IsUnknown() {
+		address := n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{})[0]
+		if !address.Responders.IsUnknown() {
 			t.Errorf("%+v", address)
 		}
 	})
@@ -92,7 +95,8 @@ func onThePeer(do func() error) (err error) {
 		// The thread ends with the goroutine, so nothing else runs in that namespace.
 		runtime.LockOSThread()
 		var peer netns.NsHandle
-		if peer, err = netns.GetFromName("peer"); err == nil {
+		peer, err = netns.GetFromName("peer")
+		if err == nil {
 			err = errors.Join(netns.Set(peer), peer.Close())
 		}
 		if err == nil {
@@ -126,10 +130,10 @@ func handOver(t *testing.T, vip string) {
 	check(t, n.AddTemporaryVIP([]fact.Address{look()}, false))
 	check(t, n.UnassignVIP([]fact.Address{look()}))
 	if address := look(); !address.Temporary || address.AssignedInterface != "" || !n.HasTemporaryVIP(claim) {
-		t.Fatalf("a bridged address is %+v", address)
+		t.Fatalf("a temporary address is %+v", address)
 	}
 
-	// The kernel does not answer for an address on lo, so this new client finds it only through the wire.
+	// The kernel does not answer for an address on lo, so this new client finds it only through the socket.
 	listener, err := net.Listen("tcp", ":0")
 	check(t, err)
 	defer func() { _ = listener.Close() }()
@@ -142,7 +146,8 @@ func handOver(t *testing.T, vip string) {
 
 	for _, target := range [][2]string{{"02:00:00:00:00:03", "02:00:00:00:00:03"}, {"", ownHardware}} {
 		check(t, n.Announce(map[string]string{vip: target[0]}))
-		for deadline := time.Now().Add(10 * time.Second); !strings.Contains(ip(t, "-n peer neighbour show "+vip), target[1]); {
+		for deadline := time.Now().Add(10 * time.Second); !strings.Contains(ip(t, "-n peer neighbour show "+vip),
+			target[1]); {
 			if time.Now().After(deadline) {
 				t.Fatalf("the peer's entry does not lead to %s", target[1])
 			}
@@ -155,11 +160,13 @@ func handOver(t *testing.T, vip string) {
 		t.Errorf("want the client reset and the address gone, have %v and %+v", err, look())
 	}
 	ip(t, "-n peer address add "+vip+" dev eth0 nodad")
-	if address := look(); !slices.Equal(address.Responders.Value(), []string{peerHardware}) || !n.Neighbour(t.Context(), "eth0", []string{"192.0.2.2"}).IsPresent() {
+	address := look()
+	if !slices.Equal(address.Responders.Value(), []string{peerHardware}) ||
+		!n.Neighbour(t.Context(), "eth0", []string{"192.0.2.2"}).IsPresent() {
 		t.Errorf("the peer's address is %+v", address)
 	}
 	check(t, n.SetNeighbor([]fact.Address{look()}, map[string]string{vip: "02:00:00:00:00:03"}))
-	if machine := n.MAC(vip); machine != "02:00:00:00:00:03" {
-		t.Errorf("this node's own entry leads to %q", machine)
+	if mac := n.MAC(vip); mac != "02:00:00:00:00:03" {
+		t.Errorf("this node's own entry leads to %q", mac)
 	}
 }

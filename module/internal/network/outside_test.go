@@ -41,7 +41,8 @@ func theHolderTriesItsSuccessor(t *testing.T, vip string) {
 		t.Errorf("an open port: %s", open.Why())
 	}
 	target := netip.MustParseAddrPort(net.JoinHostPort(vip, port))
-	if dropped := n.acceptedVia("eth0", "02:00:00:00:00:09", target); !dropped.IsAbsent() || !strings.Contains(dropped.Why(), "no answer") {
+	dropped := n.acceptedVia("eth0", "02:00:00:00:00:09", target)
+	if !dropped.IsAbsent() || !strings.Contains(dropped.Why(), "no answer") {
 		t.Errorf("a SYN that is dropped: %+v", dropped)
 	}
 	check(t, listener.Close())
@@ -87,7 +88,9 @@ func aQuestionGetsPastFilters(t *testing.T) {
 		expected string
 	}{
 		"port security": {func(net.HardwareAddr) bool { return true }, ""},
-		"EVPN":          {func(destination net.HardwareAddr) bool { return bytes.Equal(destination, peer) }, peerHardware},
+		"EVPN": {
+			func(destination net.HardwareAddr) bool { return bytes.Equal(destination, peer) }, peerHardware,
+		},
 	} {
 		var conn *packet.Conn
 		check(t, onThePeer(func() error {
@@ -101,14 +104,16 @@ func aQuestionGetsPastFilters(t *testing.T) {
 		go func() {
 			raw := make([]byte, frameBytes)
 			for size, _, err := conn.ReadFrom(raw); err == nil; size, _, err = conn.ReadFrom(raw) {
-				if heard, _ := decode(raw[:size]); heard.subject == vip && !heard.asker.IsUnspecified() && test.passes(raw[:6]) {
+				heard, _ := decode(raw[:size])
+				if heard.subject == vip && !heard.asker.IsUnspecified() && test.passes(raw[:6]) {
 					reply, _ := message{answer, vip, peer, heard.asker}.encode(peer, heard.hardware, netip.Addr{})
 					_, _ = conn.WriteTo(reply, &packet.Addr{HardwareAddr: heard.hardware})
 				}
 			}
 		}()
 		var n Network
-		address := n.Addresses(t.Context(), []string{vip.String()}, manifest.Claim{Mode: kubevip.ARP, Interface: "eth0"}, fact.Probe{MAC: test.expected})[0]
+		address := n.Addresses(t.Context(), []string{vip.String()},
+			manifest.Claim{Mode: kubevip.ARP, Interface: "eth0"}, fact.Probe{MAC: test.expected})[0]
 		if !slices.Equal(address.Responders.Value(), []string{peerHardware}) {
 			t.Errorf("%s: %+v", name, address.Responders)
 		}
@@ -123,7 +128,8 @@ func aLostAddressIsPutBackAsKubeVIPMakesIt(t *testing.T) {
 	look := func() []fact.Address { return n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{}) }
 	check(t, n.AssignVIP(look(), claim))
 	shown := ip(t, "-o address show to 203.0.113.200")
-	if look()[0].AssignedInterface != "lo" || !strings.Contains(shown, "203.0.113.200/31") || !strings.Contains(shown, "scope host deprecated") || !strings.Contains(shown, "valid_lft forever") {
+	if look()[0].AssignedInterface != "lo" || !strings.Contains(shown, "203.0.113.200/31") ||
+		!strings.Contains(shown, "scope host deprecated") || !strings.Contains(shown, "valid_lft forever") {
 		t.Error(shown)
 	}
 }

@@ -17,7 +17,8 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 )
 
-// processes lists the directories in /proc of the kube-vips that serve the claim. Another may run beside it, for other addresses.
+// processes lists the directories in /proc of the kube-vips that serve the claim.
+// Another may run beside it, for other addresses.
 func processes(claim manifest.Claim) (found []string) {
 	directories, _ := filepath.Glob("/proc/[0-9]*")
 	own, _ := os.Readlink("/proc/self/ns/net")
@@ -29,9 +30,12 @@ func processes(claim manifest.Claim) (found []string) {
 			continue
 		}
 		environment, _ := os.ReadFile(directory + "/environ")
-		words := bytes.FieldsFunc(slices.Concat(arguments, environment), func(r rune) bool { return r == 0 || r == '=' || r == ',' })
+		words := bytes.FieldsFunc(slices.Concat(arguments, environment), func(r rune) bool {
+			return r == 0 || r == '=' || r == ','
+		})
 		if slices.ContainsFunc(words, func(word []byte) bool {
-			return slices.Contains(claim.Addresses, string(word)) || (claim.Addresses == nil && string(word) == "svc_enable")
+			return slices.Contains(claim.Addresses, string(word)) ||
+				(claim.Addresses == nil && string(word) == "svc_enable")
 		}) {
 			found = append(found, directory)
 		}
@@ -64,7 +68,8 @@ func Started(claim manifest.Claim) (started time.Time) {
 	return started
 }
 
-// Kill stops the kube-vip that holds the claim's VIPs, as a kubelet would. One for Services alone cannot be told from another's.
+// Kill stops the kube-vip that holds the claim's VIPs, as a kubelet would.
+// One for Services alone cannot be told from another's.
 func Kill(ctx context.Context, claim manifest.Claim) {
 	const grace = 5 * time.Second
 	for _, signal := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {

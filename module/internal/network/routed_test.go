@@ -66,22 +66,25 @@ func onlyALastingSessionOfKubeVIPCounts(t *testing.T) {
 	}()
 	var n Network
 	claim := manifest.Claim{Addresses: []string{routedVIP}, Mode: kubevip.BGP, Peers: []string{up}}
-	if paths := n.Advertisements(t.Context(), claim); !paths.IsUnknown() || Runs(claim) {
-		t.Errorf("with no process the paths are %+v", paths)
+	if advertised := n.Advertisements(t.Context(), claim); !advertised.IsUnknown() || Runs(claim) {
+		t.Errorf("with no process the advertisements are %+v", advertised)
 	}
 	startSpeaker(t, "198.51.100.7", calicos)
 	startSpeaker(t, routedVIP, up, silent, refusing)
 	conns := []net.Conn{<-greeted, <-greeted, <-greeted, <-greeted}
-	if paths := n.Advertisements(t.Context(), claim); !slices.Equal(paths.Value(), []string{up}) || !Runs(claim) {
-		t.Errorf("the paths are %+v", paths)
+	advertised := n.Advertisements(t.Context(), claim)
+	if !slices.Equal(advertised.Value(), []string{up}) || !Runs(claim) {
+		t.Errorf("the advertisements are %+v", advertised)
 	}
 	for _, conn := range conns {
 		_ = conn.Close()
 	}
-	if paths := new(Network).Advertisements(t.Context(), claim); !paths.IsAbsent() || !strings.Contains(paths.Why(), up) {
-		t.Errorf("with no session the paths are %+v", paths)
+	if advertised := new(Network).Advertisements(t.Context(), claim); !advertised.IsAbsent() ||
+		!strings.Contains(advertised.Why(), up) {
+		t.Errorf("with no session the advertisements are %+v", advertised)
 	}
-	if Kill(t.Context(), claim); Runs(claim) || !Runs(manifest.Claim{Addresses: []string{"198.51.100.7"}}) {
+	Kill(t.Context(), claim)
+	if Runs(claim) || !Runs(manifest.Claim{Addresses: []string{"198.51.100.7"}}) {
 		t.Error("want the one kube-vip ended, and the other left")
 	}
 }
@@ -92,20 +95,23 @@ func aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute(t *testing.T) {
 	claim := manifest.Claim{Addresses: []string{routedVIP}, Lease: "lock", Interface: "lo", Table: 198}
 	look := func() []fact.Address { return n.Addresses(t.Context(), claim.Addresses, claim, fact.Probe{}) }
 	ip(t, "route add "+routedVIP+" via 192.0.2.2 table 198 metric 32")
-	if paths := n.Advertisements(t.Context(), claim); !paths.IsAbsent() {
-		t.Errorf("another node's route gives %+v", paths)
+	if advertised := n.Advertisements(t.Context(), claim); !advertised.IsAbsent() {
+		t.Errorf("another node's route gives %+v", advertised)
 	}
 	ip(t, "route add "+routedVIP+" dev lo table 198 proto 248")
-	if paths, routed := n.Advertisements(t.Context(), claim), Routed(claim.Addresses, 198); !paths.IsAbsent() || len(routed) != 1 {
-		t.Errorf("a route with no address gives %+v and %v", paths, routed)
+	advertised, routed := n.Advertisements(t.Context(), claim), Routed(claim.Addresses, 198)
+	if !advertised.IsAbsent() || len(routed) != 1 {
+		t.Errorf("a route with no address gives %+v and %v", advertised, routed)
 	}
 	ip(t, "address add "+routedVIP+" dev lo")
 	check(t, n.AddTemporaryVIP(look(), false))
-	if address := look()[0]; !address.Temporary || address.AssignedInterface != "lo" || !n.Advertisements(t.Context(), claim).IsPresent() {
-		t.Errorf("the address is %+v, and the paths %+v", address, n.Advertisements(t.Context(), claim))
+	address := look()[0]
+	if !address.Temporary || address.AssignedInterface != "lo" || !n.Advertisements(t.Context(), claim).IsPresent() {
+		t.Errorf("the address is %+v, and the advertisements %+v", address, n.Advertisements(t.Context(), claim))
 	}
 	check(t, n.ReleaseVIP(look()))
-	if routes := ip(t, "route show table 198"); look()[0].Local() || !n.Advertisements(t.Context(), claim).IsAbsent() || !strings.Contains(routes, "via") {
+	routes := ip(t, "route show table 198")
+	if look()[0].Local() || !n.Advertisements(t.Context(), claim).IsAbsent() || !strings.Contains(routes, "via") {
 		t.Errorf("the address is %+v, and the table has: %s", look()[0], routes)
 	}
 }
@@ -113,18 +119,22 @@ func aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute(t *testing.T) {
 func kubeProxyKeepsItsCopyOfAService(t *testing.T) {
 	var n Network
 	defer n.Close()
-	services := []fact.Service{{Name: "a", IPs: []string{"192.0.2.150"}}, {Name: "b", IPs: []string{"192.0.2.150", "192.0.2.151"}}}
+	services := []fact.Service{
+		{Name: "a", IPs: []string{"192.0.2.150"}}, {Name: "b", IPs: []string{"192.0.2.150", "192.0.2.151"}},
+	}
 	claim := manifest.Claim{Mode: kubevip.ARP, ServicesInterface: "auto"}
 	ip(t, "link add kube-ipvs0 type veth peer name unused")
 	ip(t, "address add 192.0.2.150 dev kube-ipvs0")
 	ip(t, "address add 192.0.2.151 dev kube-ipvs0")
 	ip(t, "address add 192.0.2.150 dev eth0")
 	carried := n.ServiceAddresses(t.Context(), services, claim, true)
-	if len(carried) != 1 || carried[0].AssignedInterface != "eth0" || carried[0].Link != "eth0" || !carried[0].Responders.IsAbsent() {
+	if len(carried) != 1 || carried[0].AssignedInterface != "eth0" || carried[0].Link != "eth0" ||
+		!carried[0].Responders.IsAbsent() {
 		t.Fatalf("the node carries %+v", carried)
 	}
 	check(t, n.ReleaseVIP(carried))
-	if left := ip(t, "-o address show to 192.0.2.150"); !strings.Contains(left, "kube-ipvs0") || strings.Contains(left, "eth0") {
+	left := ip(t, "-o address show to 192.0.2.150")
+	if !strings.Contains(left, "kube-ipvs0") || strings.Contains(left, "eth0") {
 		t.Errorf("the node has: %s", left)
 	}
 }

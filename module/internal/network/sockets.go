@@ -18,7 +18,8 @@ func resetConnections(ips []netip.Addr) {
 	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
 		sockets, _ := netlink.SocketDiagTCP(family)
 		for _, socket := range sockets {
-			if source, _ := netip.AddrFromSlice(socket.ID.Source); slices.Contains(ips, source.Unmap()) && socket.State != netlink.TCP_LISTEN {
+			source, _ := netip.AddrFromSlice(socket.ID.Source)
+			if slices.Contains(ips, source.Unmap()) && socket.State != netlink.TCP_LISTEN {
 				request := nl.NewNetlinkRequest(nl.SOCK_DESTROY, unix.NLM_F_ACK)
 				request.AddRawData(destroyRequest(family, socket.ID))
 				_, _ = request.Execute(unix.NETLINK_INET_DIAG, 0)
@@ -33,7 +34,8 @@ func destroyRequest(family uint8, id netlink.SocketID) []byte {
 	request = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(request, id.SourcePort), id.DestinationPort)
 	for _, ip := range []net.IP{id.Source, id.Destination} {
 		field := make([]byte, net.IPv6len)
-		if copy(field, ip.To16()); family == unix.AF_INET {
+		copy(field, ip.To16())
+		if family == unix.AF_INET {
 			field = append(slices.Clone(ip.To4()), make([]byte, net.IPv6len-net.IPv4len)...)
 		}
 		request = append(request, field...)

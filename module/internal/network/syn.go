@@ -38,12 +38,12 @@ type segment struct {
 }
 
 // acceptedVia is whether a SYN for the VIP's port is accepted when it is sent to one machine on a link.
-func (n *Network) acceptedVia(link, machine string, vip netip.AddrPort) fact.Flag {
+func (n *Network) acceptedVia(link, mac string, vip netip.AddrPort) fact.Flag {
 	open, err := n.socketOn(link)
 	if err != nil {
 		return fact.Maybe(err)
 	}
-	hardware, err := net.ParseMAC(machine)
+	hardware, err := net.ParseMAC(mac)
 	source := sourceOn(open.link.Index, vip.Addr())
 	if err != nil || !source.IsValid() {
 		return fact.Maybe("there is no way from " + link + " to " + vip.Addr().String())
@@ -54,7 +54,10 @@ func (n *Network) acceptedVia(link, machine string, vip netip.AddrPort) fact.Fla
 		return fact.Maybe(err)
 	}
 	defer func() { _ = reserved.Close() }()
-	syn := segment{from: netip.AddrPortFrom(source, reserved.Addr().(*net.TCPAddr).AddrPort().Port()), to: vip, sequence: rand.Uint32(), flags: tcpSYN}
+	syn := segment{
+		from: netip.AddrPortFrom(source, reserved.Addr().(*net.TCPAddr).AddrPort().Port()), to: vip,
+		sequence: rand.Uint32(), flags: tcpSYN,
+	}
 	answers, err := syn.listen()
 	if err != nil {
 		return fact.Maybe(err)
@@ -62,10 +65,12 @@ func (n *Network) acceptedVia(link, machine string, vip netip.AddrPort) fact.Fla
 	// Closing a packet socket takes tens of milliseconds.
 	defer func() { go func() { _ = answers.Close() }() }()
 	for range synTries {
-		if err := errors.Join(open.sendSegment(syn, hardware), answers.SetReadDeadline(time.Now().Add(synPatience))); err != nil {
+		err := errors.Join(open.sendSegment(syn, hardware), answers.SetReadDeadline(time.Now().Add(synPatience)))
+		if err != nil {
 			return fact.Maybe(err)
 		}
-		switch answer, answered := syn.read(answers); {
+		answer, answered := syn.read(answers)
+		switch {
 		case !answered:
 		case answer.from == syn.from:
 			return fact.Maybe("the router still sends the VIP's traffic to this node")
@@ -112,7 +117,8 @@ func (s segment) family() (etherType ethernet.EtherType, headerLen int) {
 	return ethernet.EtherTypeIPv6, ipv6.HeaderLen
 }
 
-// listen receives the packets from or to the segment's port. It does so on every interface, as routes need not be symmetric.
+// listen receives the packets from or to the segment's port.
+// It does so on every interface, as routes need not be symmetric.
 func (s segment) listen() (*packet.Conn, error) {
 	etherType, headerLen := s.family()
 	filter, err := bpf.Assemble([]bpf.Instruction{
@@ -135,7 +141,8 @@ func (s segment) read(conn *packet.Conn) (answer segment, answered bool) {
 	raw := make([]byte, headerLen+tcpHeaderLen)
 	tcp := raw[headerLen:]
 	for size, _, err := conn.ReadFrom(raw); err == nil; size, _, err = conn.ReadFrom(raw) {
-		switch sequence, acknowledged, flags := binary.BigEndian.Uint32(tcp[4:]), binary.BigEndian.Uint32(tcp[8:]), tcp[13]; {
+		sequence, acknowledged, flags := binary.BigEndian.Uint32(tcp[4:]), binary.BigEndian.Uint32(tcp[8:]), tcp[13]
+		switch {
 		case size < len(raw):
 		case flags&tcpACK != 0 && acknowledged == s.sequence+1:
 			return segment{from: s.to, to: s.from, flags: flags}, true
@@ -148,7 +155,9 @@ func (s segment) read(conn *packet.Conn) (answer segment, answered bool) {
 
 func (w *linkSocket) sendSegment(s segment, to net.HardwareAddr) error {
 	etherType, _ := s.family()
-	raw, err := (&ethernet.Frame{Source: w.link.HardwareAddr, Destination: to, EtherType: etherType, Payload: s.encode()}).MarshalBinary()
+	raw, err := (&ethernet.Frame{
+		Source: w.link.HardwareAddr, Destination: to, EtherType: etherType, Payload: s.encode(),
+	}).MarshalBinary()
 	if err == nil {
 		_, err = w.conn.WriteTo(raw, &packet.Addr{HardwareAddr: to})
 	}
@@ -161,11 +170,16 @@ func (s segment) encode() []byte {
 	put16, addresses := binary.BigEndian.AppendUint16, slices.Concat(s.from.Addr().AsSlice(), s.to.Addr().AsSlice())
 	tcp := binary.BigEndian.AppendUint32(put16(put16(nil, s.from.Port()), s.to.Port()), s.sequence)
 	tcp = append(put16(append(tcp, 0, 0, 0, 0, tcpHeaderLen/4<<4, s.flags), window), 0, 0, 0, 0)
-	binary.BigEndian.PutUint16(tcp[16:], checksum(slices.Concat(addresses, []byte{0, unix.IPPROTO_TCP, 0, tcpHeaderLen}, tcp)))
+	binary.BigEndian.PutUint16(tcp[16:],
+		checksum(slices.Concat(addresses, []byte{0, unix.IPPROTO_TCP, 0, tcpHeaderLen}, tcp)))
 	if s.to.Addr().Is6() {
-		return slices.Concat([]byte{ipv6.Version << 4, 0, 0, 0, 0, tcpHeaderLen, unix.IPPROTO_TCP, hopLimit}, addresses, tcp)
+		return slices.Concat([]byte{ipv6.Version << 4, 0, 0, 0, 0, tcpHeaderLen, unix.IPPROTO_TCP, hopLimit},
+			addresses, tcp)
 	}
-	header := append([]byte{ipv4.Version<<4 | ipv4.HeaderLen/4, 0, 0, ipv4.HeaderLen + tcpHeaderLen, 0, 0, 0, 0, hopLimit, unix.IPPROTO_TCP, 0, 0}, addresses...)
+	header := append([]byte{
+		ipv4.Version<<4 | ipv4.HeaderLen/4, 0, 0, ipv4.HeaderLen + tcpHeaderLen, 0, 0, 0, 0, hopLimit,
+		unix.IPPROTO_TCP, 0, 0,
+	}, addresses...)
 	binary.BigEndian.PutUint16(header[10:], checksum(header))
 	return append(header, tcp...)
 }

@@ -30,14 +30,15 @@ func device(index int) netlink.Link {
 	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}}
 }
 
-// isTemporary is for a kube-vip on the claimed interface. Where that is lo, the bridge is on another, or kube-vip would delete it.
+// isTemporary is for a kube-vip on the claimed interface.
+// Where that is lo, the temporary VIP is on another, or kube-vip would delete it.
 func isTemporary(address netlink.Addr, claimed string) bool {
 	return (address.LinkIndex == loopback) != (claimed == "lo") && expires(address)
 }
 
 func expires(address netlink.Addr) bool { return uint32(address.ValidLft) != math.MaxUint32 }
 
-// HasTemporaryVIP reports whether a bridge may stand for the claim's VIPs.
+// HasTemporaryVIP reports whether a temporary VIP may stand for the claim's VIPs.
 func (*Network) HasTemporaryVIP(claim manifest.Claim) bool {
 	return claim.Lease != "" && slices.ContainsFunc(localAddresses(), func(own netlink.Addr) bool {
 		return isTemporary(own, claim.Interface) && claim.Has(own.IP.String())
@@ -49,14 +50,16 @@ func temporaryLink(address fact.Address) int {
 		return loopback
 	}
 	links, _ := net.Interfaces()
-	up := slices.IndexFunc(links, func(link net.Interface) bool { return link.Index != loopback && link.Flags&net.FlagUp != 0 })
+	up := slices.IndexFunc(links, func(link net.Interface) bool {
+		return link.Index != loopback && link.Flags&net.FlagUp != 0
+	})
 	if index := readDefaultRoute().link; index != 0 || up < 0 {
 		return index
 	}
 	return links[up].Index
 }
 
-// addTemporary never makes a Service's bridge last, since a later run may not know that Service.
+// addTemporary never makes a Service's temporary VIP last, since a later run may not know that Service.
 func addTemporary(addresses []fact.Address, longLived bool) (err error) {
 	own := localAddresses()
 	for _, address := range addresses {
@@ -66,12 +69,15 @@ func addTemporary(addresses []fact.Address, longLived bool) (err error) {
 		}
 		for _, ip := range parsed(address) {
 			// A copy that someone has put there for good must not end.
-			if slices.ContainsFunc(own, func(a netlink.Addr) bool { return a.LinkIndex == link && prefixOf(a).Addr() == ip && !expires(a) }) {
+			if slices.ContainsFunc(own, func(a netlink.Addr) bool {
+				return a.LinkIndex == link && prefixOf(a).Addr() == ip && !expires(a)
+			}) {
 				continue
 			}
 			// With no preferred lifetime, no new connection picks it as its source.
 			err = errors.Join(err, netlink.AddrReplace(device(link), &netlink.Addr{
-				IPNet: netlink.NewIPNet(ip.AsSlice()), Flags: unix.IFA_F_NODAD, Scope: unix.RT_SCOPE_HOST, ValidLft: int(life.Seconds()),
+				IPNet: netlink.NewIPNet(ip.AsSlice()), Flags: unix.IFA_F_NODAD, Scope: unix.RT_SCOPE_HOST,
+				ValidLft: int(life.Seconds()),
 			}))
 		}
 	}
@@ -87,7 +93,7 @@ func parsed(addresses ...fact.Address) (ips []netip.Addr) {
 	return ips
 }
 
-// AddTemporaryVIP raises the bridge, and keeps it up for as long as this call runs.
+// AddTemporaryVIP raises the temporary VIP, and keeps it up for as long as this call runs.
 func (n *Network) AddTemporaryVIP(addresses []fact.Address, longLived bool) error {
 	n.endRenewal()
 	if err := addTemporary(addresses, longLived); err != nil {
@@ -110,7 +116,7 @@ func (n *Network) AddTemporaryVIP(addresses []fact.Address, longLived bool) erro
 		renewing.Wait()
 	}
 	for _, address := range fact.Where(addresses, func(a fact.Address) bool { return !a.Routed }) {
-		// A link that cannot be spoken on still reaches the bridge from the neighbours' caches.
+		// A link that cannot be spoken on still reaches the temporary VIP from the neighbours' caches.
 		if open, err := n.socketOn(address.Link); err == nil {
 			for _, ip := range parsed(address) {
 				_ = open.proxy(ip)
@@ -147,22 +153,28 @@ func (n *Network) StopAnnouncing() (err error) {
 func (n *Network) SetNeighbor(addresses []fact.Address, macs map[string]string) (err error) {
 	for _, address := range addresses {
 		link, linkErr := net.InterfaceByName(address.Link)
-		machine, machineErr := net.ParseMAC(macs[address.IP])
-		if err = errors.Join(err, linkErr, machineErr); linkErr == nil && machineErr == nil {
-			entry := netlink.Neigh{LinkIndex: link.Index, IP: net.ParseIP(address.IP), HardwareAddr: machine, State: netlink.NUD_REACHABLE}
+		mac, macErr := net.ParseMAC(macs[address.IP])
+		err = errors.Join(err, linkErr, macErr)
+		if linkErr == nil && macErr == nil {
+			entry := netlink.Neigh{
+				LinkIndex: link.Index, IP: net.ParseIP(address.IP), HardwareAddr: mac, State: netlink.NUD_REACHABLE,
+			}
 			err = errors.Join(err, netlink.NeighSet(&entry))
 		}
 	}
 	return err
 }
 
-// AssignVIP puts the addresses back on kube-vip's interface as kube-vip makes them, so that it also takes them off again.
+// AssignVIP puts the addresses back on kube-vip's interface as kube-vip makes them, so that it also takes them off
+// again.
 func (n *Network) AssignVIP(addresses []fact.Address, claim manifest.Claim) (err error) {
 	for _, address := range addresses {
 		link, linkErr := netlink.LinkByName(address.Interface)
 		assigned, parseErr := netlink.ParseAddr(address.IP + "/" + claim.MaskOf(address.IP))
-		if err = errors.Join(err, linkErr, parseErr); linkErr == nil && parseErr == nil {
-			if assigned.Flags, assigned.ValidLft = unix.IFA_F_NODAD, math.MaxInt; address.Interface == "lo" {
+		err = errors.Join(err, linkErr, parseErr)
+		if linkErr == nil && parseErr == nil {
+			assigned.Flags, assigned.ValidLft = unix.IFA_F_NODAD, math.MaxInt
+			if address.Interface == "lo" {
 				assigned.Scope = unix.RT_SCOPE_HOST
 			}
 			err = errors.Join(err, netlink.AddrReplace(link, assigned))
@@ -171,7 +183,7 @@ func (n *Network) AssignVIP(addresses []fact.Address, claim manifest.Claim) (err
 	return err
 }
 
-// UnassignVIP takes the addresses off, but for their bridge.
+// UnassignVIP takes the addresses off, but for their temporary VIP.
 func (n *Network) UnassignVIP(addresses []fact.Address) error {
 	return remove(addresses, func(temporary bool) bool { return !temporary })
 }
@@ -179,7 +191,9 @@ func (n *Network) UnassignVIP(addresses []fact.Address) error {
 func remove(addresses []fact.Address, which func(temporary bool) bool) (err error) {
 	for _, own := range heldAddresses() {
 		ip := prefixOf(own).Addr().String()
-		if slices.ContainsFunc(addresses, func(a fact.Address) bool { return a.IP == ip && which(isTemporary(own, a.Interface)) }) {
+		if slices.ContainsFunc(addresses, func(a fact.Address) bool {
+			return a.IP == ip && which(isTemporary(own, a.Interface))
+		}) {
 			// kube-vip may have been quicker.
 			if failure := netlink.AddrDel(device(own.LinkIndex), &own); !errors.Is(failure, unix.EADDRNOTAVAIL) {
 				err = errors.Join(err, failure)
@@ -207,7 +221,8 @@ func (n *Network) ReleaseVIP(addresses []fact.Address) error {
 	n.endRenewal()
 	defer n.stopProxying()
 	ips := parsed(addresses...)
-	// A reset reaches the peer only while the address is here. The second pass is for this node's own clients, which redial at once.
+	// A reset reaches the peer only while the address is here.
+	// The second pass is for this node's own clients, which redial at once.
 	resetConnections(ips)
 	err := errors.Join(removeRoutes(addresses), remove(addresses, func(bool) bool { return true }))
 	resetConnections(ips)

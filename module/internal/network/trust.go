@@ -37,19 +37,23 @@ func (t *Trust) load(ctx context.Context) {
 	}
 }
 
-// Names is whether the certificate has the name by which clients reach a VIP: the endpoint's if that leads there, or else its own.
+// Names is whether the certificate has the name by which clients reach a VIP: the endpoint's if that leads there, or
+// else its own.
 func (t *Trust) Names(ctx context.Context, certificate *x509.Certificate, vip string) fact.Flag {
 	t.once.Do(func() { t.load(ctx) })
 	name := vip
-	if t.addresses != nil && slices.ContainsFunc(Resolve(ctx, vip), func(ip string) bool { return slices.Contains(t.addresses, ip) }) {
+	if t.addresses != nil &&
+		slices.ContainsFunc(Resolve(ctx, vip), func(ip string) bool { return slices.Contains(t.addresses, ip) }) {
 		name = t.endpoint
 	}
 	switch {
 	case certificate.VerifyHostname(name) == nil:
 		return fact.Yes()
 	case t.endpoint != "" && t.addresses == nil && certificate.VerifyHostname(t.endpoint) == nil:
-		return fact.Maybe("the API server's certificate does not name " + vip + ", and " + t.endpoint + " does not resolve on this node")
-	case name != t.endpoint && t.named != vip && slices.ContainsFunc(certificate.DNSNames, func(alias string) bool { return t.leadsTo(ctx, alias, vip) }):
+		return fact.Maybe("the API server's certificate does not name " + vip + ", and " + t.endpoint +
+			" does not resolve on this node")
+	case name != t.endpoint && t.named != vip &&
+		slices.ContainsFunc(certificate.DNSNames, func(alias string) bool { return t.leadsTo(ctx, alias, vip) }):
 		// This node does not use the VIP, as on RKE2, so only the certificate tells what clients call it.
 		return fact.Yes()
 	}
@@ -74,7 +78,8 @@ func (t *Trust) Verifies(ctx context.Context, chain []*x509.Certificate, vips ..
 			return named
 		}
 	}
-	if t.once.Do(func() { t.load(ctx) }); t.roots == nil {
+	t.once.Do(func() { t.load(ctx) })
+	if t.roots == nil {
 		return fact.Maybe("no kubeconfig of this node embeds the cluster's CA")
 	}
 	options := x509.VerifyOptions{Roots: t.roots, Intermediates: x509.NewCertPool()}

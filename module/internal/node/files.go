@@ -69,8 +69,9 @@ func (n Node) Inspect(name string) (File, error) {
 	}
 	file := File{Kind: Special, Link: info.Mode()&fs.ModeSymlink != 0}
 	if file.Link {
-		if info, err = os.Stat(n.real(name)); err != nil {
-			return File{Kind: DanglingLink, Link: true}, nil
+		info, err = os.Stat(n.real(name))
+		if err != nil {
+			return File{Kind: DanglingLink, Link: true}, nil //nolint:nilerr // That is a kind of file.
 		}
 	}
 	file.Mode, file.Modified = info.Mode().Perm(), info.ModTime()

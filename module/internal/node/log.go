@@ -16,7 +16,8 @@ func (n Node) logLines(uid, container string) (lines []string) {
 	var newest string
 	var newestInfo fs.FileInfo
 	for _, log := range logs {
-		if info, err := os.Stat(log); err == nil && info.Size() > 0 && (newestInfo == nil || info.ModTime().After(newestInfo.ModTime())) {
+		info, err := os.Stat(log)
+		if err == nil && info.Size() > 0 && (newestInfo == nil || info.ModTime().After(newestInfo.ModTime())) {
 			newest, newestInfo = log, info
 		}
 	}

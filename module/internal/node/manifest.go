@@ -46,7 +46,8 @@ type Dest struct {
 // Lock keeps other calls on this node out until Close. It does nothing until the manifests directory exists.
 func (d *Dest) Lock(ctx context.Context) (err error) {
 	directory := path.Dir(d.Path)
-	if found, _ := d.Node.Inspect(directory); d.unlock == nil && (found.Kind == Directory || found.Kind == EmptyDirectory) {
+	found, _ := d.Node.Inspect(directory)
+	if d.unlock == nil && (found.Kind == Directory || found.Kind == EmptyDirectory) {
 		d.unlock, err = d.Node.lock(ctx, directory, d.LockTimeout)
 	}
 	return err
@@ -81,7 +82,8 @@ func (d *Dest) Read(job manifest.Claim, byName bool) (err error) {
 	d.Path, d.Copies, d.Competitors, d.SameName = choice.Path, choice.Copies, choice.Competitors, choice.SameName
 	if choice.Running.Pod != nil {
 		d.Found, d.Source = choice.Running.Manifest, choice.Running.Path
-		if d.File, err = d.Node.Inspect(d.Path); err != nil {
+		d.File, err = d.Node.Inspect(d.Path)
+		if err != nil {
 			return err
 		}
 	}
@@ -94,15 +96,20 @@ func (d *Dest) Read(job manifest.Claim, byName bool) (err error) {
 
 // readPath refuses what is no file.
 func (d *Dest) readPath() (err error) {
-	switch d.File, err = d.Node.Inspect(d.Path); {
+	d.File, err = d.Node.Inspect(d.Path)
+	switch {
 	case err != nil:
 		return err
 	case d.File.Link:
-		return settings.Refusal{fmt.Sprintf("%q is a symbolic link. Replace it by a copy of the real file, or set dest to that.", d.Path)}
+		return settings.Refusal{
+			fmt.Sprintf("%q is a symbolic link. Replace it by a copy of the real file, or set dest to that.", d.Path),
+		}
 	case d.File.Kind == Missing:
 		return nil
 	case d.File.Kind != Regular:
-		return settings.Refusal{fmt.Sprintf("%q is %s, not a manifest. Move it away, or set dest to a file's path.", d.Path, d.File.Kind)}
+		return settings.Refusal{
+			fmt.Sprintf("%q is %s, not a manifest. Move it away, or set dest to a file's path.", d.Path, d.File.Kind),
+		}
 	}
 	text, err := d.Node.Read(d.Path, manifest.MaxBytes)
 	if err != nil {
@@ -139,7 +146,8 @@ func (d *Dest) Write(ctx context.Context, next reconcile.Manifest) (err error) {
 	}
 	stored := true
 	if d.Pending.Pod.Pod != nil && bytes.Equal(next.Text, d.Pending.Pod.Text) {
-		if stored, err = d.storePending(); err != nil {
+		stored, err = d.storePending()
+		if err != nil {
 			return err
 		}
 	}
@@ -162,13 +170,15 @@ func (d *Dest) Write(ctx context.Context, next reconcile.Manifest) (err error) {
 	}
 	d.Secrets = append(d.Secrets, d.Found.Secrets()...)
 	d.Found, d.Source, d.summarized = manifest.Found(next.Text), d.Path, nil
-	if d.File, err = d.Node.Inspect(d.Path); err != nil || stored {
+	d.File, err = d.Node.Inspect(d.Path)
+	if err != nil || stored {
 		return err
 	}
 	return d.Node.dropRecord()
 }
 
-// retireCopies belongs right before a write. The kubelet ends the pod when any file of its name goes, until it reads another.
+// retireCopies belongs right before a write.
+// The kubelet ends the pod when any file of its name goes, until it reads another.
 func (d *Dest) retireCopies() error {
 	if len(d.Copies) == 0 {
 		return nil

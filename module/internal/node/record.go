@@ -35,7 +35,8 @@ func (n Node) pendingRecords() (names []string) {
 	return names
 }
 
-// Record gives the settings last applied, or nil if there are none. running gives the node's manifest, by what any record says of its place.
+// Record gives the settings last applied, or nil if there are none.
+// running gives the node's manifest, by what any record says of its place.
 func (n Node) Record(running func(settings.Record) manifest.Manifest) (*settings.Record, error) {
 	for _, name := range n.pendingRecords() {
 		if record, _ := n.loadRecord(name); record != nil && pendingRecord(running(*record)) == name {
@@ -47,7 +48,8 @@ func (n Node) Record(running func(settings.Record) manifest.Manifest) (*settings
 
 func (n Node) loadRecord(name string) (*settings.Record, error) {
 	var record settings.Record
-	switch found, err := n.Load(name, &record); {
+	found, err := n.Load(name, &record)
+	switch {
 	case !found:
 		return nil, err
 	case record.Format > settings.RecordFormat:
@@ -85,7 +87,8 @@ func (n Node) Original(isForeign func(manifest.Manifest) bool) manifest.Manifest
 	return manifest.Manifest{}
 }
 
-// storePending reports whether the settings were stored. A full disk must not stand in the way of a repair, but may in that of a takeover.
+// storePending reports whether the settings were stored.
+// A full disk must not stand in the way of a repair, but may in that of a takeover.
 func (d *Dest) storePending() (stored bool, err error) {
 	if original := d.Pending.Original; original.Pod != nil {
 		if err := d.Node.storeText(originalFile, original.Text); err != nil && original.Equal(d.Found) {
@@ -95,13 +98,15 @@ func (d *Dest) storePending() (stored bool, err error) {
 	return d.Node.Store(pendingRecord(d.Pending.Pod), d.Pending.Record) == nil, nil
 }
 
-// dropRecord is for a manifest whose settings could not be stored. The old ones would undo it, and deleting needs no space.
+// dropRecord is for a manifest whose settings could not be stored.
+// The old ones would undo it, and deleting needs no space.
 func (n Node) dropRecord() error {
 	if n.KindOf(RecordFile) != Regular {
 		return nil
 	}
 	if err := n.Remove(RecordFile); err != nil {
-		return fmt.Errorf("the manifest is written, but the old settings remain and settle would go back to them: %w", err)
+		return fmt.Errorf("the manifest is written, but the old settings remain and settle would go back to them: %w",
+			err)
 	}
 	return nil
 }

@@ -84,7 +84,8 @@ func (n Node) backUp(text []byte) (string, error) {
 	entries, _ := os.ReadDir(n.real(backupDirectory))
 	kept := 1
 	for index := len(entries) - 1; index >= 0; index-- {
-		switch old := path.Join(backupDirectory, entries[index].Name()); {
+		old := path.Join(backupDirectory, entries[index].Name())
+		switch {
 		case old == name:
 		case isBackup(old) && kept < keptBackups:
 			kept++

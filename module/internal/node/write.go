@@ -33,13 +33,15 @@ func (n Node) Write(name string, text []byte, mode fs.FileMode) error {
 func (n Node) write(name string, text []byte, mode fs.FileMode) error {
 	target := n.real(name)
 	n.RemoveLeftovers(name)
-	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithStaticPermissions(mode))
+	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
+		renameio.WithStaticPermissions(mode))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = pending.Cleanup() }()
 	if label := n.labelFor(name); len(label) > 0 {
-		if err := unix.Fsetxattr(int(pending.Fd()), labelAttribute, label, 0); err != nil && !errors.Is(err, unix.ENOTSUP) {
+		err := unix.Fsetxattr(int(pending.Fd()), labelAttribute, label, 0)
+		if err != nil && !errors.Is(err, unix.ENOTSUP) {
 			return errors.New("cannot set its SELinux label: " + err.Error())
 		}
 	}
@@ -68,7 +70,8 @@ func (n Node) labelFor(name string) []byte {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	for _, tool := range []string{"matchpathcon", "/usr/sbin/matchpathcon"} {
-		if output, err := exec.CommandContext(ctx, tool, "-n", "-m", "file", name).Output(); err == nil && strings.Count(string(output), ":") >= 2 {
+		output, err := exec.CommandContext(ctx, tool, "-n", "-m", "file", name).Output()
+		if err == nil && strings.Count(string(output), ":") >= 2 {
 			return []byte(strings.TrimSpace(string(output)) + "\x00")
 		}
 	}
@@ -88,7 +91,8 @@ func (n Node) RemoveLeftovers(name string) {
 	directory := n.real(path.Dir(name))
 	entries, _ := os.ReadDir(directory)
 	for _, entry := range entries {
-		if suffix, found := strings.CutPrefix(entry.Name(), "."+path.Base(name)); found && suffix != "" && strings.Trim(suffix, "0123456789") == "" {
+		suffix, found := strings.CutPrefix(entry.Name(), "."+path.Base(name))
+		if found && suffix != "" && strings.Trim(suffix, "0123456789") == "" {
 			_ = os.Remove(filepath.Join(directory, entry.Name()))
 		}
 	}

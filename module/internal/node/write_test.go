@@ -17,11 +17,13 @@ func check(t *testing.T, err error) {
 
 func TestSELinuxLabel(t *testing.T) {
 	n := Node{Root: t.TempDir()}
-	if _, err := os.Stat("/sys/fs/selinux/enforce"); err == nil || unix.Setxattr(n.Root, labelAttribute, []byte("x"), 0) != nil {
+	_, err := os.Stat("/sys/fs/selinux/enforce")
+	if err == nil || unix.Setxattr(n.Root, labelAttribute, []byte("x"), 0) != nil {
 		t.Skip("made-up labels need root, and a machine without SELinux")
 	}
 	check(t, n.MakeDirectory("/sys/fs/selinux/enforce", 0o755))
-	check(t, os.WriteFile(filepath.Join(n.Root, "matchpathcon"), []byte("#!/bin/sh\necho \"u:r:default_for_$4:s0\"\n"), 0o755))
+	check(t, os.WriteFile(filepath.Join(n.Root, "matchpathcon"),
+		[]byte("#!/bin/sh\necho \"u:r:default_for_$4:s0\"\n"), 0o755))
 	t.Setenv("PATH", n.Root)
 
 	check(t, n.Write("/a", nil, 0o640))

@@ -20,15 +20,23 @@ func (c *call) blockers(ctx context.Context) []string {
 	}
 	s, old, next := c.Settings, c.Dest.Found.Claim(), c.spec.Pod.Claim()
 	var all []string
-	switch option, change := old.Conflict(next); {
+	option, change := old.Conflict(next)
+	switch {
 	case option == "address":
-		all = append(all, fmt.Sprintf("%s would change %s on a live cluster, whose certificates and kubeconfigs name the old one. "+
-			"First add the new address to the API servers' certificates and point every kubeconfig at a node's own address. "+
-			"Then run once on all control planes with %s=true, and point the kubeconfigs at the new VIP.", s.Name(option), change, s.Name("force")))
+		all = append(all,
+			fmt.Sprintf("%s would change %s on a live cluster, whose certificates and kubeconfigs name the old one. "+
+				"First add the new address to the API servers' certificates and point every kubeconfig at a "+
+				"node's own "+
+				"address. "+
+				"Then run once on all control planes with %s=true, and point the kubeconfigs at the new VIP.",
+				s.Name(option), change, s.Name("force")))
 	case option != "":
-		all = append(all, fmt.Sprintf("%s would change %s on a live cluster, and during a rollout old and new pods would hold side by side. "+
-			"Keep the old setting, or run once on all control planes together with %s=true, which takes the API down while they restart.",
-			s.Name(option), change, s.Name("force")))
+		all = append(all,
+			fmt.Sprintf("%s would change %s on a live cluster, and during a rollout old and new pods would hold side "+
+				"by side. "+
+				"Keep the old setting, or run once on all control planes together with %s=true, "+
+				"which takes the API down while they restart.",
+				s.Name(option), change, s.Name("force")))
 	case len(next.Addresses) == 0:
 		all = append(all, c.endpointBlocker(ctx, "With "+s.Name("controlplane_enabled")+" off the VIP would go")...)
 	}
@@ -37,16 +45,21 @@ func (c *call) blockers(ctx context.Context) []string {
 	}
 	if kubeconfig := c.spec.Pod.Kubeconfig(); !c.spec.Identity.Planned {
 		if proof, denial := c.API.Prove(ctx, kubeconfig, c.spec.Identity.Rights); proof == credentials.Denied {
-			all = append(all, fmt.Sprintf("kube-vip could not work with %s, as %v. Grant it that right first.", kubeconfig, denial))
+			all = append(all, fmt.Sprintf("kube-vip could not work with %s, as %v. Grant it that right first.",
+				kubeconfig, denial))
 		}
 	}
-	switch local := c.API.Local(ctx); {
+	local := c.API.Local(ctx)
+	switch {
 	case local.Client == nil, local.Registered && local.Node == s.Node:
 	case !local.Registered && c.Dest.Found.IsKubeVIP():
-		all = append(all, fmt.Sprintf("No Node is named %s, so the change could not be verified. Set %s to the Node's name. "+
-			"If the node has not finished joining, run on it alone with %s=0.", s.Node, s.Name("node_name"), s.Name("rollout_timeout")))
+		all = append(all,
+			fmt.Sprintf("No Node is named %s, so the change could not be verified. Set %s to the Node's name. "+
+				"If the node has not finished joining, run on it alone with %s=0.",
+				s.Node, s.Name("node_name"), s.Name("rollout_timeout")))
 	case local.Registered && s.Given("node_name") && !strings.EqualFold(old.Identity, next.Identity):
-		all = append(all, fmt.Sprintf("No Node is named %s; this one is %s. Set %s to that.", s.Node, local.Node, s.Name("node_name")))
+		all = append(all, fmt.Sprintf("No Node is named %s; this one is %s. Set %s to that.",
+			s.Node, local.Node, s.Name("node_name")))
 	}
 	return all
 }
@@ -68,13 +81,15 @@ func (c *call) checkOtherControlPlanes(ctx context.Context) error {
 			}
 		}
 	} else if c.Relay.Claims != nil && len(claims) == 0 {
-		c.warn("The VIP is in use, and no other control plane could be asked for its settings. Make sure that this node has the same.")
+		c.warn("The VIP is in use, and no other control plane could be asked for its settings. " +
+			"Make sure that this node has the same.")
 	}
 	for _, name := range slices.Sorted(maps.Keys(claims)) {
 		if option, change := claims[name].Conflict(c.spec.Pod.Claim()); option != "" {
 			return settings.Refusal{fmt.Sprintf("%s differs from what kube-vip on %s runs: it would change %s, "+
 				"and the two would hold side by side. Give this node the cluster's setting, "+
-				"or run on all control planes together with %s=true.", c.Settings.Name(option), name, change, c.Settings.Name("force"))}
+				"or run on all control planes together with %s=true.",
+				c.Settings.Name(option), name, change, c.Settings.Name("force"))}
 		}
 	}
 	return nil
@@ -103,7 +118,8 @@ func (c *call) endpointBlocker(ctx context.Context, harm string) []string {
 	if len(users) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s: the cluster's endpoint is still the VIP %s, according to %s. Move the endpoint first, or set %s=true.",
+	return []string{fmt.Sprintf("%s: the cluster's endpoint is still the VIP %s, according to %s. "+
+		"Move the endpoint first, or set %s=true.",
 		harm, strings.Join(vips, ","), strings.Join(users, " and "), s.Name("force"))}
 }
 
@@ -114,5 +130,7 @@ func pointsAt(ctx context.Context, host string, vips []string) bool {
 	for _, vip := range vips {
 		vips = slices.Concat(vips, network.Resolve(ctx, vip))
 	}
-	return slices.ContainsFunc(network.Resolve(ctx, host), func(address string) bool { return settings.IsVIP(address, vips) })
+	return slices.ContainsFunc(network.Resolve(ctx, host), func(address string) bool {
+		return settings.IsVIP(address, vips)
+	})
 }

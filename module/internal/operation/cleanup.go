@@ -9,10 +9,14 @@ import (
 
 func (c *call) removeStrayDirectories() error {
 	for _, name := range c.Node.StrayDirectories(node.EmptyDirectory) {
-		if err := c.Changes.Do("Removed the empty directory "+name+".", func() error { return c.Node.RemoveEmptyDirectory(name) }); err != nil {
+		err := c.Changes.Do("Removed the empty directory "+name+".", func() error {
+			return c.Node.RemoveEmptyDirectory(name)
+		})
+		if err != nil {
 			return err
 		}
-		c.warn("An earlier mount left the empty directory %s, which breaks kubeadm init and upgrade, so it is removed.", name)
+		c.warn("An earlier mount left the empty directory %s, which breaks kubeadm init and upgrade, so it is removed.",
+			name)
 	}
 	return nil
 }
@@ -27,7 +31,10 @@ func (c *call) cleanUp(ctx context.Context) error {
 		return err
 	}
 	if dest.File.Kind == node.Regular && dest.File.Mode != s.FileMode {
-		if err := c.Changes.Do("Corrected the mode of "+dest.Path+".", func() error { return c.Node.Chmod(dest.Path, s.FileMode) }); err != nil {
+		err := c.Changes.Do("Corrected the mode of "+dest.Path+".", func() error {
+			return c.Node.Chmod(dest.Path, s.FileMode)
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -57,7 +64,8 @@ func (c *call) revoke(ctx context.Context) {
 		c.API.Refresh()
 	}
 	local, running := c.API.Local(ctx), c.Dest.Manifest()
-	runsIt := local.Pod.Runs() && local.Pod.IsOf(fact.Files{Manifest: running.Summary, ModTime: running.ModTime}, fact.Difference{})
+	runsIt := local.Pod.Runs() &&
+		local.Pod.IsOf(fact.Files{Manifest: running.Summary, ModTime: running.ModTime}, fact.Difference{})
 	if local.Client != nil && (runsIt || !local.Registered) {
 		if err := c.spec.Identity.Revoke(ctx, c.spec.Pod.Kubeconfig()); err != nil {
 			c.warn("Rights that are no longer needed remain: %v.", err)

@@ -11,7 +11,10 @@ import (
 // importRunning needs no settings. Those that there are tell one kube-vip from another.
 func (c *call) importRunning(context.Context) error {
 	if c.Dest.Found.Pod == nil {
-		return settings.Refusal{fmt.Sprintf("Neither %q nor a file beside it runs this kube-vip. Correct the address, or the manifests' directory.", c.Dest.Path)}
+		return settings.Refusal{
+			fmt.Sprintf("Neither %q nor a file beside it runs this kube-vip. "+
+				"Correct the address, or the manifests' directory.", c.Dest.Path),
+		}
 	}
 	imported, err := takeover.Import(c.Dest.Found)
 	if err != nil {

@@ -25,26 +25,33 @@ func (c *call) checkAddressesAreFree(ctx context.Context) error {
 	// A trial under a root sends nothing to the link.
 	for _, address := range c.network.InUse(ctx, claim, s.NodeRoot == "") {
 		inUse := fmt.Sprintf("%s (%s) is in use: ", s.Name("address"), address.IP)
-		// kube-vip may leave the address behind when its manifest is deleted. The settings' own check knows a node's address.
+		// kube-vip may leave the address behind when its manifest is deleted.
+		// The settings' own check knows a node's address.
 		if address.AssignedByKubeVIP() && !c.hasStored(address.IP) && !s.IsANodes(address.IP) && !network.Runs(claim) {
-			faults = append(faults, inUse+"this node has it on "+address.AssignedInterface+", and runs no kube-vip for it. "+
-				"Choose a free address, or stop the program that has put it there, such as keepalived, and take it off.")
+			faults = append(faults, inUse+"this node has it on "+address.AssignedInterface+
+				", and runs no kube-vip for it. "+
+				"Choose a free address, or stop the program that has put it there, such as keepalived, "+
+				"and take it off.")
 		}
 		if !address.Responders.IsPresent() {
 			continue
 		}
-		machine := fmt.Sprintf("the machine %s answers for it on %s", strings.Join(address.Responders.Value(), " and "), address.Link)
-		switch ours := c.clusterClaims(ctx, address, claim); {
+		machine := fmt.Sprintf("the machine %s answers for it on %s",
+			strings.Join(address.Responders.Value(), " and "), address.Link)
+		ours := c.clusterClaims(ctx, address, claim)
+		switch {
 		case ours.IsPresent():
 		case ours.IsAbsent():
-			faults = append(faults, inUse+machine+", and "+ours.Why()+". Choose a free address, or take this one off that machine.")
+			faults = append(faults, inUse+machine+", and "+ours.Why()+
+				". Choose a free address, or take this one off that machine.")
 		case c.IsFresh():
 			// To a node that joins, an answer is what is expected.
 		case c.Name == prepareStep && c.Relay.Claims == nil && len(s.OtherControlPlanes()) > 0:
 			c.out.Relay.Next = NextClaims
 			return nil
 		default:
-			faults = append(faults, inUse+machine+", and whether that is kube-vip is unknown, as "+ours.Why()+". Correct that, or choose a free address.")
+			faults = append(faults, inUse+machine+", and whether that is kube-vip is unknown, as "+ours.Why()+
+				". Correct that, or choose a free address.")
 		}
 	}
 	if s.Force {
@@ -72,7 +79,9 @@ func (c *call) clusterClaims(ctx context.Context, address fact.Address, claim ma
 	switch {
 	case !listed.IsPresent():
 		return fact.Maybe("no API server can be asked: " + listed.Why())
-	case slices.ContainsFunc(listed.Value(), func(node fact.ControlPlane) bool { return node.Pod.Value().Claim.Has(address.IP) }):
+	case slices.ContainsFunc(listed.Value(), func(node fact.ControlPlane) bool {
+		return node.Pod.Value().Claim.Has(address.IP)
+	}):
 		return fact.Yes()
 	// A kube-vip that has just started takes its lease before the kubelet reports it.
 	case !c.Dest.Found.IsKubeVIP() && claim.Lease != "" && c.isRenewed(ctx, claim):

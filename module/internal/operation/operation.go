@@ -97,7 +97,8 @@ func (c *call) run(ctx context.Context) (err error) {
 		}
 	}
 	source := c.Source
-	source.Check, source.RenderOnly, source.ShowsDrift = c.Check || operation.ReadOnly, c.Name == "render", c.Name == "status"
+	source.Check, source.RenderOnly, source.ShowsDrift = c.Check ||
+		operation.ReadOnly, c.Name == "render", c.Name == "status"
 	c.Host, err = desired.Open(ctx, source)
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -133,8 +134,9 @@ func (c *call) reconciler() *reconcile.Reconciler {
 	return &reconcile.Reconciler{
 		Host: s.InventoryHostname, Files: c.Dest, API: c.API, Network: &c.network, Config: c, Progress: c.Progress,
 		Policy: run.Policy{
-			Timeout: time.Duration(s.RolloutTimeout) * time.Second, Stable: time.Duration(s.RolloutStableSeconds) * time.Second,
-			Check: c.Changes.Check,
+			Timeout: time.Duration(s.RolloutTimeout) * time.Second,
+			Stable:  time.Duration(s.RolloutStableSeconds) * time.Second,
+			Check:   c.Changes.Check,
 		},
 	}
 }

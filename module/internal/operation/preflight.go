@@ -27,12 +27,15 @@ func (c *call) preflight(ctx context.Context) (reconcile.Change, error) {
 			return change, nil
 		}
 	}
-	switch s := c.Settings; {
+	s := c.Settings
+	switch {
 	case !change.Differs || change.AtOnce:
 	case s.RolloutTimeout == 0:
-		c.warn("With %s=0 the safeguards are off: every changed kube-vip restarts at once, the VIP may go down, and nothing is verified.", s.Name("rollout_timeout"))
+		c.warn("With %s=0 the safeguards are off: every changed kube-vip restarts at once, the VIP may go down, "+
+			"and nothing is verified.", s.Name("rollout_timeout"))
 	case s.Force:
-		c.warn("With %s the safeguards are off: every changed kube-vip restarts at once, the VIP goes down, and nothing is rolled back.", s.Name("force"))
+		c.warn("With %s the safeguards are off: every changed kube-vip restarts at once, the VIP goes down, "+
+			"and nothing is rolled back.", s.Name("force"))
 	}
 	return change, nil
 }
@@ -60,7 +63,9 @@ func (c *call) askTheRole(ctx context.Context) error {
 // isInUse tells a VIP that has a cluster behind it. On its link that shows at once, where a dial would time out.
 func (c *call) isInUse(ctx context.Context, claim manifest.Claim) bool {
 	addresses := c.network.Addresses(ctx, claim.Addresses, claim, fact.Probe{Dial: !claim.Mode.OnLink()})
-	return slices.ContainsFunc(addresses, func(a fact.Address) bool { return a.Responders.IsPresent() || a.Dial.IsPresent() })
+	return slices.ContainsFunc(addresses, func(a fact.Address) bool {
+		return a.Responders.IsPresent() || a.Dial.IsPresent()
+	})
 }
 
 // checkEnvironment refuses what cannot work, unless the cluster that this node joins runs with it.
@@ -96,5 +101,6 @@ func (c *call) hasRunBefore(ctx context.Context) bool {
 // hasStored reports whether one of the VIPs is among the settings last applied.
 func (c *call) hasStored(vips ...string) bool {
 	record, _ := c.Record()
-	return record != nil && slices.ContainsFunc(settings.Parse(settings.Input{Values: record.Options}).Addresses(), manifest.Claim{Addresses: vips}.Has)
+	return record != nil && slices.ContainsFunc(settings.Parse(settings.Input{Values: record.Options}).Addresses(),
+		manifest.Claim{Addresses: vips}.Has)
 }

@@ -25,7 +25,8 @@ func (c *call) remove(ctx context.Context) error {
 		return refusal
 	}
 	if why := found.Claim().Opaque; why != "" && !force && c.KubeadmRan && c.IsForeign() {
-		return settings.Refusal{fmt.Sprintf("What the kube-vip in %q holds cannot be seen, as %s. If the API does not depend on it, set %s=true.",
+		return settings.Refusal{fmt.Sprintf(
+			"What the kube-vip in %q holds cannot be seen, as %s. If the API does not depend on it, set %s=true.",
 			c.Dest.Path, why, c.Settings.Name("force"))}
 	} else if !force {
 		if blockers := c.endpointBlocker(ctx, "Removing kube-vip would take the API away"); blockers != nil {
@@ -38,7 +39,10 @@ func (c *call) remove(ctx context.Context) error {
 	claim := found.Claim()
 	if c.Dest.File.Kind == node.Regular {
 		c.diff(found, manifest.Manifest{})
-		if err := c.Changes.Do("Removed "+c.Dest.Path+".", func() error { return c.Dest.Write(ctx, reconcile.Manifest{}) }); err != nil {
+		err := c.Changes.Do("Removed "+c.Dest.Path+".", func() error {
+			return c.Dest.Write(ctx, reconcile.Manifest{})
+		})
+		if err != nil {
 			return err
 		}
 	} else if c.Node.KindOf(node.RecordFile) != node.Missing {
@@ -62,7 +66,8 @@ func (c *call) remove(ctx context.Context) error {
 		}
 	}
 	if c.KubeadmRan && !c.Changes.Check && c.API.Local(ctx).Registered {
-		_ = c.API.SetFailure(ctx, c.API.Local(ctx).Node, fact.HandoverFailure{}) // It means nothing without kube-vip, whose VIP may be gone by now.
+		_ = c.API.SetFailure(ctx, c.API.Local(ctx).Node,
+			fact.HandoverFailure{}) // It means nothing without kube-vip, whose VIP may be gone by now.
 	}
 	if c.Node.KindOf(node.RecordFile) != node.Missing {
 		return c.Changes.Do("Removed "+node.StateDirectory+".", c.Node.RemoveState)
@@ -77,7 +82,8 @@ func (c *call) remove(ctx context.Context) error {
 // forget runs on a node that stays, since one that leaves may be dead.
 func (c *call) forget(ctx context.Context) error {
 	if err := c.Identity().Forget(ctx, c.Relay.Leaving); err != nil && c.KubeadmRan {
-		c.warn("Any RBAC of %s remains, since %v. The next run of the role deletes it.", strings.Join(c.Relay.Leaving, " and "), err)
+		c.warn("Any RBAC of %s remains, since %v. The next run of the role deletes it.",
+			strings.Join(c.Relay.Leaving, " and "), err)
 	}
 	return nil
 }
@@ -95,12 +101,14 @@ func (c *call) storedClaim(ctx context.Context) manifest.Claim {
 // The kubelet may take 20 s to miss a manifest, and kills a kube-vip that does not end within 30 s more.
 const podEndTimeout = time.Minute
 
-// dropAddresses waits for kube-vip to end, while it still has the right to release its leases, and takes off what it has left.
+// dropAddresses waits for kube-vip to end, while it still has the right to release its leases, and takes off what it
+// has left.
 func (c *call) dropAddresses(ctx context.Context, claim manifest.Claim) error {
 	var services []fact.Service
 	if claim.Services && c.KubeadmRan {
 		listed := c.API.Services(ctx, claim)
-		if services = listed.Value(); listed.IsUnknown() {
+		services = listed.Value()
+		if listed.IsUnknown() {
 			c.warn("Addresses of Services may remain on the node, as %s.", listed.Why())
 		}
 	}
@@ -109,7 +117,8 @@ func (c *call) dropAddresses(ctx context.Context, claim manifest.Claim) error {
 		ips = append(ips, service.IPs...)
 	}
 	held := func() []fact.Address {
-		all := slices.Concat(c.network.Addresses(ctx, claim.Addresses, claim, fact.Probe{}), c.network.ServiceAddresses(ctx, services, claim, false))
+		all := slices.Concat(c.network.Addresses(ctx, claim.Addresses, claim, fact.Probe{}),
+			c.network.ServiceAddresses(ctx, services, claim, false))
 		all = slices.Concat(fact.Where(all, fact.Address.Local), network.Routed(ips, claim.Table))
 		return fact.Where(all, func(a fact.Address) bool { return !c.Settings.IsANodes(a.IP) })
 	}
@@ -118,7 +127,8 @@ func (c *call) dropAddresses(ctx context.Context, claim manifest.Claim) error {
 	}
 	hasLetGo := func() bool { return c.Changes.Check || !network.Runs(claim) || held() == nil }
 	if !clock.Poll(ctx, 250*time.Millisecond, podEndTimeout, hasLetGo) {
-		return errors.New("the manifest is gone, but kube-vip still runs and has the VIP; start the kubelet or end kube-vip, and run again")
+		return errors.New("the manifest is gone, but kube-vip still runs and has the VIP; " +
+			"start the kubelet or end kube-vip, and run again")
 	}
 	if left := held(); left != nil {
 		return c.Changes.Do("Took the VIP off the node.", func() error { return c.network.ReleaseVIP(left) })

@@ -40,7 +40,9 @@ func (c *call) emptyPart(refused bool) *run.State {
 
 // Stage implements reconcile.Config, as do the next two.
 func (c *call) Stage() (string, error) {
-	return c.Node.StoreStage(node.Stage{Input: c.Settings.Frozen(), Before: c.Dest.Found.Text, SecondPass: c.secondPass})
+	return c.Node.StoreStage(node.Stage{
+		Input: c.Settings.Frozen(), Before: c.Dest.Found.Text, SecondPass: c.secondPass,
+	})
 }
 
 func (c *call) Stages() []string { return c.Node.Stages() }
@@ -64,7 +66,8 @@ func (c *call) loadForTurn() error {
 }
 
 func (c *call) loadForFinish() error {
-	switch part := c.Relay.State; {
+	part := c.Relay.State
+	switch {
 	case part == nil || len(part.Nodes) != 1:
 		return settings.Refusal{"This host has not prepared a rollout. Leave its finish to the role."}
 	case c.Check:

@@ -30,10 +30,12 @@ func (c *call) status(ctx context.Context) error {
 	if c.IsForeign() {
 		evidence.Foreign = c.Dest.Source
 	}
-	if evidence.Refusal = err; err == nil {
+	evidence.Refusal = err
+	if err == nil {
 		evidence.Drift = spec.Differs || spec.Identity.Drifts(ctx)
 		evidence.Renewed = spec.Reloads
-		evidence.Unwired = c.Node.KindOf(node.RecordFile) != node.Missing && c.Dest.Found.MountsUntyped() && !spec.Pod.MountsUntyped()
+		evidence.Unwired = c.Node.KindOf(node.RecordFile) != node.Missing && c.Dest.Found.MountsUntyped() &&
+			!spec.Pod.MountsUntyped()
 		evidence.KubeconfigDrift = spec.Kubeconfig != c.Dest.Found.Kubeconfig()
 	}
 	evidence.View, evidence.Neighbour = c.reconciler().Examine(ctx, c.Metrics)

@@ -48,7 +48,8 @@ func beginRollout(opening Opening) run.State {
 		if inBatch {
 			nodes[node.Host], state.ServedVIPs = node, run.Add(state.ServedVIPs, part.ServedVIPs...)
 		}
-		// The part of a host outside the batch is from earlier. It counts only if it says why the host has left the play.
+		// The part of a host outside the batch is from earlier.
+		// It counts only if it says why the host has left the play.
 		if node.Refused && (inBatch || !slices.Contains(opening.Hosts, node.Host)) {
 			refused = append(refused, node.Host)
 		}
@@ -70,7 +71,8 @@ func beginMaintenance(opening Opening) run.State {
 	state := run.State{Operation: opening.Operation}
 	request, unreached := &state.Maintenance, slices.Sorted(maps.Keys(opening.Unreached))
 	for _, part := range opening.Parts {
-		state.Nodes, state.ServedVIPs = append(state.Nodes, part.Nodes...), run.Add(state.ServedVIPs, part.ServedVIPs...)
+		state.Nodes, state.ServedVIPs = append(state.Nodes, part.Nodes...), run.Add(state.ServedVIPs,
+			part.ServedVIPs...)
 		request.BestEffort = state.Operation != run.Drill && (request.BestEffort || part.Maintenance.BestEffort)
 	}
 	switch state.Operation {
@@ -80,16 +82,19 @@ func beginMaintenance(opening Opening) run.State {
 			request.From = append(request.From, node.Host)
 		}
 		for _, host := range unreached {
-			request.From, request.Unsurveyed[host] = append(request.From, host), strings.TrimSuffix(opening.Unreached[host], ".")
+			request.From, request.Unsurveyed[host] = append(request.From,
+				host), strings.TrimSuffix(opening.Unreached[host], ".")
 		}
 	case run.Drill:
 		for _, host := range unreached {
 			cause := report.NotExamined.With(opening.Unreached[host])
-			request.Attempts = append(request.Attempts, run.Attempt{Node: host, Cause: cause, Remedy: report.CorrectOrLimit})
+			request.Attempts = append(request.Attempts,
+				run.Attempt{Node: host, Cause: cause, Remedy: report.CorrectOrLimit})
 		}
 	default:
 		for _, part := range opening.Parts {
-			request.From, request.To = run.Add(request.From, part.Maintenance.From...), cmp.Or(request.To, part.Maintenance.To)
+			request.From, request.To = run.Add(request.From, part.Maintenance.From...), cmp.Or(request.To,
+				part.Maintenance.To)
 			if to := part.Maintenance.To; to != "" && to != request.To && !state.HasFailed() {
 				state.Fail(run.Aborted, report.TwoSuccessors.With(request.To, to))
 			}
@@ -115,7 +120,8 @@ func NewTurn(state run.State, host string, lost map[string]string, policy run.Po
 	return Planner{State: state, Policy: policy}
 }
 
-// Route lists whom to call for the next turn: that host, the same again, and then anyone who can be told that it is lost.
+// Route lists whom to call for the next turn: that host, the same again, and then anyone who can be told that it is
+// lost.
 func Route(state run.State, next string) []string {
 	route := []string{next, next}
 	for _, node := range state.Nodes {

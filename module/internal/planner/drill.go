@@ -11,7 +11,8 @@ import (
 )
 
 func (p *Planner) requireHolderInRun() run.Decision {
-	switch holder := p.view.Holder; {
+	holder := p.view.Holder
+	switch {
 	case holder.IsUnknown():
 		return p.await(holder.Why())
 	case holder.IsAbsent():
@@ -26,7 +27,8 @@ func (p *Planner) requireHolderInRun() run.Decision {
 // untried lists the nodes that have yet to be given the VIP.
 func (p *Planner) untried() (nodes []*run.Node) {
 	for index := range p.Nodes {
-		if node := &p.Nodes[index]; node.Host != p.Maintenance.FirstHolder && !p.leads(node) && p.LastAttempt(node.Name()) == nil {
+		node := &p.Nodes[index]
+		if node.Host != p.Maintenance.FirstHolder && !p.leads(node) && p.LastAttempt(node.Name()) == nil {
 			nodes = append(nodes, node)
 		}
 	}
@@ -101,7 +103,9 @@ func (p *Planner) failedDrill() (hosts []string) {
 		}
 	}
 	for _, attempt := range p.Maintenance.Attempts {
-		if attempt.Failed() && !slices.ContainsFunc(p.Nodes, func(n run.Node) bool { return n.Name() == attempt.Node }) {
+		if attempt.Failed() && !slices.ContainsFunc(p.Nodes, func(n run.Node) bool {
+			return n.Name() == attempt.Node
+		}) {
 			hosts = append(hosts, attempt.Node)
 		}
 	}

@@ -36,7 +36,9 @@ func (p *Planner) startHandover(successor fact.ControlPlane, verifying string) r
 // fallbacks are the nodes that could take a routed VIP in the successor's place.
 func (p *Planner) fallbacks(request handover.Request) []fact.ControlPlane {
 	claim := p.view.Claim()
-	movesVIP := slices.ContainsFunc(request.Transfers, func(transfer run.Transfer) bool { return transfer.Lease == claim.Lease })
+	movesVIP := slices.ContainsFunc(request.Transfers, func(transfer run.Transfer) bool {
+		return transfer.Lease == claim.Lease
+	})
 	if claim.Mode.OnLink() || !movesVIP {
 		return nil
 	}
@@ -87,11 +89,12 @@ func (p *Planner) endHandover(decision run.Decision, result handover.Result) run
 
 // successorFailed annotates the Node, unless the fault may be that of a new Pod, which is rolled back.
 func (p *Planner) successorFailed(attempt run.Attempt, verifies bool) []run.Action {
-	switch failure := report.FailedAttempt(attempt, p.view.Holder); {
+	message := report.FailedAttempt(attempt, p.view.Holder)
+	switch {
 	case verifies:
-		p.Fail(run.Aborted, report.DidNotServe.With(attempt.Node, failure))
+		p.Fail(run.Aborted, report.DidNotServe.With(attempt.Node, message))
 	case p.Maintenance.To != "" && !p.HasFailed():
-		p.Fail(run.Blocked, report.CouldNotTakeVIP.With(attempt.Node, failure))
+		p.Fail(run.Blocked, report.CouldNotTakeVIP.With(attempt.Node, message))
 	default:
 		p.failedSuccessors = maps.Collect(maps.All(p.failedSuccessors))
 		p.failedSuccessors[attempt.Node] = report.FailedBefore.With(attempt.Cause, attempt.Outage.Seconds())

@@ -45,7 +45,8 @@ func (p Planner) Next(view *fact.View, failed *run.ActionError) (run.Event, Plan
 	p.view, p.self = view, p.Node(view.Host)
 	p.noteView()
 	event, wasSurveyed := run.Event{At: view.Now, Activity: p.activity()}, p.self.VIP != ""
-	if event.Decision = p.handleActionError(failed); event.Decision.Proceeds() {
+	event.Decision = p.handleActionError(failed)
+	if event.Decision.Proceeds() {
 		event.Decision = p.keepLock(p.decide())
 	}
 	if event.Decision.Kind == run.Progress {

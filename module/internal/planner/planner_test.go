@@ -26,10 +26,16 @@ func holder() (*fact.View, Planner) {
 	state := Part(run.Rollout, run.Request{Host: "cp1", Stage: "stage"})
 	state.ID = "ours"
 	return &fact.View{
-		Host: "cp1", Files: fact.Files{Manifest: running}, Desired: manifest.Summary{Claim: claim, PodHash: "new"}, Differs: true,
+		Host: "cp1", Files: fact.Files{Manifest: running}, Desired: manifest.Summary{Claim: claim, PodHash: "new"},
+		Differs: true,
 		Cluster: fact.Cluster{Node: fact.Present("cp1"), API: fact.Yes(), ControlPlanes: fact.Present(nodes)},
 		Holder:  fact.Present("cp1"), Lock: fact.Present(fact.Lock{Run: "ours"}),
-		Addresses: []fact.Address{{Name: "192.0.2.100", IP: "192.0.2.100", Lease: "lock", AssignedInterface: "eth0", Responders: fact.Absent[[]string](""), Dial: fact.Yes()}},
+		Addresses: []fact.Address{
+			{
+				Name: "192.0.2.100", IP: "192.0.2.100", Lease: "lock", AssignedInterface: "eth0",
+				Responders: fact.Absent[[]string](""), Dial: fact.Yes(),
+			},
+		},
 	}, Planner{State: state}
 }
 
@@ -39,7 +45,8 @@ func follower() (*fact.View, Planner) {
 	return view, p
 }
 
-// decideUntil shows the planner one view until the condition holds or the turn ends. It gives all the decisions' actions.
+// decideUntil shows the planner one view until the condition holds or the turn ends.
+// It gives all the decisions' actions.
 func decideUntil(view *fact.View, p *Planner, done func() bool) (decisions [][]run.Verb) {
 	for count := 0; count < 20 && !p.Ended && !done(); count++ {
 		var event run.Event
@@ -69,9 +76,13 @@ func TestRefusals(t *testing.T) {
 	for want, change := range map[string]func(*fact.View, *Planner){
 		"The run was refused on cp2": func(_ *fact.View, p *Planner) {
 			parts := []run.State{p.State, Part(run.Rollout, run.Request{Host: "cp2", Refused: true})}
-			p.State = Begin(Opening{Operation: run.Rollout, Hosts: []string{"cp1"}, Batch: []string{"cp1"}, Parts: parts})
+			p.State = Begin(Opening{
+				Operation: run.Rollout, Hosts: []string{"cp1"}, Batch: []string{"cp1"}, Parts: parts,
+			})
 		},
-		"the lease would change": func(view *fact.View, _ *Planner) { view.Blockers = []string{"the lease would change"} },
+		"the lease would change": func(view *fact.View, _ *Planner) {
+			view.Blockers = []string{"the lease would change"}
+		},
 		"Another run holds the lock: theirs": func(view *fact.View, p *Planner) {
 			view.Lock = fact.Present(fact.Lock{Run: "other", Owner: "theirs", Version: "1"})
 			p.LockWait.Pauses = int(run.LockTimeout / run.LockPause)
@@ -89,7 +100,9 @@ func TestRefusals(t *testing.T) {
 	} {
 		view, p := holder()
 		change(view, &p)
-		verbs := slices.DeleteFunc(decideAll(view, &p), func(v run.Verb) bool { return v == run.RenewLock || v == run.ReleaseLock })
+		verbs := slices.DeleteFunc(decideAll(view, &p), func(v run.Verb) bool {
+			return v == run.RenewLock || v == run.ReleaseLock
+		})
 		if len(verbs) > 0 || !p.Ended || !strings.Contains(report.Failures(p.State), want) {
 			t.Errorf("want a run that ends with %q, have %v and %s", want, verbs, said(p))
 		}
@@ -138,11 +151,13 @@ func TestNoRollbackOverAnotherRunsManifest(t *testing.T) {
 
 func TestOneNodeThatIsCutOffForetellsNoOutage(t *testing.T) {
 	for status, want := range map[run.VIPStatus]string{
-		run.VIPUnreachable: "kube-vip would restart on cp1.", run.VIPDown: "The VIP is down, so cp1 would be written at once.",
+		run.VIPUnreachable: "kube-vip would restart on cp1.",
+		run.VIPDown:        "The VIP is down, so cp1 would be written at once.",
 	} {
 		view, p := follower()
 		p.Policy.Check, p.Nodes[0].VIP, view.Lock = true, status, fact.Absent[fact.Lock]("")
-		p.Nodes = append(p.Nodes, run.Node{Request: run.Request{Host: "cp2"}, Status: run.Unchanged, Unreachable: "no ssh"})
+		p.Nodes = append(p.Nodes,
+			run.Node{Request: run.Request{Host: "cp2"}, Status: run.Unchanged, Unreachable: "no ssh"})
 		if verbs := decideAll(view, &p); len(verbs) > 0 || p.Summary.Lines[0] != want {
 			t.Errorf("%s: it does %v, and says %s", status, verbs, said(p))
 		}
@@ -151,7 +166,9 @@ func TestOneNodeThatIsCutOffForetellsNoOutage(t *testing.T) {
 
 func TestOneHostCannotForceTheOthers(t *testing.T) {
 	for _, other := range []run.Request{{Stage: "stage"}, {Stage: "stage", Force: true}, {}} {
-		p := Planner{State: run.State{Nodes: []run.Node{{Request: run.Request{Stage: "stage", Force: true}}, {Request: other}}}}
+		p := Planner{
+			State: run.State{Nodes: []run.Node{{Request: run.Request{Stage: "stage", Force: true}}, {Request: other}}},
+		}
 		if p.isForced() != (other.Force || other.Stage == "") {
 			t.Errorf("beside %+v it is forced: %t", other, p.isForced())
 		}
@@ -165,17 +182,21 @@ func TestAdvertisementsToKeep(t *testing.T) {
 		old, next manifest.Claim
 		had, want []string
 	}{
-		"a peer that was down":  {bgp("a", "b"), bgp("a", "b"), []string{"a"}, []string{"a"}},
-		"all were down":         {bgp("a"), bgp("a"), nil, nil},
-		"a peer is dropped":     {bgp("a", "b"), bgp("b"), []string{"a", "b"}, []string{"b"}},
-		"a mistyped address":    {bgp("a"), bgp("aa"), []string{"a"}, one},
-		"a peer with no name":   {bgp(), bgp(), []string{"fe80::1"}, []string{"fe80::1"}},
-		"to ARP":                {bgp("a"), manifest.Claim{Mode: kubevip.ARP}, []string{"a"}, nil},
-		"from ARP":              {manifest.Claim{Mode: kubevip.ARP}, bgp("a"), nil, one},
-		"another routing table": {manifest.Claim{Mode: kubevip.Table, Table: 1, Addresses: one}, manifest.Claim{Mode: kubevip.Table, Table: 2, Addresses: one}, []string{"table 1"}, one},
+		"a peer that was down": {bgp("a", "b"), bgp("a", "b"), []string{"a"}, []string{"a"}},
+		"all were down":        {bgp("a"), bgp("a"), nil, nil},
+		"a peer is dropped":    {bgp("a", "b"), bgp("b"), []string{"a", "b"}, []string{"b"}},
+		"a mistyped address":   {bgp("a"), bgp("aa"), []string{"a"}, one},
+		"a peer with no name":  {bgp(), bgp(), []string{"fe80::1"}, []string{"fe80::1"}},
+		"to ARP":               {bgp("a"), manifest.Claim{Mode: kubevip.ARP}, []string{"a"}, nil},
+		"from ARP":             {manifest.Claim{Mode: kubevip.ARP}, bgp("a"), nil, one},
+		"another routing table": {
+			manifest.Claim{Mode: kubevip.Table, Table: 1, Addresses: one},
+			manifest.Claim{Mode: kubevip.Table, Table: 2, Addresses: one}, []string{"table 1"}, one,
+		},
 	} {
 		view, _ := holder()
-		if view.Manifest.Claim, view.Desired.Claim = test.old, test.next; test.old.Advertises() && test.had == nil {
+		view.Manifest.Claim, view.Desired.Claim = test.old, test.next
+		if test.old.Advertises() && test.had == nil {
 			view.Advertisements = fact.Absent[[]string]("")
 		}
 		if got := advertisementsToKeep(view, test.had); !slices.Equal(got, test.want) {

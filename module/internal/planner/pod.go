@@ -44,7 +44,8 @@ func (p *Planner) continuePodWait() run.Decision {
 func (p *Planner) podRuns() run.Decision {
 	view, self := p.view, p.self
 	if view.Advertisements.IsAbsent() {
-		self.Warn(report.StillNotAdvertising.With(self.Host, view.Advertisements.Why(), health.AdvertisementRemedy(view.Claim())))
+		self.Warn(report.StillNotAdvertising.With(self.Host, view.Advertisements.Why(),
+			health.AdvertisementRemedy(view.Claim())))
 	}
 	if p.Strategy == run.AllAtOnce {
 		self.Status = run.Verified
@@ -56,7 +57,8 @@ func (p *Planner) podRuns() run.Decision {
 
 func (p *Planner) podUnobserved(cause string) run.Decision {
 	p.self.Status = run.Unobserved
-	if message := report.PodUnobserved.With(p.self.Host, cause); p.Strategy == run.OneByOne || len(p.view.Others()) > 0 {
+	message := report.PodUnobserved.With(p.self.Host, cause)
+	if p.Strategy == run.OneByOne || len(p.view.Others()) > 0 {
 		p.self.Warn(message)
 	} else {
 		p.self.Note(message)
@@ -75,7 +77,6 @@ func (p *Planner) podFailed(result podwait.Result) run.Decision {
 		if self.Change.CanRollBack {
 			kind = run.Blocked
 		}
-	default:
 	}
 	if self.Change.CanRollBack {
 		return p.fail(kind, report.PodFailed.With(self.Host, result.Cause))

@@ -54,7 +54,8 @@ func (p *Planner) requireAdvertisement() run.Decision {
 	if silent == nil {
 		return proceed
 	}
-	return p.fail(run.Aborted, report.VIPStillDown.With(silent.Host, silent.NotAdvertising, health.AdvertisementRemedy(claim)))
+	return p.fail(run.Aborted,
+		report.VIPStillDown.With(silent.Host, silent.NotAdvertising, health.AdvertisementRemedy(claim)))
 }
 
 // waitForForcedVIP has one node see the VIP answer, by preference one that does not hold it.
@@ -73,12 +74,14 @@ func (p *Planner) waitForForcedVIP() run.Decision {
 
 func (p *Planner) waitForVIP() run.Decision {
 	for _, address := range fact.Where(p.view.Addresses, p.view.Manages) {
-		switch serves := address.Serves(); {
+		serves := address.Serves()
+		switch {
 		case serves.IsPresent(), serves.IsUnknown() && address.Dial.IsPresent():
 		case p.waited() <= p.Policy.Timeout:
 			return run.WaitFor(report.APIDoesNotAnswer.With(address.IP, serves.Why()))
 		default:
-			return p.fail(run.VIPLost, report.ForcedVIPStaysDown.With(p.Policy.Timeout, p.self.Host, address.IP, serves.Why()))
+			return p.fail(run.VIPLost,
+				report.ForcedVIPStaysDown.With(p.Policy.Timeout, p.self.Host, address.IP, serves.Why()))
 		}
 	}
 	p.VIPIsBack = true

@@ -24,12 +24,14 @@ func (p *Planner) restoreSelf() run.Decision {
 		return run.WaitFor(view.Holder.Why())
 	}
 	self.Status = run.RollingBack
-	return run.Do(append(handover.KeepThroughRestart(view), run.Action{Verb: run.RestoreManifest, Journal: self.Change})...)
+	return run.Do(append(handover.KeepThroughRestart(view),
+		run.Action{Verb: run.RestoreManifest, Journal: self.Change})...)
 }
 
 func (p *Planner) waitForRestoredPods() run.Decision {
 	return p.on(p.First(run.RollingBack), func() run.Decision {
-		switch self := p.self; {
+		self := p.self
+		switch {
 		case self.Change.Backup == "":
 			return p.rolledBack(run.RolledBack, report.RolledBackToNothing.With(self.Host))
 		case (self.Broken && !self.OpenJournal) || self.APIServerDown || self.KubeletDown:

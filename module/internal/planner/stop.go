@@ -32,7 +32,8 @@ func (p *Planner) stopOnInterrupt() run.Decision {
 	return run.DoWhileWaiting()
 }
 
-// handleActionError ends what the action was part of. A write to a Lease may just have lost a race, and is decided anew.
+// handleActionError ends what the action was part of.
+// A write to a Lease may just have lost a race, and is decided anew.
 func (p *Planner) handleActionError(failed *run.ActionError) run.Decision {
 	if failed == nil || ((failed.Verb == run.TakeLock || failed.Verb == run.TransferLease) && !p.overdue()) {
 		return proceed
@@ -53,7 +54,6 @@ func (p *Planner) handleActionError(failed *run.ActionError) run.Decision {
 		if self.Status == run.RollbackPending {
 			self.Status = run.RollbackFailed
 		}
-	default:
 	}
 	return run.Do()
 }

@@ -18,7 +18,8 @@ func (p *Planner) nodeOf(other fact.ControlPlane) *run.Node {
 
 // advertisements adds to the evidence of a node's log what the node itself has told this run.
 func (p *Planner) advertisements(other fact.ControlPlane) fact.Fact[[]string] {
-	switch node := p.nodeOf(other); {
+	node := p.nodeOf(other)
+	switch {
 	case node == nil || !other.Advertisements.IsUnknown():
 	case node.Advertises:
 		return fact.Present([]string{fact.AnyAdvertisement})
@@ -81,7 +82,9 @@ func (p *Planner) score(other fact.ControlPlane) (score int) {
 
 // bestSuccessor says what each candidate lacks if none can lead.
 func (p *Planner) bestSuccessor(candidates []fact.ControlPlane) (best fact.ControlPlane, lacks string) {
-	neverFailed := slices.DeleteFunc(slices.Clone(candidates), func(c fact.ControlPlane) bool { return c.Failure.Cause != "" })
+	neverFailed := slices.DeleteFunc(slices.Clone(candidates), func(c fact.ControlPlane) bool {
+		return c.Failure.Cause != ""
+	})
 	// On a link another try costs nothing, so a node that has failed is the last resort. With a route it costs the API.
 	mayRetry := p.Maintenance.To != "" || (p.view.Claim().Mode.OnLink() && !p.mayBecomeAble(neverFailed))
 	var faults []string

@@ -11,7 +11,8 @@ import (
 
 // resumeChange goes by the node's files where they are ahead of the state, after a run or a connection has died.
 func (p *Planner) resumeChange() run.Decision {
-	switch view, self := p.view, p.self; {
+	view, self := p.view, p.self
+	switch {
 	case self.Status != run.Pending || view.Differs:
 	// In check mode only the host's own call knows the desired Pod, and that has surveyed it.
 	case p.Policy.Check && self.VIP != "":
@@ -77,12 +78,14 @@ func (p *Planner) surveySelf() run.Decision {
 
 // openQuestion is what more looks could tell of this node, or is empty.
 func (p *Planner) openQuestion() string {
-	switch view, node := p.view, p.view.Self(); {
+	view, node := p.view, p.view.Self()
+	switch {
 	case !p.Policy.Check && view.MayHaveStrayAddress():
 		return report.MayHaveStrayVIP
 	case !p.Policy.Check && view.MayHaveLostAddress():
 		return report.MayHaveLostVIP
-	case p.self.Status == run.Pending && node.Kubelet.IsUnknown() && !node.KubeletPort.IsPresent() && node.Heartbeat.IsPresent():
+	case p.self.Status == run.Pending && node.Kubelet.IsUnknown() && !node.KubeletPort.IsPresent() &&
+		node.Heartbeat.IsPresent():
 		return report.KubeletIsSilent
 	}
 	return ""
@@ -118,7 +121,8 @@ func runsNoKubeVIP(view *fact.View) bool {
 
 // vipStatus also says what is missing, while more looks could tell more.
 func vipStatus(o run.Observation) (status run.VIPStatus, missing string) {
-	unadvertised := o.Advertisements.IsAbsent() && o.HasVIP() && (o.Claim().Anycast() || o.IsSelf(o.Lease.Value().Holder))
+	unadvertised := o.Advertisements.IsAbsent() && o.HasVIP() &&
+		(o.Claim().Anycast() || o.IsSelf(o.Lease.Value().Holder))
 	switch {
 	case slices.ContainsFunc(o.Addresses, func(a fact.Address) bool { return a.Dial.IsPresent() && !a.Local() }):
 		return run.VIPUp, ""
@@ -155,7 +159,9 @@ func statusWithoutAnswer(o run.Observation) (status run.VIPStatus, missing strin
 }
 
 func everyVIP(view *fact.View, holds func(fact.Address) bool) bool {
-	return !slices.ContainsFunc(view.Addresses, func(a fact.Address) bool { return view.Claim().Has(a.Name) && !holds(a) })
+	return !slices.ContainsFunc(view.Addresses, func(a fact.Address) bool {
+		return view.Claim().Has(a.Name) && !holds(a)
+	})
 }
 
 // chooseStrategy refuses a change that is unsafe while kube-vip serves. That does not stand in the way of a repair.
@@ -178,13 +184,15 @@ func (p *Planner) chooseStrategy() run.Decision {
 	return run.Do()
 }
 
-// isVIPDown needs evidence, or else every node to be cut off. One that is, or a host that was lost, says nothing of the rest.
+// isVIPDown needs evidence, or else every node to be cut off.
+// One that is, or a host that was lost, says nothing of the rest.
 func (p *Planner) isVIPDown() bool {
 	saw := func(status run.VIPStatus) bool { return p.Any(func(n *run.Node) bool { return n.VIP == status }) }
 	return !saw(run.VIPUp) && (saw(run.VIPDown) || (!saw(run.VIPUnknown) && !saw("")))
 }
 
-// isForced reports whether every host with a change has turned the safeguards off. One cannot decide that for the others.
+// isForced reports whether every host with a change has turned the safeguards off.
+// One cannot decide that for the others.
 func (p *Planner) isForced() bool {
 	return p.Any(func(n *run.Node) bool { return n.Force }) &&
 		!p.Any(func(n *run.Node) bool { return n.Stage != "" && !n.Force })

@@ -14,7 +14,8 @@ import (
 func (p *Planner) requireElection() run.Decision {
 	canTell := func(n *run.Node) bool { return !n.NoManifest && n.HasAPIAccess() }
 	host, claim, unsurveyed := p.self.Host, p.view.Claim(), p.Maintenance.Unsurveyed
-	switch noManifest := !p.view.HasManifest(); {
+	noManifest := !p.view.HasManifest()
+	switch {
 	case !canTell(p.self) && p.Any(canTell):
 		return passTo(p.Find(canTell))
 	case noManifest && len(unsurveyed) > 0:
@@ -58,7 +59,8 @@ func (p *Planner) resolveNames() run.Decision {
 }
 
 func (p *Planner) chooseHolderAsSource() run.Decision {
-	switch holder, to := p.view.Holder, p.nodeName(p.Maintenance.To); {
+	holder, to := p.view.Holder, p.nodeName(p.Maintenance.To)
+	switch {
 	case p.view.Claim().MainLease() == "":
 		return p.fail(run.Aborted, report.NameTheSource)
 	case holder.IsUnknown():
@@ -96,7 +98,8 @@ func (p *Planner) describeSources() run.Decision {
 func (p *Planner) onNextSource(decide func() run.Decision) run.Decision {
 	for _, name := range p.Maintenance.From {
 		node := p.named(name)
-		switch held := p.leasesOf(name); {
+		held := p.leasesOf(name)
+		switch {
 		case node != nil && node.Vacated:
 		// No Node has its name, so the leases cannot show that it holds nothing.
 		case node == nil && p.Operation == run.Vacate && p.nodeName(name) == "":
@@ -132,11 +135,13 @@ func (p *Planner) requireSourceInRun(name, lease string) run.Decision {
 }
 
 func (p *Planner) leasesOf(name string) fact.Fact[[]string] {
-	switch view, node := p.view, p.named(name); {
+	view, node := p.view, p.named(name)
+	switch {
 	case node == nil:
 		return view.LeasesOf(view.ControlPlane(p.nodeName(name)).Identity())
 	// With no API server to ask, a node can still see that it does not have the VIP.
-	case node == p.self && view.Lease.IsUnknown() && view.API.IsAbsent() && !view.Claim().ElectsServices() && !view.HasVIP():
+	case node == p.self && view.Lease.IsUnknown() && view.API.IsAbsent() && !view.Claim().ElectsServices() &&
+		!view.HasVIP():
 		return fact.Absent[[]string]("")
 	default:
 		return view.LeasesOf(node.Identity)

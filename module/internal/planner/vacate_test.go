@@ -30,8 +30,12 @@ func localService(view *fact.View, nodes ...string) {
 // These are the ends of a handover that the simulator's schedules do not reach, as check mode tells them.
 func TestWhatAHandoverSays(t *testing.T) {
 	for want, change := range map[string]func(*fact.View, *run.Maintenance){
-		"would hand the VIP 192.0.2.100 and its Services to cp2": func(view *fact.View, _ *run.Maintenance) { localService(view, "cp2") },
-		"The lease ns/web stays on cp1":                          func(view *fact.View, _ *run.Maintenance) { localService(view, "cp1") },
+		"would hand the VIP 192.0.2.100 and its Services to cp2": func(view *fact.View, _ *run.Maintenance) {
+			localService(view, "cp2")
+		},
+		"The lease ns/web stays on cp1": func(view *fact.View, _ *run.Maintenance) {
+			localService(view, "cp1")
+		},
 		"Name the node to move them away from": func(view *fact.View, _ *run.Maintenance) {
 			localService(view)
 			withClaim(view, func(claim *manifest.Claim) { claim.Addresses, claim.Lease = nil, "" })
@@ -41,10 +45,15 @@ func TestWhatAHandoverSays(t *testing.T) {
 		},
 		"on cp2 no BGP session is up": func(view *fact.View, _ *run.Maintenance) {
 			withClaim(view, func(claim *manifest.Claim) { claim.Mode = kubevip.BGP })
-			view.Advertisements, view.ControlPlanes.Value()[1].Advertisements = fact.Present([]string{"peer"}), fact.Absent[[]string]("no BGP session is up")
+			view.Advertisements, view.ControlPlanes.Value()[1].Advertisements = fact.Present([]string{"peer"}),
+				fact.Absent[[]string]("no BGP session is up")
 		},
-		"both as the node to leave and as the successor": func(_ *fact.View, goal *run.Maintenance) { goal.From, goal.To = []string{"cp1"}, "CP1" },
-		"there is no other control plane":                func(_ *fact.View, goal *run.Maintenance) { goal.From = []string{"cp1", "cp2"} },
+		"both as the node to leave and as the successor": func(_ *fact.View, request *run.Maintenance) {
+			request.From, request.To = []string{"cp1"}, "CP1"
+		},
+		"there is no other control plane": func(_ *fact.View, request *run.Maintenance) {
+			request.From = []string{"cp1", "cp2"}
+		},
 	} {
 		view, _ := holder()
 		var request run.Maintenance
@@ -68,8 +77,12 @@ func TestAServiceThatTheSuccessorWillNotRaiseIsNotAwaited(t *testing.T) {
 		view, p := holder()
 		withClaim(view, func(claim *manifest.Claim) { claim.ServicesLease, claim.NeedsEndpoints = "services", true })
 		test.service.Name, view.Addresses[0].Lease = "ns/web", "lock"
-		view.Services, view.Elections = fact.Present([]fact.Service{test.service}), []fact.Election{{Name: "services", Holder: fact.Present("cp1")}}
-		view.ServiceAddresses = []fact.Address{{Service: "ns/web", Lease: "services", AssignedInterface: "eth0", Responders: fact.Absent[[]string]("")}}
+		view.Services, view.Elections = fact.Present([]fact.Service{test.service}), []fact.Election{
+			{Name: "services", Holder: fact.Present("cp1")},
+		}
+		view.ServiceAddresses = []fact.Address{
+			{Service: "ns/web", Lease: "services", AssignedInterface: "eth0", Responders: fact.Absent[[]string]("")},
+		}
 		decideUntil(view, &p, func() bool { return p.handover != nil })
 		kept := p.handover.FirstActions()[0].Addresses
 		// The lease cannot be read, which calls the handover off.
@@ -88,16 +101,23 @@ func TestVacating(t *testing.T) {
 		bestEffort, fails bool
 		want              string
 	}{
-		"the holder":           {func(*fact.View) {}, false, false, "would hand the VIP 192.0.2.100 to cp2"},
-		"a follower":           {func(view *fact.View) { view.Holder = fact.Present("cp2") }, false, false, "cp1 holds nothing"},
-		"no manifest":          {func(view *fact.View) { view.Manifest = manifest.Summary{} }, false, false, "has no kube-vip manifest"},
-		"the only node":        {alone, true, false, "goes on without a handover, and may take the API down. cp1 keeps the VIP"},
+		"the holder": {func(*fact.View) {}, false, false, "would hand the VIP 192.0.2.100 to cp2"},
+		"a follower": {
+			func(view *fact.View) { view.Holder = fact.Present("cp2") }, false, false, "cp1 holds nothing",
+		},
+		"no manifest": {
+			func(view *fact.View) { view.Manifest = manifest.Summary{} }, false, false, "has no kube-vip manifest",
+		},
+		"the only node": {
+			alone, true, false, "goes on without a handover, and may take the API down. cp1 keeps the VIP",
+		},
 		"no able successor":    {unable, true, false, "on cp2 its API server is not ready"},
 		"the same, for remove": {unable, false, true, "on cp2 its API server is not ready"},
 	} {
 		view, _ := holder()
 		test.change(view)
-		p := inCheckMode(view, run.Vacate, run.Maintenance{From: []string{"cp2"}, To: "cp1", BestEffort: test.bestEffort}, nil)
+		p := inCheckMode(view, run.Vacate,
+			run.Maintenance{From: []string{"cp2"}, To: "cp1", BestEffort: test.bestEffort}, nil)
 		if !p.Ended || p.HasFailed() != test.fails || !strings.Contains(said(p), test.want) {
 			t.Errorf("%s: it says %s", name, said(p))
 		}
@@ -111,8 +131,10 @@ func TestVacatingAHostThatGaveNoSurvey(t *testing.T) {
 		fails        bool
 	}{
 		"cp2 holds the VIP 192.0.2.100, and could not be examined: no ssh": {"cp2", "cp2", func(*fact.View) {}, true},
-		"other may hold the VIP":          {"other", "cp2", func(*fact.View) {}, true},
-		"cp2 may hold the VIP":            {"cp2", "cp2", func(view *fact.View) { view.Manifest = manifest.Summary{} }, true},
+		"other may hold the VIP": {"other", "cp2", func(*fact.View) {}, true},
+		"cp2 may hold the VIP": {
+			"cp2", "cp2", func(view *fact.View) { view.Manifest = manifest.Summary{} }, true,
+		},
 		"cp2 holds nothing":               {"cp2", "cp3", func(*fact.View) {}, false},
 		"there is no other control plane": {"cp2", "cp1", func(*fact.View) {}, true},
 	} {
@@ -127,7 +149,9 @@ func TestVacatingAHostThatGaveNoSurvey(t *testing.T) {
 }
 
 func TestASuccessorsCertificateMustBeNoWorse(t *testing.T) {
-	for own, want := range map[fact.Flag]string{fact.Yes(): "on cp2 no name", fact.No("no name"): "would hand the VIP"} {
+	for own, want := range map[fact.Flag]string{
+		fact.Yes(): "on cp2 no name", fact.No("no name"): "would hand the VIP",
+	} {
 		view, _ := holder()
 		view.ControlPlanes.Value()[0].Certificate, view.ControlPlanes.Value()[1].Certificate = own, fact.No("no name")
 		if p := inCheckMode(view, run.Handover, run.Maintenance{}, nil); !strings.Contains(said(p), want) {
@@ -137,7 +161,10 @@ func TestASuccessorsCertificateMustBeNoWorse(t *testing.T) {
 }
 
 func TestBeginMaintenance(t *testing.T) {
-	opening := Opening{Operation: run.Handover, Parts: []run.State{{Maintenance: run.Maintenance{To: "cp1"}}, {Maintenance: run.Maintenance{To: "cp2"}}}}
+	opening := Opening{
+		Operation: run.Handover,
+		Parts:     []run.State{{Maintenance: run.Maintenance{To: "cp1"}}, {Maintenance: run.Maintenance{To: "cp2"}}},
+	}
 	if failure := report.Failures(Begin(opening)); !strings.Contains(failure, "Name one") {
 		t.Errorf("two successors give %q", failure)
 	}
@@ -148,10 +175,15 @@ func TestBeginMaintenance(t *testing.T) {
 }
 
 // inCheckMode plays an operation for which only cp1 has given a survey.
-func inCheckMode(view *fact.View, operation run.Operation, request run.Maintenance, unreached map[string]string) Planner {
+func inCheckMode(
+	view *fact.View, operation run.Operation, request run.Maintenance, unreached map[string]string,
+) Planner {
 	part := Part(run.Survey, run.Request{Host: "cp1"})
 	part.Maintenance = request
-	p := Planner{State: Begin(Opening{Operation: operation, Parts: []run.State{part}, Unreached: unreached}), Policy: run.Policy{Check: true}}
+	p := Planner{
+		State:  Begin(Opening{Operation: operation, Parts: []run.State{part}, Unreached: unreached}),
+		Policy: run.Policy{Check: true},
+	}
 	decideAll(view, &p)
 	return p
 }

@@ -10,7 +10,8 @@ import (
 	"vipboot.kubevip/module/internal/run"
 )
 
-// verification is how a new pod shows that it can serve. A pod that runs may still be unable to, and only leading tells.
+// verification is how a new pod shows that it can serve.
+// A pod that runs may still be unable to, and only leading tells.
 type verification int
 
 const (
@@ -25,12 +26,14 @@ const (
 // chooseVerification is for a changed node, while the identity named leads. holder is its node in this run, or nil.
 func (p *Planner) chooseVerification(changed, holder *run.Node, identity string) (way verification, obstacle string) {
 	runsSamePod := slices.ContainsFunc(p.view.ControlPlanes.Value(), func(node fact.ControlPlane) bool {
-		return strings.EqualFold(node.Identity(), identity) && node.Pod.Value().PodTemplateHash == changed.PodTemplateHash
+		return strings.EqualFold(node.Identity(), identity) &&
+			node.Pod.Value().PodTemplateHash == changed.PodTemplateHash
 	})
 	switch {
 	case holder != nil && holder.Host == changed.Host:
 		return byOutsideCheck, ""
-	case runsSamePod && len(p.ServedVIPs) > 0 && (holder == nil || holder.Status == run.Unchanged || holder.HasNewManifest()):
+	case runsSamePod && len(p.ServedVIPs) > 0 &&
+		(holder == nil || holder.Status == run.Unchanged || holder.HasNewManifest()):
 		return bySamePod, ""
 	case holder == nil || !holder.HasAPIAccess():
 		return impossible, report.HolderOutsideRun.With(identity)
@@ -66,7 +69,8 @@ func (p *Planner) verifyByHandover() run.Decision {
 		return p.verifyServices(changed)
 	}
 	holder := p.Find(func(n *run.Node) bool { return p.leads(n) && n.Reachable() })
-	switch way, obstacle := p.chooseVerification(changed, holder, p.view.Holder.Value()); way {
+	way, obstacle := p.chooseVerification(changed, holder, p.view.Holder.Value())
+	switch way {
 	case byHandover:
 		return p.handOverToVerify(holder, changed)
 	case byOutsideCheck:
@@ -85,7 +89,8 @@ func (p *Planner) describeVerification() run.Decision {
 	}
 	first := order[0]
 	holder := p.Find(func(n *run.Node) bool { return n.HoldsVIP || strings.EqualFold(n.Identity, identity) })
-	switch way, obstacle := p.chooseVerification(first, holder, identity); {
+	way, obstacle := p.chooseVerification(first, holder, identity)
+	switch {
 	case !first.CanHandOver || identity == "":
 		p.tell(report.WouldNotHandOver)
 	case p.view.IsOnlyControlPlane():
@@ -116,7 +121,9 @@ func (p *Planner) handOverToVerify(holder, changed *run.Node) run.Decision {
 // verifyServices follows the first handover with a second, where the Services are on another node than the VIP was.
 func (p *Planner) verifyServices(changed *run.Node) run.Decision {
 	view, successor := p.view, p.view.ControlPlane(changed.NodeName)
-	isForServices := func(lease string) bool { return lease != view.Claim().Lease && view.IsCandidate(successor, lease) }
+	isForServices := func(lease string) bool {
+		return lease != view.Claim().Lease && view.IsCandidate(successor, lease)
+	}
 	hasServices := slices.ContainsFunc(view.LeasesOf(changed.Identity).Value(), isForServices)
 	if changed.HandoversPassed > 1 || !view.Claim().ElectsServices() || hasServices {
 		return p.verified(changed)
@@ -137,7 +144,8 @@ func (p *Planner) verifyServices(changed *run.Node) run.Decision {
 // checkFromOutside dials the VIP from another node than the one that has it.
 func (p *Planner) checkFromOutside(changed *run.Node) run.Decision {
 	if changed != p.self {
-		switch cause := handover.Unserved(p.observation(), p.view.Claim(), p.view.Addresses); {
+		cause := handover.Unserved(p.observation(), p.view.Claim(), p.view.Addresses)
+		switch {
 		case cause == "":
 			return p.verified(changed)
 		case p.waited() <= p.view.Claim().Failover():
@@ -146,7 +154,10 @@ func (p *Planner) checkFromOutside(changed *run.Node) run.Decision {
 			return p.fail(run.Aborted, report.LeadsWithoutServing.With(changed.Host, cause))
 		}
 	}
-	if other := p.Find(func(n *run.Node) bool { return n != changed && n.CanHandOver && n.HasAPIAccess() }); other != nil {
+	other := p.Find(func(n *run.Node) bool {
+		return n != changed && n.CanHandOver && n.HasAPIAccess()
+	})
+	if other != nil {
 		return passTo(other)
 	} else if p.view.IsOnlyControlPlane() {
 		return p.verified(changed)

@@ -44,7 +44,8 @@ var writeSelf = []phase{
 
 // requireClusterAccess leaves the decisions to a node that can read the cluster, and knows who holds what.
 func (p *Planner) requireClusterAccess() run.Decision {
-	if other := p.Find((*run.Node).HasAPIAccess); other != nil && p.self.APIUnreachable != "" && p.view.Lock.IsUnknown() {
+	other := p.Find((*run.Node).HasAPIAccess)
+	if other != nil && p.self.APIUnreachable != "" && p.view.Lock.IsUnknown() {
 		return passTo(other)
 	}
 	if held := p.view.LeasesOf(p.view.Identity()); p.view.HasTemporaryVIP() && held.IsUnknown() {
@@ -108,7 +109,8 @@ func nextToWrite(nodes []run.Node, hasTurn *run.Node, mayHold func(*run.Node) bo
 
 // requireKnownAdvertisements finds out which sessions are up, since the new pod must have them too.
 func (p *Planner) requireKnownAdvertisements() run.Decision {
-	switch advertisements := p.view.Advertisements; {
+	advertisements := p.view.Advertisements
+	switch {
 	case p.view.Claim().Advertises() && advertisements.IsUnknown():
 		return p.await(advertisements.Why())
 	case p.self.AdvertisedBefore == nil && p.observation().MayStillConnect() && !p.overdue():
@@ -128,7 +130,8 @@ func (p *Planner) handOverBeforeWrite() run.Decision {
 	} else if !serves || view.IsOnlyControlPlane() {
 		return proceed
 	}
-	switch successor, lacks := p.bestSuccessor(view.Others()); {
+	successor, lacks := p.bestSuccessor(view.Others())
+	switch {
 	case lacks != "" && p.overdue():
 		return p.fail(run.Blocked, report.NoSuccessorToChange.With(p.self.Host, lacks))
 	case lacks != "":
@@ -165,7 +168,8 @@ func (p *Planner) write(journal fact.Journal) run.Action {
 	return run.Action{Verb: run.WriteManifest, Journal: journal}
 }
 
-// advertisementsToKeep lists what the desired Pod must have: the sessions that were up, less those that the change drops.
+// advertisementsToKeep lists what the desired Pod must have: the sessions that were up, less those that the change
+// drops.
 func advertisementsToKeep(view *fact.View, before []string) (kept []string) {
 	old, next := view.Claim(), view.Desired.Claim
 	for _, peer := range before {

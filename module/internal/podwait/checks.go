@@ -12,7 +12,8 @@ import (
 // missing says what the pod has yet to show, or is empty. onTimeout is the outcome if it never does.
 func (w *Wait) missing(o run.Observation, isNew bool, vipFault string) (missing string, onTimeout Outcome) {
 	self, pod := o.Self(), o.Self().Pod.Value()
-	switch lost, stable := w.lostAdvertisement(o), w.stableTime(o); {
+	lost, stable := w.lostAdvertisement(o), w.stableTime(o)
+	switch {
 	case !self.Pod.IsPresent():
 		missing = self.Pod.Why()
 	case !isNew:

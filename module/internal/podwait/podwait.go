@@ -113,7 +113,8 @@ func (w *Wait) mustUnassignOldAddress(o run.Observation) bool {
 func (w *Wait) result(o run.Observation, missing string, onTimeout Outcome, vipFault string) *Result {
 	oneByOne := w.Strategy == run.OneByOne
 	kubeletStopped := oneByOne && o.Self().Kubelet.IsAbsent() && o.Overdue()
-	switch unobservable := w.unobservable(o); {
+	unobservable := w.unobservable(o)
+	switch {
 	case missing == "":
 		return &Result{Outcome: Running}
 	case unobservable != "" && !w.Rollback:

@@ -29,7 +29,9 @@ func TestAPodThatRestartsBetweenTwoViews(t *testing.T) {
 		"a new pod that restarts":      {false, 103, PodFailed},
 		"a restored pod that restarts": {true, 103, Running},
 	} {
-		w := Start(Request{Rollback: test.rollback, Policy: run.Policy{Timeout: time.Minute, Stable: 5 * time.Second}}, 0)
+		w := Start(Request{
+			Rollback: test.rollback, Policy: run.Policy{Timeout: time.Minute, Stable: 5 * time.Second},
+		}, 0)
 		if _, result := w.Next(seeing(101, 0)); result != nil {
 			t.Fatalf("%s: it ends at once, with %v", name, result)
 		}

@@ -57,7 +57,8 @@ func (c *checker) subnetEnd(vip netip.Addr) (end string, subnet netip.Prefix) {
 			if !vip.Is4() || own.Addr() == vip || !own.Contains(vip) || own.Bits() > smallestWithEnds {
 				continue
 			}
-			switch hostBits := ^uint32(0) >> own.Bits(); binary.BigEndian.Uint32(vip.AsSlice()) & hostBits {
+			hostBits := ^uint32(0) >> own.Bits()
+			switch binary.BigEndian.Uint32(vip.AsSlice()) & hostBits {
 			case 0:
 				return "network", own.Masked()
 			case hostBits:
@@ -89,7 +90,8 @@ func (c *checker) checkMetalLB() {
 	}
 	for _, vip := range c.config.IPs() {
 		if found := rangeOf(vip, s.MetalLBRanges()); found != "" {
-			c.warn("%s (%s) lies in MetalLB's pool %s, so a Service may be given it. Take it out of the pool.", c.name("address"), vip, found)
+			c.warn("%s (%s) lies in MetalLB's pool %s, so a Service may be given it. Take it out of the pool.",
+				c.name("address"), vip, found)
 		}
 	}
 	if c.config.On("svc_enable") && !c.config.On("lb_class_only") {
@@ -101,7 +103,8 @@ func (c *checker) checkMetalLB() {
 func (c *checker) checkNames() {
 	for _, vip := range c.config.Addresses() {
 		if c.Names[vip].IsAbsent() && !c.config.On("vip_ddns") {
-			c.refuse("name "+vip, "%s (%s) is no IP address, and DNS knows no such name, so kube-vip would exit. Correct it, or add the record first.", c.name("address"), vip)
+			c.refuse("name "+vip, "%s (%s) is no IP address, and DNS knows no such name, so kube-vip would exit. "+
+				"Correct it, or add the record first.", c.name("address"), vip)
 		}
 	}
 }
@@ -112,15 +115,19 @@ func (c *checker) checkAPIServer() {
 		return
 	}
 	if port := c.APIServer["secure-port"]; port != "" && port != c.config.Get("port") {
-		c.warn("The node's API server listens on port %s, and kube-vip would dial %s. Set %s to %[1]s, unless a proxy listens there.", port, c.config.Get("port"), c.name("port"))
+		c.warn("The node's API server listens on port %s, and kube-vip would dial %s. "+
+			"Set %s to %[1]s, unless a proxy listens there.", port, c.config.Get("port"), c.name("port"))
 	}
-	if bound, err := netip.ParseAddr(c.APIServer["bind-address"]); err == nil && !bound.IsUnspecified() && !c.Settings.Given("apiserver_bind_address") {
-		c.warn("The node's API server listens only on %s, and so not on the VIP. Give it --bind-address=::, or set %s and run a proxy on the VIP.",
+	bound, err := netip.ParseAddr(c.APIServer["bind-address"])
+	if err == nil && !bound.IsUnspecified() && !c.Settings.Given("apiserver_bind_address") {
+		c.warn("The node's API server listens only on %s, and so not on the VIP. "+
+			"Give it --bind-address=::, or set %s and run a proxy on the VIP.",
 			bound, c.Settings.Name("apiserver_bind_address"))
 	}
 	check, _ := url.Parse(c.config.Get("control_plane_health_check_address"))
 	if check != nil && check.Port() == c.config.Get("port") && c.APIServer["anonymous-auth"] == "false" {
-		c.refuse("anonymous", "The node's API server takes no anonymous request, so %s would always fail and no route be announced. Unset it.",
+		c.refuse("anonymous", "The node's API server takes no anonymous request, "+
+			"so %s would always fail and no route be announced. Unset it.",
 			c.name("control_plane_health_check_address"))
 	}
 }
@@ -132,22 +139,26 @@ func (c *checker) vipInterface() string {
 func (c *checker) checkLinks() {
 	named := c.config.Get("vip_interface")
 	if named == "" && c.Host.Multipath && !kubevip.MultipathRoute.Has(c.config.Release) {
-		c.refuse("multipath", "The default route has several paths, in which kube-vip %s finds no interface. Set %s, or use %s or later.",
+		c.refuse("multipath",
+			"The default route has several paths, in which kube-vip %s finds no interface. Set %s, or use %s or later.",
 			c.config.Release, c.name("vip_interface"), kubevip.MultipathRoute.From)
 	}
 	for _, link := range c.Host.Interfaces {
 		announces := link.Name == c.vipInterface() || link.Name == c.config.Get("vip_servicesinterface")
 		const ethernet, infiniBand = 6, 20
 		if _, has6 := c.config.Families(); has6 && link.IPv6Disabled && link.Name == c.vipInterface() {
-			c.refuse("IPv6", "%s has an IPv6 address, and IPv6 is disabled on %s. Set net.ipv6.conf.%[2]s.disable_ipv6 to 0, or use IPv4.", c.name("address"), link.Name)
+			c.refuse("IPv6", "%s has an IPv6 address, and IPv6 is disabled on %s. "+
+				"Set net.ipv6.conf.%[2]s.disable_ipv6 to 0, or use IPv4.", c.name("address"), link.Name)
 		}
 		switch {
 		// Linux answers for an address on lo by itself, which some rely on.
 		case !announces || !c.config.On("vip_arp") || link.MACBytes == ethernet || link.Name == "lo":
 		case link.MACBytes != infiniBand:
-			c.warn("%s has no MAC address, so kube-vip cannot announce by ARP there. Use BGP or a routing table, or another interface.", link.Name)
+			c.warn("%s has no MAC address, so kube-vip cannot announce by ARP there. "+
+				"Use BGP or a routing table, or another interface.", link.Name)
 		case !kubevip.InfiniBandARP.Has(c.config.Release):
-			c.warn("%s is InfiniBand, where kube-vip %s cannot announce by ARP. Use %s or later.", link.Name, c.config.Release, kubevip.InfiniBandARP.From)
+			c.warn("%s is InfiniBand, where kube-vip %s cannot announce by ARP. Use %s or later.",
+				link.Name, c.config.Release, kubevip.InfiniBandARP.From)
 		}
 	}
 }

@@ -15,7 +15,8 @@ var releaseWithoutV = regexp.MustCompile(`^\d\.\d+\.\d+$`)
 
 func (c *checker) checkImage() {
 	const text = "%s (%s) lacks its v, and kube-vip publishes no such tag. Write v%[2]s."
-	switch repo, tag := settings.SplitImage(c.container.Image); {
+	repo, tag := settings.SplitImage(c.container.Image)
+	switch {
 	case !releaseWithoutV.MatchString(tag):
 	case strings.HasPrefix(repo, settings.UpstreamRepo):
 		c.refuse("tag "+tag, text, c.Settings.Name("image_tag"), tag)
@@ -38,7 +39,8 @@ func (c *checker) checkResources() {
 	}
 	for _, cpu := range []resource.Quantity{requests[corev1.ResourceCPU], limits[corev1.ResourceCPU]} {
 		if cpu.Cmp(mostCPU) > 0 {
-			c.refuse("cpu", "%s asks for %s cores, so the kubelet would reject the pod. Write a tenth of a core as 100m.", name, &cpu)
+			c.refuse("cpu", "%s asks for %s cores, so the kubelet would reject the pod. "+
+				"Write a tenth of a core as 100m.", name, &cpu)
 			break
 		}
 	}

@@ -29,7 +29,8 @@ type Environment struct {
 type Names map[string]fact.Fact[[]string]
 
 type finding struct {
-	// kind is the same wherever the same setting is at fault in the same way. It is "" where a running Pod proves nothing.
+	// kind is the same wherever the same setting is at fault in the same way.
+	// It is "" where a running Pod proves nothing.
 	kind, text string
 	fatal      bool
 }
@@ -49,7 +50,8 @@ func (w Environment) Check(wanted, running manifest.Manifest) (faults, warnings 
 		known = w.examine(running)
 	}
 	for _, found := range findings {
-		if found.fatal && (found.kind == "" || !slices.ContainsFunc(known, func(f finding) bool { return f.kind == found.kind })) {
+		if found.fatal &&
+			(found.kind == "" || !slices.ContainsFunc(known, func(f finding) bool { return f.kind == found.kind })) {
 			faults = append(faults, found.text)
 		} else {
 			warnings = append(warnings, found.text)
@@ -61,7 +63,8 @@ func (w Environment) Check(wanted, running manifest.Manifest) (faults, warnings 
 func (w Environment) examine(pod manifest.Manifest) []finding {
 	c := checker{Environment: w, config: pod.ConfigFor(w.Settings.Release), container: pod.Container()}
 	for _, check := range []func(){
-		c.checkRelease, c.checkAddresses, c.checkNames, c.checkMetalLB, c.checkLinks, c.checkAPIServer, c.checkImage, c.checkResources,
+		c.checkRelease, c.checkAddresses, c.checkNames, c.checkMetalLB, c.checkLinks, c.checkAPIServer, c.checkImage,
+		c.checkResources,
 		c.checkFlags, c.checkIptables, c.checkProxy, c.checkLogLevel, c.checkBGP, c.checkKubespray,
 	} {
 		check()
@@ -98,7 +101,8 @@ func (c *checker) checkRelease() {
 		if !defect.In.Until.IsZero() {
 			remedy = fmt.Sprintf("Use %s or later, which has the fix.", defect.In.Until)
 		}
-		c.findings = append(c.findings, finding{defect.Source, fmt.Sprintf("kube-vip %s is broken for this value of %s: %s. %s",
-			c.config.Release, strings.Join(names, " and "), defect.Effect, remedy), defect.Fatal})
+		c.findings = append(c.findings,
+			finding{defect.Source, fmt.Sprintf("kube-vip %s is broken for this value of %s: %s. %s",
+				c.config.Release, strings.Join(names, " and "), defect.Effect, remedy), defect.Fatal})
 	}
 }

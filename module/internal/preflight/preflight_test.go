@@ -19,22 +19,30 @@ import (
 	"vipboot.kubevip/templates"
 )
 
-var testHost = settings.Host{DefaultInterface: "eth0", Gateways: []netip.Addr{netip.MustParseAddr("192.0.2.1")}, Interfaces: []settings.Interface{
-	{Name: "eth0", MACBytes: 6, Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.11/24"), netip.MustParsePrefix("203.0.113.0/31")}},
+var testHost = settings.Host{DefaultInterface: "eth0", Gateways: []netip.Addr{
+	netip.MustParseAddr("192.0.2.1"),
+}, Interfaces: []settings.Interface{
+	{
+		Name: "eth0", MACBytes: 6,
+		Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.11/24"), netip.MustParsePrefix("203.0.113.0/31")},
+	},
 	{Name: "wg0"}, {Name: "ib0", MACBytes: 20}, {Name: "old0", MACBytes: 6, IPv6Disabled: true},
 	{Name: "lo", Addresses: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}},
 }}
 
 func build(t *testing.T, given map[string]any) (manifest.Manifest, settings.Settings) {
 	values := map[string]any{
-		"inventory_hostname": "cp1", "control_plane_hosts": "cp1,cp2", "address": "192.0.2.100", "arp_enabled": true, "controlplane_enabled": true,
+		"inventory_hostname": "cp1", "control_plane_hosts": "cp1,cp2", "address": "192.0.2.100", "arp_enabled": true,
+		"controlplane_enabled": true,
 	}
 	maps.Copy(values, given)
 	text, _ := json.Marshal(values)
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	_ = decoder.Decode(&values)
-	checked, _, problems := settings.Check(settings.Parse(settings.Input{Values: values, Origin: settings.Origin{FromVariables: true}}), testHost)
+	checked, _, problems := settings.Check(settings.Parse(settings.Input{
+		Values: values, Origin: settings.Origin{FromVariables: true},
+	}), testHost)
 	text, err := manifest.Render(templates.Pod, manifest.NewData(checked, kubevip.KubeconfigPath))
 	if err != nil || len(problems) > 0 {
 		t.Fatal(err, problems)
@@ -63,19 +71,23 @@ func TestCheck(t *testing.T) {
 				Inventory: map[string][]string{"cp2": {"192.0.2.12"}, "worker": {"worker", "192.0.2.21"}},
 				Names: Names{
 					"absent.example.com": fact.Absent[[]string](""), "slow.example.com": fact.Unknown[[]string](""),
-					"api.example.com": fact.Present([]string{"192.0.2.100"}), defaultEndpointName: fact.Unknown[[]string](""),
+					"api.example.com":   fact.Present([]string{"192.0.2.100"}),
+					defaultEndpointName: fact.Unknown[[]string](""),
 				},
 			}
 			around.Host.Multipath = test.Multipath
 			faults, warnings := around.Check(pod, manifest.Manifest{})
-			for kind, pair := range map[string][2][]string{"faults": {faults, test.Refused}, "warnings": {warnings, test.Warns}} {
+			for kind, pair := range map[string][2][]string{
+				"faults": {faults, test.Refused}, "warnings": {warnings, test.Warns},
+			} {
 				said := strings.Join(pair[0], "\n")
 				lacks := slices.ContainsFunc(pair[1], func(word string) bool { return !strings.Contains(said, word) })
 				if lacks || (said == "") != (pair[1] == nil) || strings.Contains(said, "s3cret") {
 					t.Errorf("%s: %q, want %q", kind, said, pair[1])
 				}
 			}
-			if still, told := around.Check(pod, pod); (still != nil) != test.Always || len(still)+len(told) != len(faults)+len(warnings) {
+			still, told := around.Check(pod, pod)
+			if (still != nil) != test.Always || len(still)+len(told) != len(faults)+len(warnings) {
 				t.Errorf("of a Pod that runs, it refuses %q and tells %q", still, told)
 			}
 			if sound, _ := build(t, map[string]any{"interface": "eth0", "address": "198.51.100.7"}); faults != nil {

@@ -64,7 +64,8 @@ func (r *Reconciler) do(ctx context.Context, view *fact.View, state run.State, a
 }
 
 func (r *Reconciler) transferLease(ctx context.Context, view *fact.View, transfer run.Transfer) error {
-	lease, err := r.API.TransferLease(ctx, transfer, view.Election(transfer.Lease).Lease.Value().Version, view.Claim().Duration)
+	lease, err := r.API.TransferLease(ctx, transfer, view.Election(transfer.Lease).Lease.Value().Version,
+		view.Claim().Duration)
 	if err == nil {
 		r.observer.history.Wrote(transfer.Lease, lease, time.Since(r.observer.started))
 	}

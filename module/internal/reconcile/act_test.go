@@ -33,14 +33,21 @@ func TestWhatARollbackWouldBringBack(t *testing.T) {
 		journal *fact.Journal
 		want    string
 	}{
-		"a manifest with no journal":              {nil, "present"},
-		"not one that was never verified":         {&fact.Journal{Digest: "present", Backup: "good", CanRollBack: true}, "good"},
-		"nor one whose successor was not written": {&fact.Journal{Digest: "next", Replaces: "present", Backup: "good", CanRollBack: true}, "good"},
-		"a journal counts only for its manifest":  {&fact.Journal{Digest: "another", Backup: "stale", CanRollBack: true}, "present"},
+		"a manifest with no journal": {nil, "present"},
+		"not one that was never verified": {
+			&fact.Journal{Digest: "present", Backup: "good", CanRollBack: true}, "good",
+		},
+		"nor one whose successor was not written": {
+			&fact.Journal{Digest: "next", Replaces: "present", Backup: "good", CanRollBack: true}, "good",
+		},
+		"a journal counts only for its manifest": {
+			&fact.Journal{Digest: "another", Backup: "stale", CanRollBack: true}, "present",
+		},
 	} {
 		node := &files{manifest: Manifest{Digest: "present"}, journal: test.journal}
 		r := Reconciler{Files: node, change: Change{Desired: Manifest{Digest: "new"}}}
-		if err := r.writeManifest(t.Context(), fact.Journal{CanRollBack: true}); err != nil || node.journal.Backup != test.want {
+		err := r.writeManifest(t.Context(), fact.Journal{CanRollBack: true})
+		if err != nil || node.journal.Backup != test.want {
 			t.Errorf("%s: the journal is %+v, and the error %v", name, node.journal, err)
 		}
 	}

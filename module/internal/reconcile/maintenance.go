@@ -24,7 +24,9 @@ func (r *Reconciler) Survey(ctx context.Context, request run.Request, maintenanc
 }
 
 // Handover moves what this node holds, in a run of its own. A Pause means the same as for Apply.
-func (r *Reconciler) Handover(ctx context.Context, maintenance run.Maintenance, waiting *run.State) (result Result, err error) {
+func (r *Reconciler) Handover(
+	ctx context.Context, maintenance run.Maintenance, waiting *run.State,
+) (result Result, err error) {
 	state := planner.Part(run.Handover, run.Request{Host: r.Host})
 	state.Maintenance = maintenance
 	if maintenance.From == nil {

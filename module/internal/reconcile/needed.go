@@ -11,7 +11,8 @@ import (
 	"vipboot.kubevip/module/internal/run"
 )
 
-// needsRun is for a node whose manifest is the desired one. Nearly every call ends here, so it asks as little as it can.
+// needsRun is for a node whose manifest is the desired one.
+// Nearly every call ends here, so it asks as little as it can.
 func (r *Reconciler) needsRun(ctx context.Context) bool {
 	claim := r.Files.Manifest().Summary.Claim
 	return r.openJournal() != nil || len(r.Config.Stages()) > 0 || r.Network.HasTemporaryVIP(claim) ||
@@ -49,7 +50,8 @@ func (r *Reconciler) mayHaveStrayVIP(ctx context.Context, claim manifest.Claim) 
 			continue
 		}
 		if leases[index] != claim.Lease ||
-			slices.ContainsFunc(r.Network.Addresses(ctx, claim.Addresses, claim, fact.Probe{}), fact.Address.AssignedByKubeVIP) {
+			slices.ContainsFunc(r.Network.Addresses(ctx, claim.Addresses, claim, fact.Probe{}),
+				fact.Address.AssignedByKubeVIP) {
 			return true
 		}
 	}

@@ -126,7 +126,8 @@ func (r *Reconciler) Examine(ctx context.Context, quick bool) (view *fact.View, 
 	unanswered := func(address fact.Address) bool { return quick && !address.Dial.IsPresent() }
 	for {
 		view = r.observe(ctx, run.Scope{})
-		if health.IsConclusive(view) || slices.ContainsFunc(view.Addresses, unanswered) || clock.Sleep(ctx, run.PollInterval) != nil {
+		if health.IsConclusive(view) || slices.ContainsFunc(view.Addresses, unanswered) ||
+			clock.Sleep(ctx, run.PollInterval) != nil {
 			break
 		}
 	}

@@ -61,7 +61,9 @@ type API interface {
 	Services(ctx context.Context, claim manifest.Claim) fact.Fact[[]fact.Service]
 	// Leases answers in the order of the names.
 	Leases(ctx context.Context, names []string) []fact.Fact[fact.Lease]
-	TransferLease(ctx context.Context, transfer run.Transfer, version string, duration time.Duration) (fact.Lease, error)
+	TransferLease(
+		ctx context.Context, transfer run.Transfer, version string, duration time.Duration,
+	) (fact.Lease, error)
 	Lock(ctx context.Context) fact.Fact[fact.Lock]
 	SetLock(ctx context.Context, lock fact.Lock) error
 	Unlock(ctx context.Context, version string) error

@@ -33,7 +33,9 @@ type Result struct {
 
 // Apply makes this node's change in a run of its own, and sees the other nodes through the API and on the link.
 // If it gives a Pause, another run has the lock: call it again after that, with the State.
-func (r *Reconciler) Apply(ctx context.Context, change Change, request run.Request, waiting *run.State) (Result, error) {
+func (r *Reconciler) Apply(
+	ctx context.Context, change Change, request run.Request, waiting *run.State,
+) (Result, error) {
 	stages := r.Config.Stages()
 	if result, done, err := r.applyWithoutRun(ctx, change); done {
 		return result, err
@@ -137,7 +139,8 @@ func (r *Reconciler) Request(request run.Request) run.Request {
 }
 
 func (r *Reconciler) request(request run.Request, stage string) run.Request {
-	request.Stage, request.PodTemplateHash, request.Force = stage, r.change.Desired.Summary.PodTemplateHash, r.change.Force
+	request.Stage, request.PodTemplateHash, request.Force = stage, r.change.Desired.Summary.PodTemplateHash,
+		r.change.Force
 	return r.Request(request)
 }
 
@@ -185,7 +188,9 @@ func (r *Reconciler) Turn(ctx context.Context, state run.State, staged bool, los
 	}
 	// An older stage is that of a dead run, or of one that has lost the race for the lock and must look again.
 	if self := end.Node(r.Host); self.VIP != "" && end.Operation == run.Rollout && !r.Policy.Check {
-		r.Config.RemoveStages(slices.DeleteFunc(r.Config.Stages(), func(name string) bool { return name >= self.Stage })...)
+		r.Config.RemoveStages(slices.DeleteFunc(r.Config.Stages(), func(name string) bool {
+			return name >= self.Stage
+		})...)
 	}
 	return result
 }
@@ -209,7 +214,9 @@ func RunOf(part run.State, states []run.State, staged bool) run.State {
 
 // Finish gives a rollout's result for this host, and cleans up if it has worked. again means that the node, whose
 // manifest was missing, has started from the kubeconfig for bootstrap and now has proof for another.
-func (r *Reconciler) Finish(ctx context.Context, state run.State, staged, bestEffort bool) (result Result, again bool, err error) {
+func (r *Reconciler) Finish(
+	ctx context.Context, state run.State, staged, bestEffort bool,
+) (result Result, again bool, err error) {
 	self := state.Node(r.Host)
 	result, err = r.rolloutResult(state)
 	r.Config.RemoveStages(self.Stage)
@@ -236,6 +243,7 @@ func (r *Reconciler) rolloutResult(state run.State) (Result, error) {
 	result := Result{Changed: rolledBack || self.AddressCorrected, Notes: self.Notes, Warnings: self.Warnings}
 	err := report.RolloutError(state, r.Host, result.Changed)
 	// With the VIP and this API server both down, there is nothing to see and nothing to protect.
-	result.Verified = err == nil && (self.Status != run.Unobserved || (state.Strategy == run.AllAtOnce && !self.APIServerReady))
+	result.Verified = err == nil &&
+		(self.Status != run.Unobserved || (state.Strategy == run.AllAtOnce && !self.APIServerReady))
 	return result, err
 }

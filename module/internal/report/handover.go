@@ -46,7 +46,8 @@ func NoAnswerOnLink(address fact.Address, successor manifest.Claim) string {
 	if name == "" {
 		uses = "the default route's interface"
 	}
-	return fmt.Sprintf("it took the lease, but does not answer for %s on the link of %s; its kube-vip uses %s", subject, address.Link, uses)
+	return fmt.Sprintf("it took the lease, but does not answer for %s on the link of %s; its kube-vip uses %s",
+		subject, address.Link, uses)
 }
 
 // FailedAttempt gives the cause, the cost, the remedy, and who holds the VIP now.

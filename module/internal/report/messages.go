@@ -12,9 +12,11 @@ func (f Format) With(values ...any) string { return fmt.Sprintf(string(f), value
 
 // The run and its lock.
 const (
-	RefusedOn        Format = "The run was refused on %s. Correct that, and run again."
-	HostLost         Format = "%s could not be reached in its turn (%s). If it had begun, it goes on by itself, and undoes what fails. Run again to finish."
-	TooManyTurns            = "The nodes disagree about whose turn it is, as they do while the VIP keeps moving. Run again when it rests."
+	RefusedOn Format = "The run was refused on %s. Correct that, and run again."
+	HostLost  Format = "%s could not be reached in its turn (%s). " +
+		"If it had begun, it goes on by itself, and undoes what fails. Run again to finish."
+	TooManyTurns = "The nodes disagree about whose turn it is, as they do while the VIP keeps moving. " +
+		"Run again when it rests."
 	Interrupted      Format = "The run on %s was interrupted: %s. Run again to finish."
 	ActionFailed     Format = "On %s the run could not %s: %s."
 	NoEvidence       Format = "On %s, %s. Nothing is changed without that evidence. Correct it, and run again."
@@ -41,13 +43,15 @@ const (
 
 // Writing a node.
 const (
-	CannotChangeSafely  Format = "%s cannot be changed safely, as no API server answers it: %s. Mend that, or write it alone with a rollout timeout of 0."
+	CannotChangeSafely Format = "%s cannot be changed safely, as no API server answers it: %s. " +
+		"Correct that, or write it alone with a rollout timeout of 0."
 	NoSuccessorToChange Format = "%s serves the VIP, and no other node could take over: %s. Repair one of them first."
 	KeptVIPInPlace             = "No other node could take the VIP, so it was kept in place meanwhile."
 	OnlyNodeRestarts           = "This is the only control plane, so the VIP is down while its kube-vip restarts."
 	BackupFailed        Format = "The previous manifest was not kept: %v."
 	VIPStillDown        Format = "The VIP is still down: on %s %s. %s"
-	ForcedVIPStaysDown  Format = "The forced change is written, but after %s the API does not answer %s on %s: %s. Correct the settings, and run again on all control planes together."
+	ForcedVIPStaysDown  Format = "The forced change is written, but after %s the API does not answer %s on %s: %s. " +
+		"Correct the settings, and run again on all control planes together."
 )
 
 // The wait for a pod.
@@ -66,9 +70,10 @@ const (
 	InitNotFinished         = "kubeadm init has not finished"
 	APIServerIsDown         = "its API server is down"
 
-	PodFailed           Format = "kube-vip on %s did not come up: %s."
-	ForcedPodFailed            = PodFailed + " A forced change is not rolled back. Correct it, and run again."
-	RepairFailed               = PodFailed + " No earlier manifest is known to work, so this one stays. Correct it, and run again."
+	PodFailed       Format = "kube-vip on %s did not come up: %s."
+	ForcedPodFailed        = PodFailed + " A forced change is not rolled back. Correct it, and run again."
+	RepairFailed           = PodFailed +
+		" No earlier manifest is known to work, so this one stays. Correct it, and run again."
 	PodUnobserved       Format = "The new pod on %s was not verified, because %s."
 	StillNotAdvertising Format = "%s cannot announce the VIP, as before the change: %s. %s"
 )
@@ -132,9 +137,12 @@ const (
 	NoHolderYet                  = "no kube-vip holds the VIP yet"
 	NotRunningAgain              = "its kube-vip does not yet run again"
 	NoStandbyYet          Format = "%s could not take the VIP back yet: %s. Check it with status."
-	ServiceGoesDown       Format = "The Service %s has no endpoints that %s can use, so its address is down while that node leads. With the traffic policy Local, turn kube_vip_enableServicesElection on."
-	APIServerDied         Format = "The API server of %s stopped answering during the handover, so the VIP was left to another node. Run status."
-	AddressConflict       Format = "The machine %s answers for %s too, and takes some clients. Run the role on all control planes, which takes a stray VIP off."
+	ServiceGoesDown       Format = "The Service %s has no endpoints that %s can use, so its address is down while " +
+		"that node leads. With the traffic policy Local, turn kube_vip_enableServicesElection on."
+	APIServerDied Format = "The API server of %s stopped answering during the handover, " +
+		"so the VIP was left to another node. Run status."
+	AddressConflict Format = "The machine %s answers for %s too, and takes some clients. " +
+		"Run the role on all control planes, which takes a stray VIP off."
 )
 
 // Why a handover has failed, and the remedies.
@@ -144,42 +152,52 @@ const (
 	ReadTheLog                 = "Read its log in /var/log/pods, and check its kubeconfig."
 	CorrectTheInterface        = "Correct its interface, and run the role."
 	Firewalled          Format = "it took the VIP, but %s there, as behind a firewall"
-	OpenTheFirewall            = "Open that port in its firewall, and check that its API server listens on all addresses."
-	RouteFiltered       Format = "it took the lease, but %s by way of the router, which may filter its route"
-	CheckTheRouter             = "Check that the router accepts its route, and that its firewall lets the API's port through."
-	TookVIPBut          Format = "it took the VIP, but %s"
-	StillHasVIP         Format = "%s still has %s"
-	NobodyAnswers       Format = "nobody answers for %s on %s"
-	NobodyTookOver             = "no kube-vip has taken the VIP over"
-	TemporaryVIPStays   Format = "On %s, %s, so a copy of the VIP stays there for an hour. Repair kube-vip, and run again."
-	CouldNotTakeVIP     Format = "%s could not take the VIP: %s"
+	OpenTheFirewall            = "Open that port in its firewall, and check that its API server listens on all " +
+		"addresses."
+	RouteFiltered  Format = "it took the lease, but %s by way of the router, which may filter its route"
+	CheckTheRouter        = "Check that the router accepts its route, and that its firewall lets the API's port " +
+		"through."
+	TookVIPBut        Format = "it took the VIP, but %s"
+	StillHasVIP       Format = "%s still has %s"
+	NobodyAnswers     Format = "nobody answers for %s on %s"
+	NobodyTookOver           = "no kube-vip has taken the VIP over"
+	TemporaryVIPStays Format = "On %s, %s, so a copy of the VIP stays there for an hour. " +
+		"Repair kube-vip, and run again."
+	CouldNotTakeVIP Format = "%s could not take the VIP: %s"
 )
 
 // The operations handover and vacate.
 const (
-	NoManifestToVacate   Format = "%s has no kube-vip manifest, so there is nothing to hand over."
-	NoManifest           Format = "%s has no kube-vip manifest, so what it holds is unknown. Run the role first, or correct dest."
-	OpaqueManifest       Format = "What kube-vip on %s holds cannot be seen, as %s. Stop it to make the VIP move."
-	DHCPCannotMove              = "DHCP gives each holder an address of its own, so the VIP cannot be handed over. Stop kube-vip to make it move."
-	NoElection                  = "There is nothing to hand over: kube-vip elects no holder for the VIP, and each node that works announces it."
-	OnlyServicesMove            = "The control plane's VIP has no elected holder, so only the Services can move."
-	TwoSuccessors        Format = "The hosts name both %.100q and %.100q as the successor. Name one."
-	NoSuchNode           Format = "No control plane is named %.100q. Name one of %s."
-	NameTheSource               = "Each Service has a holder of its own. Name the node to move them away from in kube_vip_handover_from."
-	NoHolder             Format = "There is no holder to take the VIP from, as %s. Run status, and repair kube-vip."
-	HoldsAlready         Format = "%s holds the VIP already."
-	HoldsNothing         Format = "%s holds nothing, so there is nothing to hand over."
-	SourceIsSuccessor    Format = "%s is named both as the node to leave and as the successor. Name another."
-	SourceOutsideRun     Format = "%s holds %s, and only that node can hand it over. Include it in the play, or run kubevip_manifest handover there."
-	SourceWithoutAPI     Format = "%s cannot hand over, as no API server answers it: %s. Mend that, and run again."
+	NoManifestToVacate Format = "%s has no kube-vip manifest, so there is nothing to hand over."
+	NoManifest         Format = "%s has no kube-vip manifest, so what it holds is unknown. " +
+		"Run the role first, or correct dest."
+	OpaqueManifest Format = "What kube-vip on %s holds cannot be seen, as %s. Stop it to make the VIP move."
+	DHCPCannotMove        = "DHCP gives each holder an address of its own, so the VIP cannot be handed over. " +
+		"Stop kube-vip to make it move."
+	NoElection = "There is nothing to hand over: kube-vip elects no holder for the VIP, " +
+		"and each node that works announces it."
+	OnlyServicesMove        = "The control plane's VIP has no elected holder, so only the Services can move."
+	TwoSuccessors    Format = "The hosts name both %.100q and %.100q as the successor. Name one."
+	NoSuchNode       Format = "No control plane is named %.100q. Name one of %s."
+	NameTheSource           = "Each Service has a holder of its own. " +
+		"Name the node to move them away from in kube_vip_handover_from."
+	NoHolder          Format = "There is no holder to take the VIP from, as %s. Run status, and repair kube-vip."
+	HoldsAlready      Format = "%s holds the VIP already."
+	HoldsNothing      Format = "%s holds nothing, so there is nothing to hand over."
+	SourceIsSuccessor Format = "%s is named both as the node to leave and as the successor. Name another."
+	SourceOutsideRun  Format = "%s holds %s, and only that node can hand it over. " +
+		"Include it in the play, or run kubevip_manifest handover there."
+	SourceWithoutAPI     Format = "%s cannot hand over, as no API server answers it: %s. Correct that, and run again."
 	UnsurveyedHolds      Format = "%s holds %s, and could not be examined: %s. Correct that, and run again."
 	UnsurveyedMayHold    Format = "%s may hold the VIP, and could not be examined: %s. Correct that, and run again."
 	NamedSuccessorUnable Format = "%s keeps the VIP, as %s cannot take it: %s. Repair that node, or name another."
-	NoSuccessor          Format = "%s keeps the VIP, as no other node can take it: %s. Run status, and repair one of them first."
-	OnlyNodeKeepsVIP     Format = "%s keeps the VIP, as no other node can take it: %s. Add one, to have a failover."
-	LeaseStays           Format = "The lease %s stays on %s, as no other able node stands for it. A Service with the traffic policy Local moves with its pods."
-	WouldHandOver        Format = "%s would hand %s."
-	HandedOver           Format = "%s has handed %s."
+	NoSuccessor          Format = "%s keeps the VIP, as no other node can take it: %s. " +
+		"Run status, and repair one of them first."
+	OnlyNodeKeepsVIP Format = "%s keeps the VIP, as no other node can take it: %s. Add one, to have a failover."
+	LeaseStays       Format = "The lease %s stays on %s, as no other able node stands for it. " +
+		"A Service with the traffic policy Local moves with its pods."
+	WouldHandOver Format = "%s would hand %s."
+	HandedOver    Format = "%s has handed %s."
 )
 
 // A drill.

@@ -71,13 +71,13 @@ func (r *Recorder) recordAction(action run.Action) {
 		r.show("Now keeping a temporary copy of the VIP.")
 	case run.ReleaseVIP:
 		r.show("Now resetting the connections and releasing the VIP.")
-	default:
 	}
 }
 
 func (r *Recorder) timeWait(event run.Event) {
 	wait := map[run.Activity]string{
-		run.WaitingForPod: "for its pod", run.HandingOver: "for the VIP to move", run.Rejoining: "for its kube-vip to return",
+		run.WaitingForPod: "for its pod", run.HandingOver: "for the VIP to move",
+		run.Rejoining: "for its kube-vip to return",
 	}[event.Activity]
 	if wait == "" && event.Decision.Kind == run.Wait {
 		wait = "while " + event.Decision.WaitingFor

@@ -140,7 +140,9 @@ func (s *State) First(status Status) *Node {
 
 // MayHaveWritten reports whether the run has written a manifest, or has lost a host that may have.
 func (s *State) MayHaveWritten() bool {
-	return s.Any(func(n *Node) bool { return n.Touched || (!n.Reachable() && n.Status != Unchanged && s.Strategy != "") })
+	return s.Any(func(n *Node) bool {
+		return n.Touched || (!n.Reachable() && n.Status != Unchanged && s.Strategy != "")
+	})
 }
 
 // LastAttempt gives the latest for the Node of that name, or nil.

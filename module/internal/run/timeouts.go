@@ -46,11 +46,13 @@ const (
 	// NDPTimeout is longer: the address fails duplicate detection while the old holder has it, and is added anew.
 	NDPTimeout = 4 * AnnounceInterval
 	// ServicesTimeout and TimeoutPerService allow a new holder to list the Services, and to assign each address.
-	ServicesTimeout, TimeoutPerService = 5 * time.Second, 500 * time.Millisecond
+	ServicesTimeout   = 5 * time.Second
+	TimeoutPerService = 500 * time.Millisecond
 	// AcceptTimeout allows for IPVS, which adds its service a moment after the address.
 	AcceptTimeout = time.Second
 	// DialTimeout and RoutedDialTimeout are for the old holder's last check of its successor.
-	DialTimeout, RoutedDialTimeout = 1500 * time.Millisecond, 3 * time.Second
+	DialTimeout       = 1500 * time.Millisecond
+	RoutedDialTimeout = 3 * time.Second
 	// RouteTimeout is for a successor's route where there is no third node. It ends before the old holder is back.
 	RouteTimeout = 1500 * time.Millisecond
 	// SessionTimeout allows for kube-vip dialling a BGP peer again, which it does after 10 s.

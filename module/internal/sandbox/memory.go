@@ -25,7 +25,8 @@ func limitMemory() error {
 		return err
 	}
 	reserved := pages * uint64(os.Getpagesize())
-	return errors.Join(lowerLimit(syscall.RLIMIT_DATA, memoryLimit), lowerLimit(syscall.RLIMIT_AS, reserved+memoryLimit-firstArena))
+	return errors.Join(lowerLimit(syscall.RLIMIT_DATA, memoryLimit),
+		lowerLimit(syscall.RLIMIT_AS, reserved+memoryLimit-firstArena))
 }
 
 // lowerLimit keeps an inherited limit that is lower, since it may not be raised.

@@ -17,7 +17,8 @@ import (
 var mistypedIP = regexp.MustCompile(`^\d+\.\d+\.\d+\.[^.]*$|^\d+(\.[\dol]+)+$|(^|\.)\d+\.?$`)
 
 // placeholder matches what examples write for an address, such as x.x.x.x or 10.0.X.Y.
-var placeholder = regexp.MustCompile(`^((\d+|[a-z]|x+|y+|z+|n+)\.){3}([a-z]|x+|y+|z+|n+)$|^(none|null|change-?me|todo)$`)
+var placeholder = regexp.MustCompile(
+	`^((\d+|[a-z]|x+|y+|z+|n+)\.){3}([a-z]|x+|y+|z+|n+)$|^(none|null|change-?me|todo)$`)
 
 func parseIP(text string) (netip.Addr, bool) {
 	address, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"))
@@ -26,7 +27,8 @@ func parseIP(text string) (netip.Addr, bool) {
 
 func isDNSName(text string) bool {
 	text = strings.ToLower(text)
-	return !mistypedIP.MatchString(text) && !placeholder.MatchString(text) && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(text, "."))) == 0
+	return !mistypedIP.MatchString(text) && !placeholder.MatchString(text) &&
+		len(validation.IsDNS1123Subdomain(strings.TrimSuffix(text, "."))) == 0
 }
 
 // IsVIP reports whether the address or name is one of the VIPs.
@@ -34,7 +36,8 @@ func IsVIP(host string, vips []string) bool {
 	address, isIP := parseIP(host)
 	return slices.ContainsFunc(vips, func(vip string) bool {
 		other, _ := parseIP(vip)
-		return (isIP && other == address) || strings.EqualFold(strings.TrimSuffix(vip, "."), strings.TrimSuffix(host, "."))
+		return (isIP && other == address) ||
+			strings.EqualFold(strings.TrimSuffix(vip, "."), strings.TrimSuffix(host, "."))
 	})
 }
 
@@ -57,7 +60,8 @@ func (o Options) IsANodes(address string) bool {
 func (c *checker) checkAddress() {
 	entries := c.Addresses()
 	if len(entries) == 0 && c.ControlplaneEnabled && !c.misspelt("address") {
-		c.refuse("%s is unset, and the control plane needs a VIP. Set it to a free address in the nodes' network.", c.Name("address"))
+		c.refuse("%s is unset, and the control plane needs a VIP. Set it to a free address in the nodes' network.",
+			c.Name("address"))
 	}
 	for index, entry := range entries {
 		address, isIP := parseIP(entry)
@@ -91,7 +95,8 @@ func (c *checker) checkAddressIsFree() {
 		for _, variable := range slices.Sorted(maps.Keys(variables)) {
 			if value, _ := asText(variables[variable]); IsVIP(value, c.Addresses()) {
 				c.refuseOrWarn(len(c.ControlPlaneAddresses) > 1 || len(c.ControlPlaneHosts) > 1,
-					"%s is the %s of %s, and kube-vip takes the VIP off every node that does not lead. Choose a free address.",
+					"%s is the %s of %s, and kube-vip takes the VIP off every node that does not lead. "+
+						"Choose a free address.",
 					c.show("address"), shorten(variable), shorten(host))
 				break
 			}
@@ -100,7 +105,8 @@ func (c *checker) checkAddressIsFree() {
 }
 
 func (c *checker) checkMask() {
-	if c.MaskName = "vip_cidr"; kubevip.MaskInSubnet.Has(c.Release) {
+	c.MaskName = "vip_cidr"
+	if kubevip.MaskInSubnet.Has(c.Release) {
 		c.MaskName = "vip_subnet"
 	}
 	masks := splitList(strings.ToLower(strings.ReplaceAll(c.CIDR, "/", "")))
@@ -110,13 +116,15 @@ func (c *checker) checkMask() {
 	if slices.Contains(masks, "auto") {
 		c.needRelease(true, true, "cidr", kubevip.MaskPairInARP)
 		if !c.ARPEnabled || c.Address != "" {
-			c.refuse("%s works only in ARP mode and without %s. Give a prefix length.", c.show("cidr"), c.Name("address"))
+			c.refuse("%s works only in ARP mode and without %s. Give a prefix length.",
+				c.show("cidr"), c.Name("address"))
 		}
 	}
 	has4, has6 := c.families()
 	v4, v6, fits := familyMasks(masks, has4, has6)
 	if !fits {
-		c.refuse("%s does not fit %s. Use 1 to 32 for IPv4, 1 to 128 for IPv6, or both as \"32,128\".", c.show("cidr"), c.show("address"))
+		c.refuse("%s does not fit %s. Use 1 to 32 for IPv4, 1 to 128 for IPv6, or both as \"32,128\".",
+			c.show("cidr"), c.show("address"))
 		return
 	}
 	takesPair := kubevip.MaskInSubnet.Has(c.Release) || (c.Runs(ARP) && kubevip.MaskPairInARP.Has(c.Release))
@@ -137,7 +145,8 @@ func (c *checker) checkMask() {
 	if onlyVIPSubnetActs && has4 != has6 && c.Mask != "32" && c.Mask != "128" {
 		c.LinkMask = "/" + c.Mask
 	}
-	c.needRelease(true, len(c.VIPs) > 1 && has4 && has6 && c.Runs(BGP) && c.ControlplaneEnabled, "address", kubevip.MaskInSubnet)
+	c.needRelease(true, len(c.VIPs) > 1 && has4 && has6 && c.Runs(BGP) && c.ControlplaneEnabled, "address",
+		kubevip.MaskInSubnet)
 }
 
 func (c *checker) families() (has4, has6 bool) {

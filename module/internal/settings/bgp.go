@@ -20,7 +20,8 @@ func (c *checker) checkBGP() {
 	}
 	c.checkRouterID()
 	c.checkPeerList()
-	if len(c.Bgppeers) == 0 && c.BGPPeeraddress == "" && c.ExtraEnv["annotation"] == nil && !c.misspelt("bgppeers", "bgp_peeraddress") {
+	if len(c.Bgppeers) == 0 && c.BGPPeeraddress == "" && c.ExtraEnv["annotation"] == nil &&
+		!c.misspelt("bgppeers", "bgp_peeraddress") {
 		c.refuse("BGP has no peer. Set %s or %s.", c.Name("bgppeers"), c.Name("bgp_peeraddress"))
 	}
 	c.BGPPeeraddress = c.plainIP("bgp_peeraddress", c.BGPPeeraddress)
@@ -29,10 +30,12 @@ func (c *checker) checkBGP() {
 		c.refuse("kube-vip takes only one of %s. Unset the other.", c.showAll("bgp_sourceip", "bgp_sourceif"))
 	}
 	if len(c.BGPPeerpass) > kubevip.MaxPasswordBytes {
-		c.refuse("%s is longer than the %d bytes that TCP takes. Shorten it.", c.Name("bgp_peerpass"), kubevip.MaxPasswordBytes)
+		c.refuse("%s is longer than the %d bytes that TCP takes. Shorten it.",
+			c.Name("bgp_peerpass"), kubevip.MaxPasswordBytes)
 	}
 	if c.BGPPeerpass != "" && !c.Given("bgp_peeraddress") {
-		c.warn("%s is only for the peer in %s, which is unset. Put the password into each of %s.", c.Name("bgp_peerpass"), c.Name("bgp_peeraddress"), c.Name("bgppeers"))
+		c.warn("%s is only for the peer in %s, which is unset. Put the password into each of %s.",
+			c.Name("bgp_peerpass"), c.Name("bgp_peeraddress"), c.Name("bgppeers"))
 	}
 }
 
@@ -44,15 +47,18 @@ func (c *checker) plainIP(option, text string) string {
 	if text != "" {
 		// A whole peer written here would hold its password after the AS.
 		fields := strings.SplitN(text, ":", 3)
-		c.refuse("%s (%s) is not an IP address. Give the address alone.", c.Name(option), quote(strings.Join(fields[:min(2, len(fields))], ":")))
+		c.refuse("%s (%s) is not an IP address. Give the address alone.",
+			c.Name(option), quote(strings.Join(fields[:min(2, len(fields))], ":")))
 	}
 	return text
 }
 
 func (c *checker) checkRouterID() {
-	switch id, isIP := parseIP(c.BGPRouterid); {
+	id, isIP := parseIP(c.BGPRouterid)
+	switch {
 	case isIP && id.Is4():
-		if c.BGPRouterid = id.String(); c.BGPRouterinterface != "" {
+		c.BGPRouterid = id.String()
+		if c.BGPRouterinterface != "" {
 			c.warn("%s wins over %s. Unset one of them.", c.show("bgp_routerid"), c.show("bgp_routerinterface"))
 		}
 	case c.BGPRouterid != "":
@@ -62,8 +68,10 @@ func (c *checker) checkRouterID() {
 		if !found || !own.Is4() {
 			own, found = c.host.ownIPv4(c.VIPs)
 		}
-		if c.BGPRouterid = own.String(); !found {
-			c.refuse("No IPv4 address of the node is known to serve as the BGP router id. Set %s or %s.", c.Name("bgp_routerid"), c.Name("node_ip"))
+		c.BGPRouterid = own.String()
+		if !found {
+			c.refuse("No IPv4 address of the node is known to serve as the BGP router id. Set %s or %s.",
+				c.Name("bgp_routerid"), c.Name("node_ip"))
 		}
 	}
 }
@@ -73,7 +81,8 @@ func (c *checker) checkPeerList() {
 	for index, entry := range c.Bgppeers {
 		peers, err := c.spellPeers(entry)
 		if err != nil {
-			c.refuse("Peer %d of %s (hidden, as it may hold a password) cannot work: %v. Write it as address:as:password:multihop; %s takes any password.",
+			c.refuse("Peer %d of %s (hidden, as it may hold a password) cannot work: %v. "+
+				"Write it as address:as:password:multihop; %s takes any password.",
 				index+1, c.Name("bgppeers"), err, c.Name("bgp_peerpass"))
 			if len(c.problems) > 50 {
 				break
@@ -108,7 +117,8 @@ func (c *checker) spellPeers(entry any) ([]string, error) {
 
 func peerOf(mapping map[string]any) (peer kubevip.Peer, err error) {
 	for _, key := range slices.Sorted(maps.Keys(mapping)) {
-		switch value := mapping[key]; {
+		value := mapping[key]
+		switch {
 		case isUnset(value) && (key == "password" || key == "multihop"):
 		case key == "address":
 			peer.Host, err = asText(value)
@@ -139,17 +149,21 @@ func (c *checker) checkAPICheck() {
 	}
 	address, err := url.Parse(c.APICheckAddress)
 	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
-		c.refuse("%s is not an http or https URL. Write it as https://kubernetes:%d/readyz.", c.show(option), c.APIServerPort)
+		c.refuse("%s is not an http or https URL. Write it as https://kubernetes:%d/readyz.",
+			c.show(option), c.APIServerPort)
 		return
 	}
 	if address.Scheme == "https" && c.APICheckCAPath == "" {
 		c.APICheckCAPath = path.Join(c.CertDir, "ca.crt")
 	}
-	switch acts := c.Runs(BGP) || (c.Runs(Table) && kubevip.TableChecksAPI.Has(c.Release)); {
+	acts := c.Runs(BGP) || (c.Runs(Table) && kubevip.TableChecksAPI.Has(c.Release))
+	switch {
 	case !c.ControlplaneEnabled || !acts:
-		c.warn("%s only acts on a control-plane VIP under BGP, or from kube-vip %s in a routing table. Unset it.", c.show(option), kubevip.TableChecksAPI.From)
+		c.warn("%s only acts on a control-plane VIP under BGP, or from kube-vip %s in a routing table. Unset it.",
+			c.show(option), kubevip.TableChecksAPI.From)
 	case c.ControlPlaneLease() != "":
-		c.warn("While %s fails, the holder withdraws its route but keeps the lease, so no node announces the VIP. Unset it, or set %s to false.",
+		c.warn("While %s fails, the holder withdraws its route but keeps the lease, so no node announces the VIP. "+
+			"Unset it, or set %s to false.",
 			c.show(option), c.Name("leader_election_enabled"))
 	}
 }

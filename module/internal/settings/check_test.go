@@ -15,7 +15,12 @@ import (
 
 var testHost = Host{DefaultInterface: "eth0", Interfaces: []Interface{
 	{Name: "lo", Addresses: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}},
-	{Name: "eth0", Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.100/32"), netip.MustParsePrefix("192.0.2.11/24"), netip.MustParsePrefix("2001:db8::11/64")}},
+	{
+		Name: "eth0", Addresses: []netip.Prefix{
+			netip.MustParsePrefix("192.0.2.100/32"), netip.MustParsePrefix("192.0.2.11/24"),
+			netip.MustParsePrefix("2001:db8::11/64"),
+		},
+	},
 	{Name: "eth1", Addresses: []netip.Prefix{netip.MustParsePrefix("203.0.113.11/24")}},
 	{Name: "eth2", Down: true}, {Name: "eth3", NoCarrier: true},
 }}
@@ -49,8 +54,12 @@ func TestCheck(t *testing.T) {
 	}
 	for name, test := range cases {
 		t.Run(name, func(t *testing.T) {
-			checked, warnings, problems := Check(Parse(Input{Values: asArguments(t, test.Given), Origin: Origin{FromVariables: true}}), testHost)
-			for kind, pair := range map[string][2][]string{"problems": {problems, test.Refused}, "warnings": {warnings, test.Warns}} {
+			checked, warnings, problems := Check(Parse(Input{
+				Values: asArguments(t, test.Given), Origin: Origin{FromVariables: true},
+			}), testHost)
+			for kind, pair := range map[string][2][]string{
+				"problems": {problems, test.Refused}, "warnings": {warnings, test.Warns},
+			} {
 				said := strings.Join(pair[0], "\n")
 				if (said == "") != (pair[1] == nil) || strings.Contains(said, "s3cret") {
 					t.Errorf("%s: %q", kind, said)
@@ -71,26 +80,36 @@ func TestCheck(t *testing.T) {
 }
 
 func TestVariablesWithoutAValueOrAReader(t *testing.T) {
-	origin := Origin{FromVariables: true, Unread: []string{"kube_vip_enabled", "kube_vip_lb_enabled"}, Unresolved: map[string]string{"bgp_routerid": "undefined"}}
+	origin := Origin{
+		FromVariables: true, Unread: []string{"kube_vip_enabled", "kube_vip_lb_enabled"},
+		Unresolved: map[string]string{"bgp_routerid": "undefined"},
+	}
 	_, warnings, problems := Check(Parse(Input{Values: asArguments(t, nil), Origin: origin}), testHost)
 	if len(problems) > 0 || len(warnings) != 1 || !strings.HasSuffix(warnings[0], " kube_vip_lb_enable?") {
 		t.Errorf("problems %q, warnings %q", problems, warnings)
 	}
 	bgp := asArguments(t, map[string]any{"arp_enabled": false, "bgp_enabled": true, "bgp_peeraddress": "192.0.2.1"})
-	if _, _, problems = Check(Parse(Input{Values: bgp, Origin: origin}), testHost); len(problems) != 1 || !strings.Contains(problems[0], "kube_vip_bgp_routerid") {
+	_, _, problems = Check(Parse(Input{Values: bgp, Origin: origin}), testHost)
+	if len(problems) != 1 || !strings.Contains(problems[0], "kube_vip_bgp_routerid") {
 		t.Errorf("problems %q", problems)
 	}
 }
 
 func TestSuggestionsGoByMeaning(t *testing.T) {
 	for name, want := range map[string]string{
-		"kube_vip_bgp_as": "kube_vip_local_as", "kube_vip_subnet": "kube_vip_cidr", "kube_vip_iface": "kube_vip_interface",
-		"kube_vip_cp_enable": "kube_vip_controlplane_enabled", "kube_vip_enable_arp": "kube_vip_arp_enabled", "kube_vip_port": "kube_apiserver_port",
-		"kube_vip_lease_duration": "kube_vip_leaseduration", "kube_vip_addess": "kube_vip_address", "kube_vip_enable": "kube_vip_enabled",
-		"kube_vip_bgp_hold_time": "bgp_hold_time in kube_vip_extra_env", "kube_vip_svc_election": "kube_vip_enableServicesElection",
+		"kube_vip_bgp_as": "kube_vip_local_as", "kube_vip_subnet": "kube_vip_cidr",
+		"kube_vip_iface":     "kube_vip_interface",
+		"kube_vip_cp_enable": "kube_vip_controlplane_enabled", "kube_vip_enable_arp": "kube_vip_arp_enabled",
+		"kube_vip_port":           "kube_apiserver_port",
+		"kube_vip_lease_duration": "kube_vip_leaseduration", "kube_vip_addess": "kube_vip_address",
+		"kube_vip_enable":                 "kube_vip_enabled",
+		"kube_vip_bgp_hold_time":          "bgp_hold_time in kube_vip_extra_env",
+		"kube_vip_svc_election":           "kube_vip_enableServicesElection",
 		"kube_vip_cloud_provider_version": "", "kube_vip_lb_ip_range": "", "kube_vip_mode": "", "kube_vip_rbac_url": "",
 	} {
-		_, warnings, _ := Check(Parse(Input{Values: asArguments(t, nil), Origin: Origin{FromVariables: true, Unread: []string{name}}}), testHost)
+		_, warnings, _ := Check(Parse(Input{
+			Values: asArguments(t, nil), Origin: Origin{FromVariables: true, Unread: []string{name}},
+		}), testHost)
 		if _, guess, _ := strings.Cut(warnings[0], "Did you mean "); strings.TrimSuffix(guess, "?") != want {
 			t.Errorf("%s, want %q", warnings[0], want)
 		}
@@ -98,20 +117,26 @@ func TestSuggestionsGoByMeaning(t *testing.T) {
 }
 
 func TestMissingIPVSAndDefaultRouteWarn(t *testing.T) {
-	_, warnings, _ := Check(Parse(Input{Values: asArguments(t, map[string]any{"lb_enable": true})}), Host{LacksIPVS: true})
-	if said := strings.Join(warnings, "\n"); !strings.Contains(said, "ip_vs") || !strings.Contains(said, "default route") {
+	_, warnings, _ := Check(Parse(Input{Values: asArguments(t, map[string]any{"lb_enable": true})}),
+		Host{LacksIPVS: true})
+	said := strings.Join(warnings, "\n")
+	if !strings.Contains(said, "ip_vs") || !strings.Contains(said, "default route") {
 		t.Error(said)
 	}
 }
 
 func TestRecall(t *testing.T) {
 	applied := Input{
-		Values: asArguments(t, map[string]any{"image_repo": "mirror.example/kube-vip", "version": "1.0.3", "image_tag": "v1.0.3", "metrics_enabled": true, "force": true}),
+		Values: asArguments(t, map[string]any{
+			"image_repo": "mirror.example/kube-vip", "version": "1.0.3", "image_tag": "v1.0.3", "metrics_enabled": true,
+			"force": true,
+		}),
 		Origin: Origin{Inventory: []string{"metrics_enabled"}},
 	}
 	record := Parse(applied).Record()
 	for _, strict := range []bool{false, true} {
-		checked, _, _ := Check(Parse(Input{Values: map[string]any{"version": "1.0.4"}}.Recall(record, strict)), testHost)
+		checked, _, _ := Check(Parse(Input{Values: map[string]any{"version": "1.0.4"}}.Recall(record, strict)),
+			testHost)
 		if checked.Image != "mirror.example/kube-vip:v1.0.4" || checked.MetricsEnabled == strict || checked.Force {
 			t.Errorf("strict %t: %+v", strict, checked)
 		}
@@ -119,15 +144,24 @@ func TestRecall(t *testing.T) {
 }
 
 func TestWhatDashEAppliedWinsOverTheInventoryOnly(t *testing.T) {
-	applied := map[string]any{"image_pull_policy": "Never", "image_tag": "v1.0.3", "version": "1.0.3", "leasename": "first", "force": true}
-	record := Parse(Input{Values: applied, Origin: Origin{Extra: []string{"image_pull_policy", "image_tag", "leasename", "force"}}}).Record()
+	applied := map[string]any{
+		"image_pull_policy": "Never", "image_tag": "v1.0.3", "version": "1.0.3", "leasename": "first", "force": true,
+	}
+	record := Parse(Input{
+		Values: applied, Origin: Origin{Extra: []string{"image_pull_policy", "image_tag", "leasename", "force"}},
+	}).Record()
 	// The second round reads what the first would store.
 	for range 2 {
 		parsed := Parse(Input{
-			Values: map[string]any{"image_pull_policy": "Always", "image_tag": "v1.2.3", "leasename": "second", "force": true},
-			Origin: Origin{Inventory: []string{"image_pull_policy", "image_tag", "force"}, Extra: []string{"leasename"}},
+			Values: map[string]any{
+				"image_pull_policy": "Always", "image_tag": "v1.2.3", "leasename": "second", "force": true,
+			},
+			Origin: Origin{
+				Inventory: []string{"image_pull_policy", "image_tag", "force"}, Extra: []string{"leasename"},
+			},
 		}.Recall(record, false))
-		if parsed.ImagePullPolicy != "Never" || parsed.Given("image_tag") || parsed.Leasename != "second" || !parsed.Force {
+		if parsed.ImagePullPolicy != "Never" || parsed.Given("image_tag") || parsed.Leasename != "second" ||
+			!parsed.Force {
 			t.Fatalf("%+v", parsed.Options)
 		}
 		record = parsed.Record()

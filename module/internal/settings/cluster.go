@@ -48,7 +48,8 @@ func (c *checker) checkAPIServer() {
 		return
 	}
 	if c.APIHost != loopback {
-		c.warn("With %s the API server does not listen on the VIP. kube-vip is pointed at that address, but clients need a proxy on the VIP. Bind to \"::\" unless you run one.", c.show("apiserver_bind_address"))
+		c.warn("With %s the API server does not listen on the VIP. kube-vip is pointed at that address, "+
+			"but clients need a proxy on the VIP. Bind to \"::\" unless you run one.", c.show("apiserver_bind_address"))
 	}
 	if kubevip.DialsKubeconfigServer.Has(c.Release) && isUnset(c.ExtraEnv["kubernetes_addr"]) {
 		c.KubernetesAddr = fmt.Sprintf("https://kubernetes:%d", c.APIServerPort)
@@ -57,10 +58,12 @@ func (c *checker) checkAPIServer() {
 		return
 	}
 	if c.APIServerPort != kubevip.DetectionPort {
-		c.refuse("%s only looks at port %d, not at %s. Set it to false.", c.show("cp_detect"), kubevip.DetectionPort, c.show("apiserver_port"))
+		c.refuse("%s only looks at port %d, not at %s. Set it to false.",
+			c.show("cp_detect"), kubevip.DetectionPort, c.show("apiserver_port"))
 	}
 	if c.APIHost != loopback {
-		c.refuse("%s only looks at %s, not at %s. Set it to false.", c.show("cp_detect"), loopback, c.show("apiserver_bind_address"))
+		c.refuse("%s only looks at %s, not at %s. Set it to false.",
+			c.show("cp_detect"), loopback, c.show("apiserver_bind_address"))
 	}
 }
 
@@ -68,7 +71,8 @@ func (c *checker) checkEndpoint() {
 	c.LBPort = c.APIServerPort
 	if port := c.LoadbalancerAPIServer["port"]; !isUnset(port) {
 		var err error
-		if c.LBPort, err = asInt(port, 1, 65535); err != nil {
+		c.LBPort, err = asInt(port, 1, 65535)
+		if err != nil {
 			c.refuseOrWarn(c.LBEnable, "The port of %s %v.", c.show("loadbalancer_apiserver"), err)
 			return
 		}
@@ -80,12 +84,15 @@ func (c *checker) checkEndpoint() {
 	_, endpointIsIP := parseIP(endpoint)
 	switch {
 	case endpoint == "" && c.InitPhasesSkip != nil && !c.misspelt("loadbalancer_apiserver"):
-		c.warn("%s has no address, so kubespray will not use the VIP as the cluster's endpoint. Set its address to %s.", c.Name("loadbalancer_apiserver"), c.Addresses()[0])
+		c.warn("%s has no address, so kubespray will not use the VIP as the cluster's endpoint. Set its address to %s.",
+			c.Name("loadbalancer_apiserver"), c.Addresses()[0])
 	// A name may well resolve to the VIP.
 	case endpointIsIP && len(c.VIPs) == len(c.Addresses()) && !IsVIP(endpoint, c.Addresses()):
-		c.warn("%s is not %s. Unless that address leads to the VIP, as a floating one in front of it does, the cluster will not use the VIP.", c.show("loadbalancer_apiserver"), c.show("address"))
+		c.warn("%s is not %s. Unless that address leads to the VIP, as a floating one in front of it does, "+
+			"the cluster will not use the VIP.", c.show("loadbalancer_apiserver"), c.show("address"))
 	case IsVIP(endpoint, c.Addresses()) && c.LBPort != c.APIServerPort && !c.LBEnable:
-		c.warn("The port of %s is not %s, and kube-vip maps no ports without %s. Make them equal unless a proxy listens there.",
+		c.warn("The port of %s is not %s, and kube-vip maps no ports without %s. "+
+			"Make them equal unless a proxy listens there.",
 			c.show("loadbalancer_apiserver"), c.show("apiserver_port"), c.Name("lb_enable"))
 	}
 }
@@ -103,12 +110,14 @@ func (c *checker) checkPorts() {
 	case c.MetricsEnabled && c.HealthCheckPort == c.MetricsPort:
 		c.refuse("%s are the same port. Move one of them.", c.showAll("health_check_port", "metrics_port"))
 	case !c.MetricsEnabled && !c.CloseMetricsPort && c.HealthCheckPort == kubevip.DefaultMetricsPort:
-		c.refuse("%s is where kube-vip serves metrics unless %s is true. Choose another port.", c.show("health_check_port"), c.Name("close_metrics_port"))
+		c.refuse("%s is where kube-vip serves metrics unless %s is true. Choose another port.",
+			c.show("health_check_port"), c.Name("close_metrics_port"))
 	}
 }
 
 func (c *checker) checkKubeProxy() {
-	if !strings.EqualFold(c.ProxyMode, "ipvs") || c.ProxyRemove || slices.Contains(c.InitPhasesSkip, "addon/kube-proxy") || c.misspelt("init_phases_skip") {
+	if !strings.EqualFold(c.ProxyMode, "ipvs") || c.ProxyRemove ||
+		slices.Contains(c.InitPhasesSkip, "addon/kube-proxy") || c.misspelt("init_phases_skip") {
 		return
 	}
 	// kubespray's default, false, is out of scope where the manifest is written, but its list of phases is not.
@@ -123,7 +132,8 @@ func (c *checker) checkKubeProxy() {
 			return err == nil && prefix.Contains(vip)
 		})
 		if c.LBEnable && c.ControlplaneEnabled && !excluded {
-			c.warn("kube-proxy will delete the IPVS rules of %s. Add %s to %s.", c.show("lb_enable"), netip.PrefixFrom(vip, vip.BitLen()), c.Name("proxy_exclude_cidrs"))
+			c.warn("kube-proxy will delete the IPVS rules of %s. Add %s to %s.",
+				c.show("lb_enable"), netip.PrefixFrom(vip, vip.BitLen()), c.Name("proxy_exclude_cidrs"))
 		}
 	}
 }
@@ -131,9 +141,11 @@ func (c *checker) checkKubeProxy() {
 func (c *checker) checkBalancer() {
 	runsIptables := c.LBFwdmethod == "masquerade" && (c.LBEnable || kubevip.IptablesWithoutBalancer.Has(c.Release))
 	if runsIptables && !strings.Contains(cmp.Or(c.ImageRepo, c.defaultRepo())+c.ImageTag, "iptables") {
-		c.warn("%s runs iptables, which the plain image lacks. Point %s at kube-vip-iptables.", c.show("lb_fwdmethod"), c.show("image_repo"))
+		c.warn("%s runs iptables, which the plain image lacks. Point %s at kube-vip-iptables.",
+			c.show("lb_fwdmethod"), c.show("image_repo"))
 	}
 	if c.LBEnable && c.host.LacksIPVS && !c.host.Elsewhere {
-		c.warn("%s needs IPVS, which this node has not loaded. Load the kernel modules ip_vs and ip_vs_rr.", c.show("lb_enable"))
+		c.warn("%s needs IPVS, which this node has not loaded. Load the kernel modules ip_vs and ip_vs_rr.",
+			c.show("lb_enable"))
 	}
 }

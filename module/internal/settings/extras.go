@@ -29,7 +29,8 @@ var (
 
 // Variables that no option sets by its own tag, with the option that they would undermine.
 var undermines = map[string]string{
-	"vip_nodename": "node_name", "vip_address": "address", "vip_wireguard": string(ARP), "k8s_config_file": "admin_conf",
+	"vip_nodename": "node_name", "vip_address": "address", "vip_wireguard": string(ARP),
+	"k8s_config_file": "admin_conf",
 }
 
 func (c *checker) checkExtraEnv() {
@@ -41,25 +42,30 @@ func (c *checker) checkExtraEnv() {
 	for _, name := range slices.Sorted(maps.Keys(c.ExtraEnv)) {
 		shown := shorten(name) + " in " + c.Name("extra_env")
 		variable, known := kubevip.Env[name]
-		switch owner := OwnerOf(name); {
+		owner := OwnerOf(name)
+		switch {
 		case !envName.MatchString(name):
-			c.refuse("A name in %s is not that of an environment variable. Use letters, digits and '_', and write name: value.", c.Name("extra_env"))
+			c.refuse("A name in %s is not that of an environment variable. "+
+				"Use letters, digits and '_', and write name: value.", c.Name("extra_env"))
 		case owner != "":
 			c.refuse("%s clashes with %s, which manages it. Remove it and use that setting.", shown, c.Name(owner))
 			continue
 		case !known && !runtimeEnv.MatchString(name):
 			c.warn("kube-vip %s does not read %s. %s", c.Release, shown, suggestEnv(name))
 		case known && !c.Release.AtLeast(variable.ReadBy.From):
-			c.refuse("%s needs kube-vip %s, and the image is %s. Use a newer image or remove it.", shown, variable.ReadBy.From, c.Release)
+			c.refuse("%s needs kube-vip %s, and the image is %s. Use a newer image or remove it.",
+				shown, variable.ReadBy.From, c.Release)
 		case known && !variable.ReadBy.Has(c.Release):
 			c.warn("kube-vip dropped %s in %s. Remove it.", shown, variable.ReadBy.Until)
 		}
-		if namespace, _ := asText(c.ExtraEnv[name]); name == "cp_namespace" && namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+		namespace, _ := asText(c.ExtraEnv[name])
+		if name == "cp_namespace" && namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
 			c.refuse("%s cannot name a namespace. Use lower-case letters, digits and '-'.", shown)
 		}
 		if value := c.ExtraEnv[name]; value != nil && (name != "kubernetes_addr" || c.KubernetesAddr == "") {
 			text, err := spellEnv(value, variable.Kind)
-			if c.Env[name] = text; err != nil && known {
+			c.Env[name] = text
+			if err != nil && known {
 				c.refuse("%s (%s) %v.", shown, quote(value), err)
 			} else if err != nil {
 				c.refuse("%s %v.", shown, err)
@@ -87,10 +93,12 @@ func OwnerOf(env string) string {
 
 func spellEnv(value any, kind kubevip.Kind) (string, error) {
 	bounds := map[kubevip.Kind][2]int64{
-		kubevip.Int32: {math.MinInt32, math.MaxInt32}, kubevip.Uint16: {0, math.MaxUint16}, kubevip.Uint32: {0, math.MaxUint32},
+		kubevip.Int32: {math.MinInt32, math.MaxInt32}, kubevip.Uint16: {0, math.MaxUint16},
+		kubevip.Uint32: {0, math.MaxUint32},
 	}
 	_, isBool := value.(bool)
-	switch limits, isNumber := bounds[kind]; {
+	limits, isNumber := bounds[kind]
+	switch {
 	case value == "":
 		return "", nil
 	case isNumber:
@@ -132,7 +140,8 @@ func (c *checker) checkResources() {
 	for section, value := range c.Resources {
 		mapping, err := asMapping(value)
 		if (err != nil && value != nil) || (section != "requests" && section != "limits") {
-			c.refuse("%s takes only the mappings requests and limits. Write it as {requests: {cpu: 25m}}.", c.show("resources"))
+			c.refuse("%s takes only the mappings requests and limits. Write it as {requests: {cpu: 25m}}.",
+				c.show("resources"))
 			return
 		}
 		amounts[section] = map[string]resource.Quantity{}
@@ -141,7 +150,8 @@ func (c *checker) checkResources() {
 			texts[name], _ = asText(amount)
 			quantity, valid := parseQuantity(texts[name])
 			if !valid || !slices.Contains([]string{"cpu", "memory", "ephemeral-storage"}, name) {
-				c.refuse("%s takes only amounts of cpu, memory and ephemeral-storage. Write them as 25m or 32Mi.", c.show("resources"))
+				c.refuse("%s takes only amounts of cpu, memory and ephemeral-storage. Write them as 25m or 32Mi.",
+					c.show("resources"))
 				return
 			}
 			amounts[section][name] = quantity
@@ -150,7 +160,8 @@ func (c *checker) checkResources() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(amounts["limits"])) {
 		if request := amounts["requests"][name]; request.Cmp(amounts["limits"][name]) > 0 {
-			c.refuse("%s requests more %s than its limit, so the kubelet would reject the pod. Raise the limit.", c.show("resources"), name)
+			c.refuse("%s requests more %s than its limit, so the kubelet would reject the pod. Raise the limit.",
+				c.show("resources"), name)
 		}
 	}
 	c.Resources = spelt

@@ -60,7 +60,8 @@ func (c *checker) checkImage() {
 		c.refuse("%s makes no image tag. Write it as 1.0.3.", c.show("version"))
 	}
 	name, _, _ := strings.Cut(tag, "@")
-	if c.Image = repo + ":" + tag; name == "" {
+	c.Image = repo + ":" + tag
+	if name == "" {
 		c.Image = repo + tag
 	}
 	c.findRelease(name)
@@ -68,28 +69,34 @@ func (c *checker) checkImage() {
 
 func (c *checker) findRelease(tag string) {
 	var err error
-	if c.Release, err = release.Parse(tag); err != nil {
-		if c.Release = c.parseVersion("version", c.Version); c.Release.IsZero() {
+	c.Release, err = release.Parse(tag)
+	if err != nil {
+		c.Release = c.parseVersion("version", c.Version)
+		if c.Release.IsZero() {
 			// The version is refused. The newest release draws the fewest further complaints.
 			c.Release = release.Version{99}
 		}
 		if !c.Given("version") {
-			c.warn("%s names no release, so the settings are made for %s. Set %s to the image's release.", c.show("image_tag"), c.Release, c.Name("version"))
+			c.warn("%s names no release, so the settings are made for %s. Set %s to the image's release.",
+				c.show("image_tag"), c.Release, c.Name("version"))
 		}
 	}
 	if !c.Release.AtLeast(kubevip.Oldest) {
-		c.warn("kube-vip %s is older than %s, whose settings it gets. Raise %s.", c.Release, kubevip.Oldest, c.Name("image_tag"))
+		c.warn("kube-vip %s is older than %s, whose settings it gets. Raise %s.",
+			c.Release, kubevip.Oldest, c.Name("image_tag"))
 		c.Release = kubevip.Oldest
 	}
 	// kubespray passes these two to any release, and such a cluster works.
 	c.needRelease(false, c.CPDetect, "cp_detect", kubevip.Env["cp_detect"].ReadBy)
 	c.needRelease(false, c.DNSMode != "first", "dns_mode", kubevip.Env["dns_mode"].ReadBy)
 	c.needRelease(true, c.HealthCheckPort != 0, "health_check_port", kubevip.Env["health_check_port"].ReadBy)
-	c.needRelease(true, c.APICheckAddress != "", "control_plane_health_check_address", kubevip.Env["control_plane_health_check_address"].ReadBy)
+	c.needRelease(true, c.APICheckAddress != "", "control_plane_health_check_address",
+		kubevip.Env["control_plane_health_check_address"].ReadBy)
 }
 
 func (c *checker) needRelease(fatal, used bool, option string, span release.Span) {
 	if used && !span.Has(c.Release) {
-		c.refuseOrWarn(fatal, "%s needs kube-vip %s here, and the image is %s. Use a newer image or change the setting.", c.show(option), span.From, c.Release)
+		c.refuseOrWarn(fatal, "%s needs kube-vip %s here, and the image is %s. "+
+			"Use a newer image or change the setting.", c.show(option), span.From, c.Release)
 	}
 }

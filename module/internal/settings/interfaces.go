@@ -11,7 +11,8 @@ import (
 
 func (c *checker) checkInterfaces() {
 	_, isALink := c.host.Named("auto")
-	c.needRelease(!c.host.Elsewhere, c.ServicesInterface == "auto" && !isALink, "services_interface", kubevip.AutoInterface)
+	c.needRelease(!c.host.Elsewhere, c.ServicesInterface == "auto" && !isALink, "services_interface",
+		kubevip.AutoInterface)
 	if c.host.Elsewhere {
 		return
 	}
@@ -25,7 +26,8 @@ func (c *checker) checkInterfaces() {
 	}
 	picked := cmp.Or(c.Interface, c.host.DefaultInterface)
 	if picked == "" {
-		c.warn("The node has no default route, so kube-vip will find no interface. Set %s to one of %s.", c.Name("interface"), c.host.interfaceNames())
+		c.warn("The node has no default route, so kube-vip will find no interface. Set %s to one of %s.",
+			c.Name("interface"), c.host.interfaceNames())
 		return
 	}
 	for _, vip := range c.VIPs {
@@ -34,14 +36,19 @@ func (c *checker) checkInterfaces() {
 		case !c.ControlplaneEnabled || !c.Runs(ARP) || slices.Contains(onLink, picked):
 		case onLink == nil:
 			if picked != "lo" {
-				c.warn("No subnet of this node holds %s (%s), so clients reach it only if a router has a route for it to the link of %s. "+
+				c.warn("No subnet of this node holds %s (%s), so clients reach it only if a router has a route for "+
+					"it to the link of %s. "+
 					"Otherwise choose an address in the nodes' network.", c.Name("address"), vip, picked)
 			}
-		case slices.ContainsFunc(c.VIPs, func(other netip.Addr) bool { return slices.Contains(c.host.interfacesOnLink(other), picked) }):
-			c.warn("The subnets of %s are on %s and on %s, and kube-vip announces all on one interface. Choose addresses on the same link.",
+		case slices.ContainsFunc(c.VIPs, func(other netip.Addr) bool {
+			return slices.Contains(c.host.interfacesOnLink(other), picked)
+		}):
+			c.warn("The subnets of %s are on %s and on %s, and kube-vip announces all on one interface. "+
+				"Choose addresses on the same link.",
 				c.show("address"), picked, onLink[0])
 		default:
-			c.warn("The subnet of %s is on %s, but kube-vip will announce it on %s. Set %s to %s.", c.show("address"), onLink[0], picked, c.Name("interface"), onLink[0])
+			c.warn("The subnet of %s is on %s, but kube-vip will announce it on %s. Set %s to %s.",
+				c.show("address"), onLink[0], picked, c.Name("interface"), onLink[0])
 		}
 	}
 }
@@ -55,7 +62,8 @@ func (c *checker) checkInterface(option, name string) {
 	case link.Down:
 		c.warn("%s is down, and kube-vip cannot use it until it is up. Bring it up.", c.show(option))
 	case link.NoCarrier:
-		c.warn("%s has no carrier, and kube-vip does not start on it until it has. Check its cable or its peer.", c.show(option))
+		c.warn("%s has no carrier, and kube-vip does not start on it until it has. Check its cable or its peer.",
+			c.show(option))
 	}
 }
 
@@ -84,7 +92,9 @@ func (h Host) interfaceNames() string {
 func (h Host) interfacesOnLink(vip netip.Addr) []string {
 	var names []string
 	for _, link := range h.Interfaces {
-		if slices.ContainsFunc(link.Addresses, func(own netip.Prefix) bool { return own.Addr() != vip && own.Contains(vip) }) {
+		if slices.ContainsFunc(link.Addresses, func(own netip.Prefix) bool {
+			return own.Addr() != vip && own.Contains(vip)
+		}) {
 			names = append(names, link.Name)
 		}
 	}
@@ -98,7 +108,9 @@ func (h Host) ownIPv4(vips []netip.Addr) (netip.Addr, bool) {
 		// Addresses that kube-vip or kube-proxy add are single hosts, and come and go.
 		for _, single := range []bool{false, true} {
 			for _, own := range link.Addresses {
-				if address := own.Addr(); address.Is4() && address.IsGlobalUnicast() && own.IsSingleIP() == single && !slices.Contains(vips, address) {
+				address := own.Addr()
+				if address.Is4() && address.IsGlobalUnicast() && own.IsSingleIP() == single &&
+					!slices.Contains(vips, address) {
 					return address, true
 				}
 			}

@@ -56,7 +56,8 @@ func (s Settings) ServicesLease() string {
 
 func (c *checker) checkModes() {
 	if !c.ControlplaneEnabled && !c.ServicesEnabled && !c.misspelt("controlplane_enabled", "services_enabled") {
-		c.refuse("kube-vip has nothing to do with %s. Set at least one to true.", c.showAll("controlplane_enabled", "services_enabled"))
+		c.refuse("kube-vip has nothing to do with %s. Set at least one to true.",
+			c.showAll("controlplane_enabled", "services_enabled"))
 	}
 	var on []string
 	for _, mode := range c.modes() {
@@ -68,7 +69,8 @@ func (c *checker) checkModes() {
 	case len(on) > 1 && (kubevip.OneModeOnly.Has(c.Release) || (c.Runs(ARP) && c.BGPEnabled && c.ControlplaneEnabled)):
 		c.refuse("kube-vip %s cannot run with %s. Keep one mode.", c.Release, c.showAll(on...))
 	case len(on) > 1:
-		c.warn("Of %s, kube-vip %s runs the first, and %s refuses the mix. Keep one mode.", c.showAll(on...), c.Release, kubevip.OneModeOnly.From)
+		c.warn("Of %s, kube-vip %s runs the first, and %s refuses the mix. Keep one mode.",
+			c.showAll(on...), c.Release, kubevip.OneModeOnly.From)
 	}
 	c.needRelease(true, c.Runs(Table) && c.ControlplaneEnabled, string(Table), kubevip.TableControlPlane)
 }
@@ -84,9 +86,11 @@ func (c *checker) checkLeases() {
 		return
 	}
 	if c.Leaseduration <= c.Renewdeadline {
-		c.refuse("%s must be below %s, or kube-vip panics. Lower the first or raise the second.", c.show("renewdeadline"), c.show("leaseduration"))
+		c.refuse("%s must be below %s, or kube-vip panics. Lower the first or raise the second.",
+			c.show("renewdeadline"), c.show("leaseduration"))
 	}
 	if 5*c.Renewdeadline <= 6*c.Retryperiod {
-		c.refuse("%s must be above 1.2 times %s, or kube-vip panics. Raise the first or lower the second.", c.show("renewdeadline"), c.show("retryperiod"))
+		c.refuse("%s must be above 1.2 times %s, or kube-vip panics. Raise the first or lower the second.",
+			c.show("renewdeadline"), c.show("retryperiod"))
 	}
 }

@@ -18,8 +18,10 @@ var otherVariables = []string{"kube_vip_enabled", "kube_vip_digest_checksum", "k
 
 // What other roles and tools call an option, as bare gives it.
 var synonyms = map[string]string{
-	"iface": "interface", "if": "interface", "nic": "interface", "ip": "address", "vip": "address", "virtualip": "address",
-	"endpoint": "address", "mask": "cidr", "netmask": "cidr", "prefix": "cidr", "cp": "controlplane_enabled", "tag": "image_tag",
+	"iface": "interface", "if": "interface", "nic": "interface", "ip": "address", "vip": "address",
+	"virtualip": "address",
+	"endpoint":  "address", "mask": "cidr", "netmask": "cidr", "prefix": "cidr", "cp": "controlplane_enabled",
+	"tag":   "image_tag",
 	"image": "image_repo", "bgplocalas": "local_as", "bgpasn": "local_as", "asn": "local_as", "peers": "bgppeers",
 	"bgppassword": "bgp_peerpass", "bgppeerpassword": "bgp_peerpass", "env": "extra_env", "args": "extra_args",
 	"kubeconfig": "admin_conf", "pullpolicy": "image_pull_policy",
@@ -33,7 +35,8 @@ var (
 
 // bare leaves out of a name what its spellings differ in.
 func bare(name string) string {
-	return ornaments.Replace(strings.TrimPrefix(strings.ToLower(MeantForUs.ReplaceAllString(shorten(name), "")), "vip_"))
+	return ornaments.Replace(strings.TrimPrefix(strings.ToLower(MeantForUs.ReplaceAllString(shorten(name), "")),
+		"vip_"))
 }
 
 // meanings says, by bare name, what to suggest for it.
@@ -48,7 +51,8 @@ func (m meanings) of(name string) string {
 		if max(len(candidate)-len(name), len(name)-len(candidate)) > most {
 			continue
 		}
-		switch distance := levenshtein.ComputeDistance(name, candidate); {
+		distance := levenshtein.ComputeDistance(name, candidate)
+		switch {
 		case distance < best:
 			best, found = distance, meaning
 		case distance == best:
@@ -70,7 +74,8 @@ var envMeanings = sync.OnceValue(func() meanings {
 func (c *checker) optionMeanings() meanings {
 	all := meanings{}
 	for name, env := range envMeanings() {
-		if all[name] = env + " in " + c.Name("extra_env"); OwnerOf(env) != "" {
+		all[name] = env + " in " + c.Name("extra_env")
+		if OwnerOf(env) != "" {
 			all[name] = c.Name(OwnerOf(env))
 		}
 	}
@@ -102,7 +107,9 @@ func (c *checker) suggest(name string) string {
 
 func (c *checker) checkNames() {
 	const mostNamed = 20
-	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(c.input.Values)), func(name string) bool { return fieldOf(name).Option != "" })
+	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(c.input.Values)), func(name string) bool {
+		return fieldOf(name).Option != ""
+	})
 	for _, name := range unknown[:min(len(unknown), mostNamed)] {
 		c.refuse("%s is not an option. %s", shorten(name), c.suggest(name))
 	}
@@ -116,7 +123,8 @@ func (c *checker) checkNames() {
 		if mapping, _ := c.input.Values[field.Option].(map[string]any); field.feature != "" {
 			for _, name := range slices.Sorted(maps.Keys(mapping)) {
 				if MeantForUs.MatchString(name) {
-					c.warn("Nothing reads %s, which is indented under %s. Move it to the start of its line.", shorten(name), c.Name(field.Option))
+					c.warn("Nothing reads %s, which is indented under %s. Move it to the start of its line.",
+						shorten(name), c.Name(field.Option))
 				}
 			}
 		}
@@ -125,7 +133,8 @@ func (c *checker) checkNames() {
 
 // The option that turns each feature on.
 var switches = map[string]string{
-	"controlplane": "controlplane_enabled", "services": "services_enabled", "bgp": "bgp_enabled", "metrics": "metrics_enabled",
+	"controlplane": "controlplane_enabled", "services": "services_enabled", "bgp": "bgp_enabled",
+	"metrics":  "metrics_enabled",
 	"election": "leader_election_enabled", "check": "control_plane_health_check_address",
 }
 
@@ -134,12 +143,14 @@ func (c *checker) checkEffect() {
 	used, defaults, idle := c.features(), Parse(Input{}), map[string][]string{}
 	for _, field := range Fields() {
 		// kubespray puts the address into the API servers' certificates.
-		if switches[field.feature] != "" && !used[field.feature] && field.Option != "address" && !c.isLike(defaults, field) {
+		if switches[field.feature] != "" && !used[field.feature] && field.Option != "address" &&
+			!c.isLike(defaults, field) {
 			idle[field.feature] = append(idle[field.feature], c.Name(field.Option))
 		}
 	}
 	for _, feature := range slices.Sorted(maps.Keys(idle)) {
-		c.warn("Without %s, nothing uses %s. Set the one or unset the other.", c.Name(switches[feature]), strings.Join(idle[feature], " and "))
+		c.warn("Without %s, nothing uses %s. Set the one or unset the other.",
+			c.Name(switches[feature]), strings.Join(idle[feature], " and "))
 	}
 	if c.CertificateDays != 0 && c.Credentials != "scoped" {
 		c.warn("%s is only for %s: scoped. Set that, or unset it.", c.Name("certificate_days"), c.Name("credentials"))

@@ -53,7 +53,8 @@ func Parse(input Input) Parsed {
 			}
 		}
 		if why, unresolved := input.Unresolved[field.Option]; unresolved {
-			parsed.faults[field.Option] = fmt.Sprintf("%s has no value: %s.", parsed.Name(field.Option), strings.TrimRight(why, "."))
+			parsed.faults[field.Option] = fmt.Sprintf("%s has no value: %s.",
+				parsed.Name(field.Option), strings.TrimRight(why, "."))
 		}
 	}
 	if !parsed.Given("leader_election_enabled") {
@@ -66,7 +67,8 @@ func Parse(input Input) Parsed {
 func (f Field) unquote(value any) any {
 	text, isText := value.(string)
 	composite := f.Type.Kind() == reflect.Map || f.Type.Kind() == reflect.Slice || f.Option == "address"
-	if text = strings.TrimSpace(text); !isText || !composite || !strings.ContainsAny(text[:1], "[{") || !json.Valid([]byte(text)) {
+	text = strings.TrimSpace(text)
+	if !isText || !composite || !strings.ContainsAny(text[:1], "[{") || !json.Valid([]byte(text)) {
 		return value
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -117,8 +119,10 @@ func (p Parsed) Stated(option string) bool {
 }
 
 func (p Parsed) isLike(other Parsed, field Field) bool {
-	own, theirs := reflect.ValueOf(p.Options).FieldByIndex(field.index), reflect.ValueOf(other.Options).FieldByIndex(field.index)
-	return reflect.DeepEqual(own.Interface(), theirs.Interface()) || (own.Kind() == reflect.Slice && own.Len()+theirs.Len() == 0)
+	own, theirs := reflect.ValueOf(p.Options).FieldByIndex(field.index),
+		reflect.ValueOf(other.Options).FieldByIndex(field.index)
+	return reflect.DeepEqual(own.Interface(), theirs.Interface()) ||
+		(own.Kind() == reflect.Slice && own.Len()+theirs.Len() == 0)
 }
 
 // Name is the option's name as the user wrote it.

@@ -22,7 +22,9 @@ func (o Options) ManifestPath() string {
 
 // OtherControlPlanes lists the inventory's control planes without this one.
 func (o Options) OtherControlPlanes() []string {
-	return slices.DeleteFunc(slices.Clone(o.ControlPlaneHosts), func(host string) bool { return host == o.InventoryHostname })
+	return slices.DeleteFunc(slices.Clone(o.ControlPlaneHosts), func(host string) bool {
+		return host == o.InventoryHostname
+	})
 }
 
 func (c *checker) checkPosition() {
@@ -38,10 +40,12 @@ func (c *checker) checkPosition() {
 	case c.Given("init_node"):
 		c.First = c.InitNode
 	case !c.misspelt("control_plane_hosts", "first_control_plane"):
-		c.refuse("Nothing says which node runs kubeadm init. Set control_plane_hosts, first_control_plane or init_node.")
+		c.refuse("Nothing says which node runs kubeadm init. " +
+			"Set control_plane_hosts, first_control_plane or init_node.")
 	}
 	if len(c.ControlPlaneHosts) > 0 && !slices.Contains(c.ControlPlaneHosts, c.InventoryHostname) {
-		c.refuse("%s is not in %s. Run this on control planes only.", c.show("inventory_hostname"), c.show("control_plane_hosts"))
+		c.refuse("%s is not in %s. Run this on control planes only.",
+			c.show("inventory_hostname"), c.show("control_plane_hosts"))
 	}
 	if c.KubeVersion != "" {
 		c.Kubernetes = c.parseVersion("kube_version", c.KubeVersion)
@@ -52,7 +56,8 @@ func (c *checker) parseVersion(option, text string) release.Version {
 	version, err := release.Parse(text)
 	if err != nil {
 		c.refuse("%s %v. Correct it.", c.show(option), err)
-	} else if _, isNumber := c.input.Values[option].(json.Number); isNumber && option == "kube_version" && version[1] < 10 {
+	} else if _, isNumber := c.input.Values[option].(json.Number); isNumber && option == "kube_version" &&
+		version[1] < 10 {
 		c.refuse("%s is a number, and YAML drops the zero of 1.30. Put it in quotes.", c.show(option))
 	}
 	return version
@@ -60,7 +65,8 @@ func (c *checker) parseVersion(option, text string) release.Version {
 
 func (c *checker) checkPaths() {
 	for _, given := range [][2]string{
-		{"manifest_dir", c.ManifestDir}, {"cert_dir", c.CertDir}, {"control_plane_health_check_ca_path", c.APICheckCAPath},
+		{"manifest_dir", c.ManifestDir}, {"cert_dir", c.CertDir},
+		{"control_plane_health_check_ca_path", c.APICheckCAPath},
 	} {
 		if given[1] != "" && !path.IsAbs(given[1]) {
 			c.refuse("%s is a relative path. Start it with a slash.", c.show(given[0]))
@@ -73,7 +79,8 @@ func (c *checker) checkPaths() {
 		c.refuse("%s holds '..', which a hostPath must not. Give the full path.", c.show("admin_conf"))
 	}
 	bits, err := strconv.ParseUint(c.Mode, 8, 9)
-	if c.FileMode = fs.FileMode(bits); err != nil || bits&0o400 == 0 {
+	c.FileMode = fs.FileMode(bits)
+	if err != nil || bits&0o400 == 0 {
 		c.refuse("%s is not a mode that its owner can read. Write it in quotes, as \"0640\".", c.show("mode"))
 	}
 	if c.Credentials == "scoped" && c.AdminConf != "" {

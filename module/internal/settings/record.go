@@ -15,7 +15,8 @@ const RecordFormat = 1
 type Record struct {
 	Format  int            `json:"format"`
 	Options map[string]any `json:"options"`
-	// Inventory lists the options that came from the inventory rather than from a role's defaults, and Extra those from -e.
+	// Inventory lists the options that came from the inventory rather than from a role's defaults, and Extra those from
+	// -e.
 	Inventory []string `json:"inventory,omitempty"`
 	Extra     []string `json:"extra,omitempty"`
 	// Manifest is the file that was taken over, where that is not the one that the options name.
@@ -47,16 +48,19 @@ func (r Record) ManifestPath() string {
 	return cmp.Or(r.Manifest, Parse(Input{Values: r.Options}).ManifestPath())
 }
 
-// States reports whether the user gave an option its stored value. Without the role there are no defaults to tell it from.
+// States reports whether the user gave an option its stored value.
+// Without the role there are no defaults to tell it from.
 func (r Record) States(option string) bool {
-	return r.Options[option] != nil && (r.Inventory == nil || slices.Contains(r.Inventory, option) || slices.Contains(r.Extra, option))
+	return r.Options[option] != nil &&
+		(r.Inventory == nil || slices.Contains(r.Inventory, option) || slices.Contains(r.Extra, option))
 }
 
 // Defaults leaves out what the inventory and -e supplied, so that a variable can be unset.
 func (r Record) Defaults() Record {
 	kept := Record{Format: r.Format, Options: maps.Clone(r.Options)}
 	for _, option := range slices.Concat(r.Inventory, r.Extra) {
-		if delete(kept.Options, option); option == "template" {
+		delete(kept.Options, option)
+		if option == "template" {
 			delete(kept.Options, "template_text")
 		}
 	}
@@ -87,7 +91,8 @@ func (in Input) Recall(record Record, strict bool) Input {
 		// The stored text belongs to the stored path.
 		if _, pathGiven := in.Values["template"]; option == "template_text" {
 			_, pathUnresolved := in.Unresolved["template"]
-			given, unresolved, fromInventory = given || pathGiven, pathUnresolved, slices.Contains(record.Inventory, "template")
+			given, unresolved, fromInventory = given ||
+				pathGiven, pathUnresolved, slices.Contains(record.Inventory, "template")
 		}
 		if !stored || field.once || given || (strict && fromInventory && !unresolved) {
 			continue
@@ -123,6 +128,7 @@ func (in Input) outrankedBy(extra []string) Input {
 func (in Input) clone() Input {
 	copied := Input{Values: map[string]any{}, Origin: in.Origin}
 	maps.Copy(copied.Values, in.Values)
-	copied.Unresolved, copied.Inventory, copied.Extra = maps.Clone(in.Unresolved), slices.Clone(in.Inventory), slices.Clone(in.Extra)
+	copied.Unresolved, copied.Inventory, copied.Extra = maps.Clone(in.Unresolved), slices.Clone(in.Inventory),
+		slices.Clone(in.Extra)
 	return copied
 }

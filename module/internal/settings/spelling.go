@@ -64,7 +64,8 @@ func asInt(value any, lowest, highest int64) (int64, error) {
 	text, _ := asText(value)
 	number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 64)
 	if err != nil || number < lowest || number > highest {
-		return 0, fmt.Errorf("is out of range or no number. Write a whole number from %d to %d, with no unit", lowest, highest)
+		return 0, fmt.Errorf("is out of range or no number. Write a whole number from %d to %d, with no unit",
+			lowest, highest)
 	}
 	return number, nil
 }
@@ -130,7 +131,8 @@ func asMapping(value any) (map[string]any, error) {
 		return mapping, nil
 	}
 	if _, isText := value.(string); isText {
-		return nil, errors.New("is text, and no JSON. Write it as a mapping in a YAML file, or as {\"name\": \"value\"}")
+		return nil,
+			errors.New("is text, and no JSON. Write it as a mapping in a YAML file, or as {\"name\": \"value\"}")
 	}
 	return nil, errors.New("is not a mapping. Write it as {name: value}")
 }

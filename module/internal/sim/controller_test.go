@@ -32,12 +32,12 @@ const (
 // play is one run of a playbook or a command.
 type play struct {
 	// operation is empty for a rollout of value.
-	operation        run.Operation
-	value            value
-	request          run.Maintenance
-	hosts            []*node
-	strategy         strategy
-	onlyLooks, force bool
+	operation    run.Operation
+	value        value
+	request      run.Maintenance
+	hosts        []*node
+	strategy     strategy
+	check, force bool
 	// At step killAt the controller dies, and with killsModule the call too. At turn loseAt the connection does.
 	killAt, loseAt, faultAt  int
 	killsModule, lostForGood bool
@@ -47,7 +47,7 @@ type play struct {
 	steps, effects, turns int
 	dead                  bool
 	gone                  *node
-	lasting               map[*seat]bool
+	longLived             map[*candidate]bool
 	parts                 map[*node]run.State
 	ended                 run.State
 	// said is all that the operator is told, and failure the errors among that.
@@ -69,7 +69,7 @@ func (r *play) String() string {
 	if !r.isRollout() {
 		text = "a " + string(r.operation)
 	}
-	if r.onlyLooks {
+	if r.check {
 		text += " in check mode"
 	}
 	return text + " begins on " + strings.Join(names(r.hosts), ", ")
@@ -110,12 +110,12 @@ func (w *world) desync() {
 // call runs one process with the node locked.
 func (w *world) call(r *play, n *node, do func(context.Context, *reconcile.Reconciler)) {
 	time.Sleep(300 * time.Millisecond)
-	for n.busy != nil && !r.onlyLooks {
+	for n.busy != nil && !r.check {
 		time.Sleep(200 * time.Millisecond)
 	}
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	p := &process{world: w, on: n, play: r, desired: &r.value, interrupt: interrupt}
-	if !r.onlyLooks {
+	if !r.check {
 		n.busy = p
 	}
 	defer func() {
@@ -127,15 +127,17 @@ func (w *world) call(r *play, n *node, do func(context.Context, *reconcile.Recon
 		}
 		p.exit()
 	}()
-	reconciler := &reconcile.Reconciler{Host: n.name, Files: p, API: p, Network: p, Config: p, Policy: policy, Trace: p.trace}
-	reconciler.Policy.Check = r.onlyLooks
+	reconciler := &reconcile.Reconciler{
+		Host: n.name, Files: p, API: p, Network: p, Config: p, Policy: policy, Trace: p.trace,
+	}
+	reconciler.Policy.Check = r.check
 	do(ctx, reconciler)
 }
 
 func (w *world) perform(r *play) {
 	w.desync()
 	w.tell("== %s", r)
-	r.lasting, r.parts = map[*seat]bool{}, map[*node]run.State{}
+	r.longLived, r.parts = map[*candidate]bool{}, map[*node]run.State{}
 	switch {
 	case r.strategy == commandLine, r.strategy == serial && r.isRollout():
 		w.oneAfterAnother(r)
@@ -254,7 +256,7 @@ func (w *world) finish(r *play, n *node, state run.State) {
 	}
 	w.call(r, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
 		part := r.parts[n]
-		staged := r.onlyLooks || slices.Contains(n.stages, part.Nodes[0].Stage)
+		staged := r.check || slices.Contains(n.stages, part.Nodes[0].Stage)
 		state = reconcile.RunOf(part, []run.State{state}, staged)
 		isCurrent := state.Node(n.name).Revision == reconciler.Request(run.Request{}).Revision
 		result, _, err := reconciler.Finish(ctx, state, staged, false)
@@ -324,13 +326,13 @@ func (w *world) turn(r *play, n *node, state run.State, lost map[string]string) 
 	if w.versions%8 == 0 {
 		text, err := json.Marshal(result.State)
 		result.State = &run.State{}
-		w.require(11, err == nil && json.Unmarshal(text, result.State) == nil, "the state cannot be carried: %v", err)
+		w.require(11, err == nil && json.Unmarshal(text, result.State) == nil, "the state cannot be assigned: %v", err)
 	}
 	return result
 }
 
 func (w *world) status(n *node) (status health.Report) {
-	w.call(&play{onlyLooks: true}, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
+	w.call(&play{check: true}, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
 		view, neighbour := reconciler.Examine(ctx, false)
 		status = health.Evaluate(health.Evidence{View: view, Neighbour: neighbour})
 	})

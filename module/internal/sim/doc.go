@@ -1,4 +1,4 @@
-// Package sim runs the real agent and planner against a model of a cluster, on a simulated clock.
+// Package sim runs the real reconciler and planner against a model of a cluster, on a simulated clock.
 //
 // The model has what a rollout depends on: kubelets, kube-vip's elections, the Leases, a Service, a BGP router, and the
 // clients' neighbour caches. A run is a rollout, a handover or a drill.

@@ -14,7 +14,7 @@ import (
 	"vipboot.kubevip/module/internal/run"
 )
 
-// process is one call on one node. It implements the agent's Files, API and Network.
+// process is one call on one node. It implements the reconciler's Files, API and Network.
 type process struct {
 	*world
 	on   *node
@@ -23,8 +23,8 @@ type process struct {
 	state     run.State
 	desired   *value
 	interrupt context.CancelCauseFunc
-	// aimed is where its own dials go, for as long as that node answers.
-	aimed *node
+	// neighbor is where its own dials go, for as long as that node answers.
+	neighbor *node
 }
 
 type killed struct{}
@@ -38,7 +38,8 @@ func (p *process) step() {
 		p.interrupt(errors.New("terminated signal received"))
 	}
 	if p.play.steps == p.play.killAt {
-		if p.play.dead = true; p.play.killsModule {
+		p.play.dead = true
+		if p.play.killsModule {
 			panic(killed{})
 		}
 	}
@@ -47,8 +48,9 @@ func (p *process) step() {
 // effect is a step that changes something, and may meet a fault of the disk or the kernel.
 func (p *process) effect() error {
 	p.step()
-	p.require(9, !p.play.onlyLooks, "check mode or status has an effect on %s", p.on.name)
-	if p.play.effects++; p.play.effects == p.play.faultAt {
+	p.require(9, !p.play.check, "check mode or status has an effect on %s", p.on.name)
+	p.play.effects++
+	if p.play.effects == p.play.faultAt {
 		p.tell("an action fails on %s", p.on.name)
 		return errors.New("input/output error")
 	}
@@ -87,7 +89,8 @@ func (p *process) RecreatePod(context.Context) error {
 	err := p.effect()
 	if err == nil {
 		p.require(5, p.on.journal == nil, "%s is restarted under an open journal", p.on.name)
-		p.require(3, p.leader(&p.post) != p.on || p.bridged(&p.on.seat), "%s is restarted while it holds the VIP", p.on.name)
+		p.require(3, p.leader(&p.election) != p.on || p.hasTemporary(&p.on.candidate),
+			"%s is restarted while it holds the VIP", p.on.name)
 		p.did("replaces its pod, which has no back-off then")
 		p.on.mark++
 		p.put(p.on, p.on.manifest)
@@ -134,13 +137,13 @@ var errNoAPI = errors.New("no API server answers")
 func (p *process) reachesAPI() bool { return p.on.apiUp || p.dial() }
 
 func (p *process) dial() bool {
-	if p.bridged(&p.on.seat) || p.carries(&p.on.seat) {
+	if p.hasTemporary(&p.on.candidate) || p.isAssigned(&p.on.candidate) {
 		return p.on.apiUp
 	}
-	if p.aimed != nil && p.answers(&p.post, p.aimed) {
-		return p.accepts(&p.post, p.aimed)
+	if p.neighbor != nil && p.answers(&p.election, p.neighbor) {
+		return p.accepts(&p.election, p.neighbor)
 	}
-	return p.accepts(&p.post, p.resolve(&p.post))
+	return p.accepts(&p.election, p.resolve(&p.election))
 }
 
 func (p *process) Cluster(context.Context, manifest.Summary) fact.Cluster {
@@ -156,8 +159,10 @@ func (p *process) Cluster(context.Context, manifest.Summary) fact.Cluster {
 	for index, n := range p.nodes {
 		nodes[index] = fact.ControlPlane{
 			Name: n.name, Address: n.name, API: whether(n.apiUp, "connection refused"),
-			Heartbeat:   fact.Present(fact.Lease{Holder: n.name, Version: strconv.Itoa(n.beats), Duration: 40 * second, Renewed: n.beatStamp}),
-			KubeletPort: whether(n.kubeletUp && !n.walled, "timeout"), Failure: n.failure,
+			Heartbeat: fact.Present(fact.Lease{
+				Holder: n.name, Version: strconv.Itoa(n.beats), Duration: 40 * second, Renewed: n.beatStamp,
+			}),
+			KubeletPort: whether(n.kubeletUp && !n.firewalled, "timeout"), Failure: n.failure,
 		}
 		if p.mode > arp6 && p.logs && p.peered(n) {
 			nodes[index].Advertisements = fact.Present([]string{peer})
@@ -171,18 +176,19 @@ func (p *process) Cluster(context.Context, manifest.Summary) fact.Cluster {
 }
 
 func (p *process) Services(context.Context, manifest.Claim) fact.Fact[[]fact.Service] {
-	if p.step(); !p.reachesAPI() {
+	p.step()
+	if !p.reachesAPI() {
 		return fact.Unknown[[]fact.Service](errNoAPI)
 	}
 	return fact.Present([]fact.Service{{Name: "web", Lease: p.service.name, IPs: []string{serviceIP}}})
 }
 
-// postOf finds a post by its lease or its address.
-func (w *world) postOf(name string) *post {
+// electionOf finds a election by its lease or its address.
+func (w *world) electionOf(name string) *election {
 	if name == w.service.name || name == w.service.ip {
 		return &w.service
 	}
-	return &w.post
+	return &w.election
 }
 
 func (l lease) read() fact.Lease {
@@ -190,26 +196,30 @@ func (l lease) read() fact.Lease {
 }
 
 func (p *process) Leases(_ context.Context, names []string) []fact.Fact[fact.Lease] {
-	if p.step(); !p.reachesAPI() || (p.throttled > 0 && p.random.Float64() < p.throttled) {
+	p.step()
+	if !p.reachesAPI() || (p.throttled > 0 && p.random.Float64() < p.throttled) {
 		return []fact.Fact[fact.Lease]{fact.Unknown[fact.Lease]("429")}
 	}
-	return []fact.Fact[fact.Lease]{fact.Present(p.postOf(names[0]).lease.read())}
+	return []fact.Fact[fact.Lease]{fact.Present(p.electionOf(names[0]).lease.read())}
 }
 
-func (p *process) TransferLease(_ context.Context, transfer run.Transfer, version string, _ time.Duration) (fact.Lease, error) {
+func (p *process) TransferLease(
+	_ context.Context, transfer run.Transfer, version string, _ time.Duration,
+) (fact.Lease, error) {
 	time.Sleep(10 * time.Millisecond)
-	post, holder := p.postOf(transfer.Lease), transfer.Identity
-	if err := p.effect(); err != nil || !p.reachesAPI() || version != post.lease.read().Version {
+	election, holder := p.electionOf(transfer.Lease), transfer.Identity
+	if err := p.effect(); err != nil || !p.reachesAPI() || version != election.lease.read().Version {
 		return fact.Lease{}, errors.New("conflict")
 	}
-	p.checkOffer(post, p.node(holder))
-	p.did("transfers the lease of %s to %s", post, holder)
-	post.lease = lease{holder, p.version()}
-	return post.lease.read(), nil
+	p.checkOffer(election, p.node(holder))
+	p.did("transfers the lease of %s to %s", election, holder)
+	election.lease = lease{holder, p.version()}
+	return election.lease.read(), nil
 }
 
 func (p *process) Lock(context.Context) fact.Fact[fact.Lock] {
-	switch p.step(); {
+	p.step()
+	switch {
 	case !p.reachesAPI():
 		return fact.Unknown[fact.Lock](errNoAPI)
 	case p.lock == nil:
@@ -243,7 +253,8 @@ func (p *process) Unlock(_ context.Context, version string) error { return p.swa
 func (p *process) SetFailure(_ context.Context, node string, failure fact.HandoverFailure) error {
 	err := p.effect()
 	if err == nil && p.reachesAPI() {
-		p.did("%s the failure annotation of %s", map[bool]string{true: "sets", false: "removes"}[failure.Cause != ""], node)
+		p.did("%s the failure annotation of %s",
+			map[bool]string{true: "sets", false: "removes"}[failure.Cause != ""], node)
 		p.node(node).failure = failure
 	}
 	return err
@@ -257,11 +268,12 @@ func (p *process) TriggerKubeletSync(context.Context) error {
 	return err
 }
 
-// exit leaves the bridge to its lifetime.
+// exit leaves the temporary VIP to its lifetime.
 func (p *process) exit() {
 	p.catchUp()
 	p.interrupt(nil)
-	if p.fallSilent(); p.on.busy == p {
+	p.stopKeeping()
+	if p.on.busy == p {
 		p.on.busy = nil
 	}
 }
@@ -285,7 +297,7 @@ func (p *process) Desired(context.Context) (reconcile.Change, error) {
 			return err
 		},
 		CleanUp: func(context.Context) error {
-			if p.play.onlyLooks {
+			if p.play.check {
 				return nil
 			}
 			n.journal = nil

@@ -29,7 +29,8 @@ func TestAnInterruptedRunEndsInOrder(t *testing.T) {
 				}
 				interrupted++
 				s.require(9, s.now-signalled <= run.GracePeriod, "it ends %s after the signal", s.now-signalled)
-				s.require(7, s.lock == nil && holder.journal == nil && !s.bridged(&holder.seat), "a lock, a journal or a temporary VIP remains")
+				s.require(7, s.lock == nil && holder.journal == nil && !s.hasTemporary(&holder.candidate),
+					"a lock, a journal or a temporary VIP remains")
 				s.sleep(30 * second)
 				s.require(6, s.outage == 0 && holder.running, "the API was down for %s", s.outage)
 			})

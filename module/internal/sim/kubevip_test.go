@@ -10,11 +10,12 @@ import (
 func (w *world) start(n *node) {
 	w.require(8, n.granted[n.value.name], "%s starts %s without its rights", n.name, n.value.name)
 	// It removes a leftover VIP only if that has its own mask and interface.
-	if old := n.carried; old != nil && old.mask == n.value.mask && (old.flaw == wrongLink) == (n.value.flaw == wrongLink) {
-		n.carried = nil
+	old := n.assigned
+	if old != nil && old.mask == n.value.mask && (old.flaw == wrongLink) == (n.value.flaw == wrongLink) {
+		n.assigned = nil
 	}
-	for _, p := range w.posts() {
-		s := p.seatOf(n)
+	for _, p := range w.elections() {
+		s := p.candidateOf(n)
 		s.pollAt, s.observed, s.retired, s.lost = w.now, lease{}, false, false
 	}
 	n.running, n.startedAt = true, w.now
@@ -30,10 +31,10 @@ func (w *world) stop(n *node, clean bool) {
 	if n.leading && clean && n.apiUp && n.observed.holder == n.name && w.random.IntN(4) > 0 {
 		w.lease = lease{"", w.version()}
 	}
-	for _, p := range w.posts() {
+	for _, p := range w.elections() {
 		// Its last round of announcing may put the address back. Without an election it never takes it off.
-		if s := p.seatOf(n); s.leading && w.mode != unelected && !w.chance(10) {
-			s.carried = nil
+		if s := p.candidateOf(n); s.leading && w.mode != unelected && !w.chance(10) {
+			s.assigned = nil
 		}
 	}
 	n.running, n.leading, n.service.leading = false, false, false
@@ -49,21 +50,24 @@ func (w *world) runKubeVIP(n *node) {
 			w.stop(n, false)
 		}
 	case w.mode == unelected:
-		if n.leading = true; !n.lost {
-			n.carried = &n.value
+		n.leading = true
+		if !n.lost {
+			n.assigned = &n.value
 		}
 	default:
-		if w.runElection(&w.post, n); n.running && w.services != noServices {
+		w.runElection(&w.election, n)
+		if n.running && w.services != noServices {
 			w.runElection(&w.service, n)
 		}
 	}
 }
 
-func (w *world) runElection(p *post, n *node) {
-	s := p.seatOf(n)
-	switch failed := s.leading && s.failingSince != 0 && w.now >= s.failingSince+3*second; {
+func (w *world) runElection(p *election, n *node) {
+	s := p.candidateOf(n)
+	failed := s.leading && s.failingSince != 0 && w.now >= s.failingSince+3*second
+	switch {
 	case failed && p == &w.service && w.services == ownLease:
-		s.leading, s.retired, s.carried = false, true, nil
+		s.leading, s.retired, s.assigned = false, true, nil
 	case failed:
 		w.tell("kube-vip on %s has lost the lease of %s, and exits", n.name, p)
 		w.stop(n, false)
@@ -77,13 +81,14 @@ func (w *world) runElection(p *post, n *node) {
 }
 
 // campaign is client-go's leader election.
-func (w *world) campaign(p *post, n *node) {
-	s, won := p.seatOf(n), false
+func (w *world) campaign(p *election, n *node) {
+	s, won := p.candidateOf(n), false
 	if n.apiUp && !n.denied && n.value.flaw != neverLeads {
 		if p.lease != s.observed {
 			s.observed, s.observedAt = p.lease, w.now
 		}
-		if won = p.lease.holder == n.name || p.lease.holder == "" || w.now > s.observedAt+5*second; won {
+		won = p.lease.holder == n.name || p.lease.holder == "" || w.now > s.observedAt+5*second
+		if won {
 			p.lease = lease{n.name, w.version()}
 			s.observed, s.observedAt = p.lease, w.now
 		}
@@ -99,38 +104,42 @@ func (w *world) campaign(p *post, n *node) {
 	if won {
 		s.failingSince = 0
 	}
-	if s.pollAt = w.now + second; !s.leading {
+	s.pollAt = w.now + second
+	if !s.leading {
 		s.pollAt = w.now + w.between(second, 2200*time.Millisecond)
 	}
 }
 
-// misplaces reports whether a value puts the post's address where no neighbour finds it.
-func (p *post) misplaces(v value) bool {
+// misplaces reports whether a value puts the election's address where no neighbour finds it.
+func (p *election) misplaces(v value) bool {
 	return v.flaw == wrongLink || (v.flaw == wrongServiceLink && p.ip == serviceIP)
 }
 
-func (w *world) carry(p *post, n *node) {
-	s := p.seatOf(n)
+func (w *world) carry(p *election, n *node) {
+	s := p.candidateOf(n)
 	// A leftover on the other link is not in its way.
-	if s.lost || (s.carried != nil && p.misplaces(*s.carried) == p.misplaces(n.value)) {
+	if s.lost || (s.assigned != nil && p.misplaces(*s.assigned) == p.misplaces(n.value)) {
 		return
 	}
-	carried := n.value
-	if s.carried, s.usableAt = &carried, w.now; w.mode == arp6 && p == &w.post {
+	assigned := n.value
+	s.assigned, s.usableAt = &assigned, w.now
+	if w.mode == arp6 && p == &w.election {
 		s.usableAt += w.between(second, 3*second)
 	}
 }
 
-// raise is one round of announcing. A bridge that names another machine answers it at once.
-func (w *world) raise(p *post, n *node) {
-	if w.carry(p, n); w.mode > arp6 || p.misplaces(*p.seatOf(n).carried) {
+// raise is one round of announcing. A temporary VIP that names another machine answers it at once.
+func (w *world) raise(p *election, n *node) {
+	w.carry(p, n)
+	if w.mode > arp6 || p.misplaces(*p.candidateOf(n).assigned) {
 		return
 	}
 	p.cached, p.confirmed = n, w.now
 	for _, other := range w.nodes {
-		if s := p.seatOf(other); s.bridger != nil {
-			if s.announcer = n; s.pointed != nil {
-				p.cached = s.pointed
+		if s := p.candidateOf(other); s.keeper != nil {
+			s.announcer = n
+			if s.announced != nil {
+				p.cached = s.announced
 			}
 		}
 	}
@@ -143,48 +152,49 @@ func (w *world) hasSession(n *node) bool {
 	return n.running && !n.unpeered && n.value.flaw != noSession && w.now >= n.startedAt+2*second
 }
 
-func (w *world) bridged(s *seat) bool { return s.bridger != nil || w.now < s.bridgeUntil }
+func (w *world) hasTemporary(s *candidate) bool { return s.keeper != nil || w.now < s.temporaryUntil }
 
-func (w *world) carries(s *seat) bool { return s.carried != nil && w.now >= s.usableAt }
+func (w *world) isAssigned(s *candidate) bool { return s.assigned != nil && w.now >= s.usableAt }
 
 // answers reports whether the node's kernel answers for the address on the link.
-func (w *world) answers(p *post, n *node) bool {
-	s := p.seatOf(n)
-	return w.carries(s) && !p.misplaces(*s.carried)
+func (w *world) answers(p *election, n *node) bool {
+	s := p.candidateOf(n)
+	return w.isAssigned(s) && !p.misplaces(*s.assigned)
 }
 
-func (w *world) accepts(p *post, n *node) bool {
+func (w *world) accepts(p *election, n *node) bool {
 	if n == nil {
 		return false
 	}
-	s := p.seatOf(n)
+	s := p.candidateOf(n)
 	if p == &w.service {
-		return w.bridged(s) || w.carries(s)
+		return w.hasTemporary(s) || w.isAssigned(s)
 	}
-	return n.apiUp && !n.filtered && (w.bridged(s) || (w.carries(s) && s.carried.flaw != blackHole))
+	return n.apiUp && !n.filtered && (w.hasTemporary(s) || (w.isAssigned(s) && s.assigned.flaw != blackHole))
 }
 
-func (w *world) isServed() bool { return w.accepts(&w.post, w.cached) }
+func (w *world) isServed() bool { return w.accepts(&w.election, w.cached) }
 
 // resolve is where a client with no neighbour entry ends up, or where the router sends it.
-func (w *world) resolve(p *post) (found *node) {
+func (w *world) resolve(p *election) (found *node) {
 	for _, n := range w.nodes {
-		switch s := p.seatOf(n); {
+		s := p.candidateOf(n)
+		switch {
 		case w.mode > arp6:
 			if s.leading && w.peered(n) && w.accepts(p, n) {
 				found = n
 			}
-		case s.bridger != nil && s.pointed != nil:
-			return s.pointed
-		case w.answers(p, n), s.bridger != nil && found == nil:
+		case s.keeper != nil && s.announced != nil:
+			return s.announced
+		case w.answers(p, n), s.keeper != nil && found == nil:
 			found = n
 		}
 	}
 	return found
 }
 
-func (w *world) runClient(p *post) {
-	if n := p.cached; n != nil && w.mode <= arp6 && (w.answers(p, n) || p.seatOf(n).bridger != nil) {
+func (w *world) runClient(p *election) {
+	if n := p.cached; n != nil && w.mode <= arp6 && (w.answers(p, n) || p.candidateOf(n).keeper != nil) {
 		p.confirmed = w.now
 	} else if w.mode > arp6 || n == nil || w.now > p.confirmed+8*second {
 		p.cached, p.confirmed = w.resolve(p), w.now
@@ -195,28 +205,31 @@ func (w *world) runClient(p *post) {
 	}
 	if p.down {
 		p.outage += tick
-		if slices.ContainsFunc(w.nodes, func(n *node) bool { return n.works() && n.value.flaw == sound && !n.unpeered }) {
+		if slices.ContainsFunc(w.nodes, func(n *node) bool {
+			return n.works() && n.value.flaw == sound && !n.unpeered
+		}) {
 			p.avoidableOutage += tick
 		}
-	} else if n := p.cached; p == &w.post && n.leading && w.answers(p, n) {
-		if w.served[n.value.name] = true; w.servedAlone != nil && len(w.carriers(p)) == 1 {
+	} else if n := p.cached; p == &w.election && n.leading && w.answers(p, n) {
+		w.served[n.value.name] = true
+		if w.servedAlone != nil && len(w.assignees(p)) == 1 {
 			w.servedAlone[n] = true
 		}
 	}
 }
 
-func (w *world) carriers(p *post) (nodes []*node) {
+func (w *world) assignees(p *election) (nodes []*node) {
 	for _, n := range w.nodes {
-		if s := p.seatOf(n); s.carried != nil || w.bridged(s) {
+		if s := p.candidateOf(n); s.assigned != nil || w.hasTemporary(s) {
 			nodes = append(nodes, n)
 		}
 	}
 	return nodes
 }
 
-func (w *world) leader(p *post) *node {
+func (w *world) leader(p *election) *node {
 	for _, n := range w.nodes {
-		if p.seatOf(n).leading && (w.mode == unelected || p.lease.holder == n.name) {
+		if p.candidateOf(n).leading && (w.mode == unelected || p.lease.holder == n.name) {
 			return n
 		}
 	}

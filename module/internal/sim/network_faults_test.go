@@ -21,7 +21,7 @@ func onHealthyClusters(t *testing.T, m mode, size int, scenario func(s schedule,
 				return
 			}
 			found++
-			holder := s.leader(&s.post)
+			holder := s.leader(&s.election)
 			s.outage = 0
 			scenario(s, holder, slices.DeleteFunc(slices.Clone(s.nodes), func(n *node) bool { return n == holder }))
 			if len(s.violations) > 0 {
@@ -53,28 +53,32 @@ func TestASuccessorThatClientsCannotReach(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onHealthyClusters(t, test.mode, test.size, func(s schedule, holder *node, others []*node) {
-				walled := others[0]
-				walled.filtered = true
-				r := s.handOverTo(walled.name)
+				firewalled := others[0]
+				firewalled.filtered = true
+				r := s.handOverTo(firewalled.name)
 				s.require(6, s.outage <= test.limit && s.isServed(), "the API was down for %s", s.outage)
-				s.require(10, strings.Contains(r.failure, test.cause) && strings.Contains(r.failure, "The API was down for") &&
+				s.require(10, strings.Contains(r.failure, test.cause) &&
+					strings.Contains(r.failure, "The API was down for") &&
 					!strings.Contains(r.failure, "no other node"), "the handover says: %s", r.failure)
 				told := r.ended.Maintenance.Attempts[0].Outage
-				s.require(10, (told-s.outage).Abs() <= 500*time.Millisecond, "it tells of %s, and the outage was %s", told, s.outage)
+				s.require(10, (told-s.outage).Abs() <= 500*time.Millisecond, "it tells of %s, and the outage was %s",
+					told, s.outage)
 
-				problems := s.status(walled).Problems
+				problems := s.status(firewalled).Problems
 				s.require(10, strings.Contains(fmt.Sprint(problems), "no standby"), "status says %v", problems)
 				if works := s.status(holder).Works; test.size == 2 {
-					s.require(10, works != nil && !*works, "%s counts as a standby", walled.name)
+					s.require(10, works != nil && !*works, "%s counts as a standby", firewalled.name)
 				} else {
 					before := s.outage
 					r = s.handOverTo("")
-					s.require(6, r.failure == "" && len(r.ended.Maintenance.Attempts) == 1 && s.outage == before, "the next handover tries it again: %v", r.ended.Maintenance)
+					s.require(6, r.failure == "" && len(r.ended.Maintenance.Attempts) == 1 && s.outage == before,
+						"the next handover tries it again: %v", r.ended.Maintenance)
 				}
 
-				walled.filtered = false
-				r = s.handOverTo(walled.name)
-				s.require(10, r.failure == "" && walled.failure.Cause == "", "once it is mended, the mark stays: %s", r.failure)
+				firewalled.filtered = false
+				r = s.handOverTo(firewalled.name)
+				s.require(10, r.failure == "" && firewalled.failure.Cause == "",
+					"once it is mended, the mark stays: %s", r.failure)
 			})
 		})
 	}
@@ -86,14 +90,15 @@ func TestARolloutStopsAtANodeThatClientsCannotReach(t *testing.T) {
 			others[0].filtered = true
 			r := &play{value: value{name: "new", mask: "32"}, hosts: s.nodes}
 			s.perform(r)
-			s.require(10, strings.Contains(r.failure, "The API was down for") && others[0].failure.Cause != "", "the rollout says: %s", r.failure)
+			s.require(10, strings.Contains(r.failure, "The API was down for") && others[0].failure.Cause != "",
+				"the rollout says: %s", r.failure)
 		})
 	}
 }
 
 func TestARouteThatIsSlowIsNoFailure(t *testing.T) {
 	passed := 0
-	onHealthyClusters(t, elected, 3, func(s schedule, holder *node, others []*node) {
+	onHealthyClusters(t, elected, 3, func(s schedule, _ *node, others []*node) {
 		others[0].filtered = true
 		done, deadline := make(chan struct{}), s.now+30*second
 		go func() {
@@ -103,7 +108,7 @@ func TestARouteThatIsSlowIsNoFailure(t *testing.T) {
 			}
 			others[0].filtered = false
 		}()
-		if r := s.handOverTo(others[0].name); r.failure == "" && s.leader(&s.post) == others[0] {
+		if r := s.handOverTo(others[0].name); r.failure == "" && s.leader(&s.election) == others[0] {
 			passed++
 		}
 		<-done
@@ -117,20 +122,23 @@ func TestARouteThatIsSlowIsNoFailure(t *testing.T) {
 func TestAnAddressThatIsLostUnderBGP(t *testing.T) {
 	for _, m := range []mode{elected, unelected} {
 		onHealthyClusters(t, m, 3, func(s schedule, holder *node, others []*node) {
-			holder.carried, holder.lost = nil, true
+			holder.assigned, holder.lost = nil, true
 			red := []*node{holder}
 			if m == elected {
 				red = s.nodes
 			}
 			for _, n := range red {
 				report := s.status(n)
-				s.require(10, report.Works != nil && !*report.Works, "status on %s misses it: %v", n.name, report.Problems)
+				s.require(10, report.Works != nil && !*report.Works, "status on %s misses it: %v",
+					n.name, report.Problems)
 			}
 			r, writes := &play{value: value{name: "old", mask: "32"}, hosts: s.nodes}, s.writes
 			s.perform(r)
 			s.sleep(second)
-			s.require(6, r.failure == "" && holder.carried != nil && s.isServed() && s.writes == writes, "a run does not put it back: %s", r.failure)
-			s.require(10, len(s.status(others[0]).Problems)+len(s.status(holder).Problems) == 0 || !s.logs, "status stays red")
+			s.require(6, r.failure == "" && holder.assigned != nil && s.isServed() && s.writes == writes,
+				"a run does not put it back: %s", r.failure)
+			s.require(10, len(s.status(others[0]).Problems)+len(s.status(holder).Problems) == 0 || !s.logs,
+				"status stays red")
 		})
 	}
 }
@@ -142,7 +150,8 @@ func TestAForcedChangeWaitsForTheVIP(t *testing.T) {
 				r := &play{value: value{name: "new", mask: "32", flaw: f}, hosts: s.nodes, force: true}
 				s.perform(r)
 				s.catchUp()
-				s.require(10, (r.failure == "") == (f == sound) && (f != sound || s.isServed()), "a forced run of %v ends with %q", r.value, r.failure)
+				s.require(10, (r.failure == "") == (f == sound) && (f != sound || s.isServed()),
+					"a forced run of %v ends with %q", r.value, r.failure)
 				for _, n := range s.nodes {
 					s.require(5, n.manifest.Summary.PodTemplateHash == "new", "%s was not written", n.name)
 				}

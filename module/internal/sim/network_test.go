@@ -8,11 +8,15 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 )
 
-func (p *process) look(post *post, claim manifest.Claim, ask bool) fact.Address {
-	s := post.seatOf(p.on)
-	address := fact.Address{Name: post.ip, IP: post.ip, Link: "eth0", Interface: "eth0", InSubnet: claim.Mode.OnLink(), Routed: !claim.Mode.OnLink(), Temporary: p.bridged(s)}
-	if p.carries(s) {
-		if address.AssignedInterface, address.OnWrongInterface = "eth0", claim.Mode.OnLink() && !p.answers(post, p.on); address.OnWrongInterface {
+func (p *process) look(election *election, claim manifest.Claim, ask bool) fact.Address {
+	s := election.candidateOf(p.on)
+	address := fact.Address{
+		Name: election.ip, IP: election.ip, Link: "eth0", Interface: "eth0", InSubnet: claim.Mode.OnLink(),
+		Routed: !claim.Mode.OnLink(), Temporary: p.hasTemporary(s),
+	}
+	if p.isAssigned(s) {
+		address.AssignedInterface, address.OnWrongInterface = "eth0", claim.Mode.OnLink() && !p.answers(election, p.on)
+		if address.OnWrongInterface {
 			address.AssignedInterface = "eth1"
 		}
 	}
@@ -21,11 +25,12 @@ func (p *process) look(post *post, claim manifest.Claim, ask bool) fact.Address 
 	}
 	var answers []string
 	for _, n := range p.nodes {
-		if n != p.on && p.answers(post, n) {
+		if n != p.on && p.answers(election, n) {
 			answers = append(answers, n.name)
 		}
 	}
-	if ask = ask && claim.Mode.OnLink(); ask && answers == nil {
+	ask = ask && claim.Mode.OnLink()
+	if ask && answers == nil {
 		address.Responders = fact.Absent[[]string]("silence")
 	} else if ask {
 		address.Responders = fact.Present(answers)
@@ -35,11 +40,13 @@ func (p *process) look(post *post, claim manifest.Claim, ask bool) fact.Address 
 
 func (p *process) Addresses(_ context.Context, vips []string, claim manifest.Claim, probe fact.Probe) []fact.Address {
 	time.Sleep(100 * time.Millisecond)
-	if p.step(); len(vips) == 0 {
+	p.step()
+	if len(vips) == 0 {
 		return nil
 	}
-	address := p.look(&p.post, claim, true)
-	if address.Lease = claim.Lease; probe.Dial {
+	address := p.look(&p.election, claim, true)
+	address.Lease = claim.Lease
+	if probe.Dial {
 		address.Dial, address.Certificate = whether(p.dial(), "timeout"), fact.Yes()
 	}
 	if probe.Outside {
@@ -51,19 +58,23 @@ func (p *process) Addresses(_ context.Context, vips []string, claim manifest.Cla
 func (p *process) connectFromOutside(address fact.Address) map[string]fact.Flag {
 	accepts := map[string]fact.Flag{}
 	for _, name := range address.Responders.Value() {
-		accepts[name] = whether(p.accepts(&p.post, p.node(name)), "no answer")
+		accepts[name] = whether(p.accepts(&p.election, p.node(name)), "no answer")
 	}
-	if routed := p.resolve(&p.post); address.Routed && routed != p.on {
+	if routed := p.resolve(&p.election); address.Routed && routed != p.on {
 		accepts[fact.Router] = whether(routed != nil, "no answer")
 	}
 	return accepts
 }
 
 func (p *process) AssignVIP(addresses []fact.Address, _ manifest.Claim) error {
-	return p.onSeats("puts %s back on its interface", addresses, func(s *seat) { s.carried, s.lost = &p.on.value, false })
+	return p.onCandidates("puts %s back on its interface", addresses, func(s *candidate) {
+		s.assigned, s.lost = &p.on.value, false
+	})
 }
 
-func (p *process) ServiceAddresses(_ context.Context, services []fact.Service, claim manifest.Claim, ask bool) []fact.Address {
+func (p *process) ServiceAddresses(
+	_ context.Context, services []fact.Service, claim manifest.Claim, ask bool,
+) []fact.Address {
 	if address := p.look(&p.service, claim, ask); services != nil && address.Local() {
 		address.Service, address.Lease = services[0].Name, services[0].Lease
 		return []fact.Address{address}
@@ -72,7 +83,8 @@ func (p *process) ServiceAddresses(_ context.Context, services []fact.Service, c
 }
 
 func (p *process) Advertisements(context.Context, manifest.Claim) fact.Fact[[]string] {
-	switch p.step(); {
+	p.step()
+	switch {
 	case !p.on.running:
 		return fact.Unknown[[]string]("no process is found")
 	case !p.hasSession(p.on):
@@ -93,65 +105,69 @@ func (p *process) Neighbour(_ context.Context, link string, _ []string) fact.Fla
 }
 
 func (p *process) HasAddress(context.Context, ...string) bool {
-	return p.on.carried != nil || p.bridged(&p.on.seat)
+	return p.on.assigned != nil || p.hasTemporary(&p.on.candidate)
 }
 
-func (p *process) HasTemporaryVIP(manifest.Claim) bool { return p.bridged(&p.on.seat) }
+func (p *process) HasTemporaryVIP(manifest.Claim) bool { return p.hasTemporary(&p.on.candidate) }
 
 func (p *process) RunsKubeVIP(manifest.Claim) bool { return p.on.running }
 
 func (p *process) MAC(ip string) string { return ip }
 
-// onSeats is one effect on this node's seat for each address.
-func (p *process) onSeats(deed string, addresses []fact.Address, change func(*seat)) error {
+// onCandidates is one effect on this node's candidate for each address.
+func (p *process) onCandidates(deed string, addresses []fact.Address, change func(*candidate)) error {
 	if err := p.effect(); err != nil {
 		return err
 	}
 	for _, address := range addresses {
-		p.did(deed, p.postOf(address.IP))
-		change(p.postOf(address.IP).seatOf(p.on))
+		p.did(deed, p.electionOf(address.IP))
+		change(p.electionOf(address.IP).candidateOf(p.on))
 	}
 	return nil
 }
 
-func (p *process) AddTemporaryVIP(addresses []fact.Address, lasting bool) error {
-	return p.onSeats("holds a temporary copy of %s", addresses, func(s *seat) { s.bridger, p.play.lasting[s] = p, lasting && s == &p.on.seat })
+func (p *process) AddTemporaryVIP(addresses []fact.Address, longLived bool) error {
+	return p.onCandidates("holds a temporary copy of %s", addresses, func(s *candidate) {
+		s.keeper, p.play.longLived[s] = p, longLived && s == &p.on.candidate
+	})
 }
 
 func (p *process) Announce(macs map[string]string) error { return p.announce(macs, false) }
 
 func (p *process) StopAnnouncing() error { return p.announce(nil, true) }
 
-func (p *process) announce(machines map[string]string, quiet bool) error {
+func (p *process) announce(macs map[string]string, quiet bool) error {
 	if err := p.effect(); err != nil {
 		return err
 	}
-	for _, post := range p.posts() {
-		switch s := post.seatOf(p.on); {
-		case s.bridger == nil || p.mode > arp6:
+	for _, election := range p.elections() {
+		s := election.candidateOf(p.on)
+		switch {
+		case s.keeper == nil || p.mode > arp6:
 		case quiet:
-			p.did("stops announcing %s", post)
-			s.pointed = nil
+			p.did("stops announcing %s", election)
+			s.announced = nil
 		default:
-			if s.pointed = p.on; machines[post.ip] != "" {
-				s.pointed = p.node(machines[post.ip])
+			s.announced = p.on
+			if macs[election.ip] != "" {
+				s.announced = p.node(macs[election.ip])
 			}
-			p.did("announces that %s is on %s", post, s.pointed.name)
-			post.cached, post.confirmed = s.pointed, p.now
+			p.did("announces that %s is on %s", election, s.announced.name)
+			election.cached, election.confirmed = s.announced, p.now
 		}
 	}
 	return nil
 }
 
-func (p *process) SetNeighbor(_ []fact.Address, machines map[string]string) error {
-	if name := machines[p.ip]; name != "" {
-		p.aimed = p.node(name)
+func (p *process) SetNeighbor(_ []fact.Address, macs map[string]string) error {
+	if name := macs[p.ip]; name != "" {
+		p.neighbor = p.node(name)
 	}
 	return nil
 }
 
 func (p *process) UnassignVIP(addresses []fact.Address) error {
-	return p.onSeats("takes %s off its interface", addresses, func(s *seat) { s.carried = nil })
+	return p.onCandidates("takes %s off its interface", addresses, func(s *candidate) { s.assigned = nil })
 }
 
 func (p *process) RemoveTemporaryVIP(addresses []fact.Address) error {
@@ -165,23 +181,25 @@ func (p *process) remove(addresses []fact.Address, release bool) error {
 	if release {
 		deed = "resets the connections on %s, and gives the address up"
 	}
-	err := p.onSeats(deed, addresses, func(s *seat) {
-		if s.bridger, s.pointed, s.announcer, s.bridgeUntil = nil, nil, nil, 0; release {
-			s.carried = nil
+	err := p.onCandidates(deed, addresses, func(s *candidate) {
+		s.keeper, s.announced, s.announcer, s.temporaryUntil = nil, nil, nil, 0
+		if release {
+			s.assigned = nil
 		}
 	})
 	if err == nil {
-		p.fallSilent()
+		p.stopKeeping()
 	}
 	return err
 }
 
-// fallSilent leaves each bridge of this process to its lifetime.
-func (p *process) fallSilent() {
-	for _, post := range p.posts() {
-		if s := post.seatOf(p.on); s.bridger == p {
-			if s.bridger, s.pointed, s.announcer, s.bridgeUntil = nil, nil, nil, p.now+40*second; p.play.lasting[s] {
-				s.bridgeUntil = p.now + time.Hour
+// stopKeeping leaves each temporary VIP of this process to its lifetime.
+func (p *process) stopKeeping() {
+	for _, election := range p.elections() {
+		if s := election.candidateOf(p.on); s.keeper == p {
+			s.keeper, s.announced, s.announcer, s.temporaryUntil = nil, nil, nil, p.now+40*second
+			if p.play.longLived[s] {
+				s.temporaryUntil = p.now + time.Hour
 			}
 		}
 	}

@@ -31,7 +31,10 @@ const (
 )
 
 func (f flaw) String() string {
-	return []string{"sound", "absent image", "exits", "never leads", "wrong link", "black hole", "no session", "wrong link for Services", "fails its check"}[f]
+	return []string{
+		"sound", "absent image", "exits", "never leads", "wrong link", "black hole", "no session",
+		"wrong link for Services", "fails its check",
+	}[f]
 }
 
 type mode int
@@ -76,7 +79,8 @@ func (m mode) vip() string {
 // render puts the secret wherever the real thing is made from passwords.
 func (w *world) render(v value, host string) reconcile.Manifest {
 	claim := manifest.Claim{
-		Addresses: []string{w.mode.vip()}, Lease: "lock", Mode: kubevip.ARP, Interface: "eth0", Mask: v.mask, Identity: host,
+		Addresses: []string{w.mode.vip()}, Lease: "lock", Mode: kubevip.ARP, Interface: "eth0", Mask: v.mask,
+		Identity: host,
 		Duration: 5 * time.Second, Renew: 3 * time.Second, Retry: time.Second,
 	}
 	if v.flaw == wrongLink {
@@ -91,10 +95,14 @@ func (w *world) render(v value, host string) reconcile.Manifest {
 	if v.flaw == failsCheck {
 		claim.Check = &manifest.APICheck{}
 	}
-	if claim.Services, claim.LeasePerService = w.services != noServices, w.services == ownLease; w.services == sharedLease {
+	claim.Services, claim.LeasePerService = w.services != noServices, w.services == ownLease
+	if w.services == sharedLease {
 		claim.ServicesLease = w.service.name
 	}
 	digest := fmt.Sprint(secret, v.name, host)
 	w.values[digest] = v
-	return reconcile.Manifest{Text: []byte(digest), Digest: digest, Summary: manifest.Summary{Claim: claim, PodHash: digest, PodTemplateHash: v.name, Kubeconfig: "admin.conf"}}
+	return reconcile.Manifest{
+		Text: []byte(digest), Digest: digest,
+		Summary: manifest.Summary{Claim: claim, PodHash: digest, PodTemplateHash: v.name, Kubeconfig: "admin.conf"},
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -82,9 +83,9 @@ func (w *world) damageAs(t *testing.T, n *node, fault string) {
 	case "filtered":
 		n.filtered = true
 	case "stray VIP":
-		n.carried = &n.value
+		n.assigned = &n.value
 	case "lost VIP":
-		n.carried, n.lost = nil, true
+		n.assigned, n.lost = nil, true
 	default:
 		n.wasGood = false
 		w.put(n, w.render(value{name: "broken", mask: "32", flaw: flawNamed(t, fault)}, n.name))
@@ -94,7 +95,7 @@ func (w *world) damageAs(t *testing.T, n *node, fault string) {
 func (given scenarioRun) in(t *testing.T, w *world) *play {
 	r := &play{
 		value: value{name: "new", mask: "32"}, hosts: w.nodes,
-		onlyLooks: given.Check, force: given.Force, loseAt: given.LoseTurn, lostForGood: true,
+		check: given.Check, force: given.Force, loseAt: given.LoseTurn, lostForGood: true,
 	}
 	switch given.Pod {
 	case "old", "other":
@@ -124,14 +125,15 @@ func (given scenarioRun) in(t *testing.T, w *world) *play {
 func (s scenario) transcript(t *testing.T) string {
 	w := s.cluster(t)
 	w.story, w.storyStart, w.outage = nil, w.now, 0
-	if holder := w.leader(&w.post); holder != nil && w.mode != unelected {
+	if holder := w.leader(&w.election); holder != nil && w.mode != unelected {
 		w.tell("%s holds the lease", holder.name)
 	}
 	var said []string
 	for index, given := range s.Runs {
 		r := given.in(t, w)
 		w.onTell = func(line string) {
-			switch says := func(text string) bool { return text != "" && strings.Contains(line, text) }; {
+			says := func(text string) bool { return text != "" && strings.Contains(line, text) }
+			switch {
 			case says(given.KillAfter):
 				r.killAt, r.killsModule, w.onTell = r.steps+1, true, nil
 			case says(given.SignalAfter):
@@ -156,7 +158,7 @@ func (s scenario) transcript(t *testing.T) string {
 		}
 	}
 	w.catchUp()
-	lines := append(w.story, "", fmt.Sprintf("The API was down for %.1f s.", w.outage.Seconds()))
+	lines := slices.Concat(w.story, []string{"", fmt.Sprintf("The API was down for %.1f s.", w.outage.Seconds())})
 	for _, line := range said {
 		lines = append(lines, "> "+line)
 	}

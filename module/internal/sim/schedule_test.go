@@ -55,7 +55,8 @@ func drawCluster(seed int, skewed bool) schedule {
 		w.services = pick(random, noServices, noServices, noServices, noServices, sharedLease, ownLease)
 	}
 	old := value{name: "old", mask: "32"}
-	if w.startedDown = w.chance(8); w.startedDown {
+	w.startedDown = w.chance(8)
+	if w.startedDown {
 		old.flaw = pick(random, absentImage, exits, neverLeads, wrongLink)
 	}
 	old.flaw = w.possible(old.flaw)
@@ -64,7 +65,7 @@ func drawCluster(seed int, skewed bool) schedule {
 		if !skewed {
 			skew = 0
 		}
-		w.addNode(old, skew).walled = w.chance(20)
+		w.addNode(old, skew).firewalled = w.chance(20)
 	}
 	w.sleep(20 * second)
 	s := schedule{world: w}
@@ -98,8 +99,9 @@ func (s *schedule) damage() (damaged bool) {
 		if !s.chance(15) {
 			continue
 		}
-		follows := n != s.leader(&s.post) && len(s.nodes) > 1
-		switch damaged = true; s.random.IntN(7) {
+		follows := n != s.leader(&s.election) && len(s.nodes) > 1
+		damaged = true
+		switch s.random.IntN(7) {
 		case 0:
 			n.kubeletUp = false
 		case 1:
@@ -118,8 +120,9 @@ func (s *schedule) damage() (damaged bool) {
 				n.manifest.Digest, n.manifest.Summary.PodHash, n.wasGood = "", "", false
 			}
 		case 6:
-			if n.unpeered = follows && s.mode > arp6; follows && s.mode <= arp6 && !s.startedDown {
-				n.carried = &n.value
+			n.unpeered = follows && s.mode > arp6
+			if follows && s.mode <= arp6 && !s.startedDown {
+				n.assigned = &n.value
 			}
 		}
 	}
@@ -130,14 +133,16 @@ func (s *schedule) damage() (damaged bool) {
 	s.tell("the cluster, in mode %d with Services %d: throttled %v", s.mode, s.services, s.throttled)
 	for _, n := range s.nodes {
 		s.unpeered = s.unpeered || n.unpeered
-		s.tell("%s: kubelet %t, API %t, reported %t, denied %t, unpeered %t, %v", n.name, n.kubeletUp, n.apiUp, n.reported, n.denied, n.unpeered, n.value)
+		s.tell("%s: kubelet %t, API %t, reported %t, denied %t, unpeered %t, %v",
+			n.name, n.kubeletUp, n.apiUp, n.reported, n.denied, n.unpeered, n.value)
 	}
 	return damaged
 }
 
 func (s *schedule) drawRuns() {
 	r := &play{value: value{name: "new", mask: pick(s.random, "32", "32", "24")}, hosts: slices.Clone(s.nodes)}
-	if s.first = r; s.chance(45) {
+	s.first = r
+	if s.chance(45) {
 		r.value.flaw = s.possible(1 + flaw(s.random.IntN(int(flaws-1))))
 	}
 	r.strategy = pick(s.random, linear, linear, linear, linear, serial, free, commandLine)
@@ -146,14 +151,15 @@ func (s *schedule) drawRuns() {
 		r.hosts = r.hosts[:1+s.random.IntN(len(r.hosts))]
 	}
 	if s.chance(25) {
-		s.drawGoal()
+		s.drawMaintenance()
 	}
 	healthy := s.healthy
 	s.healthy = false
-	switch victim := pick(s.random, s.nodes...); s.random.IntN(12) {
+	victim := pick(s.random, s.nodes...)
+	switch s.random.IntN(12) {
 	case 0, 1, 2:
 		r.killAt, r.killsModule = 1+s.random.IntN(200*len(s.nodes)), s.chance(60)
-		// A black hole that a repair has let in passes for a working VIP while a killed run's bridge stands.
+		// A black hole that a repair has let in passes for a working VIP while a killed run's temporary VIP stands.
 		r.killsModule = r.killsModule && (!s.startedDown || r.value.flaw != blackHole)
 	case 3:
 		r.loseAt, r.lostForGood = 1+s.random.IntN(3*len(s.nodes)), s.chance(50)
@@ -163,12 +169,16 @@ func (s *schedule) drawRuns() {
 		s.accidentAt, s.accident = s.now+s.between(0, 30*second), func() { victim.apiUp = false }
 	case 6, 7:
 		s.rivalAfter = s.between(0, 20*second)
-		s.rival = &play{value: pick(s.random, value{name: "rival", mask: "32"}, value{name: "old", mask: "32"}), hosts: s.nodes}
+		s.rival = &play{
+			value: pick(s.random, value{name: "rival", mask: "32"}, value{name: "old", mask: "32"}), hosts: s.nodes,
+		}
 		if s.startedDown {
 			s.rival.value.name = "rival"
 		}
 	case 8:
-		if s.healthy = healthy; healthy && r.isRollout() && s.mode <= arp6 && len(s.nodes) > 2 && victim != s.leader(&s.post) && !victim.service.leading {
+		s.healthy = healthy
+		if healthy && r.isRollout() && s.mode <= arp6 && len(s.nodes) > 2 && victim != s.leader(&s.election) &&
+			!victim.service.leading {
 			s.healthy, s.stalled, victim.kubeletUp = false, victim, false
 		}
 	default:
@@ -228,13 +238,13 @@ func (s schedule) checkOutage(wasServed bool) {
 func (s schedule) execute() {
 	r := s.first
 	s.checkStatus(pick(s.random, s.nodes...))
-	rehearsal := &play{value: r.value, hosts: r.hosts, operation: r.operation, request: r.request, onlyLooks: true}
+	rehearsal := &play{value: r.value, hosts: r.hosts, operation: r.operation, request: r.request, check: true}
 	if s.chance(10) {
 		s.perform(rehearsal)
 	}
 	s.outage, s.avoidableOutage, s.service.outage, s.servedAlone = 0, 0, 0, map[*node]bool{}
 	started, wasServed, serviceWasServed := s.now, s.isServed(), s.accepts(&s.service, s.service.cached)
-	holder := s.leader(&s.post)
+	holder := s.leader(&s.election)
 	if s.rival != nil {
 		r.orphans.Go(func() {
 			s.sleep(s.rivalAfter)
@@ -244,7 +254,7 @@ func (s schedule) execute() {
 	s.perform(r)
 	if !r.dead {
 		r.orphans.Wait()
-		s.checkGoal(holder)
+		s.checkMaintenance(holder)
 		s.checkEnd(wasServed)
 		s.checkForecast(rehearsal)
 	}
@@ -272,7 +282,7 @@ func (s schedule) execute() {
 	r.orphans.Wait()
 	s.sleep(45 * second)
 	s.checkAtRest(last.value, r.faultAt != 0 || s.accidentAt != 0)
-	s.perform(&play{value: last.value, hosts: s.nodes, onlyLooks: true})
+	s.perform(&play{value: last.value, hosts: s.nodes, check: true})
 }
 
 // checkForecast holds check mode to the order that the run then took.
@@ -282,7 +292,8 @@ func (s schedule) checkForecast(rehearsal *play) {
 		return
 	}
 	order := report.WouldRestart.With(strings.Join(names(r.changed), ", then "))
-	s.require(10, strings.Contains(fmt.Sprint(rehearsal.said), order), "check mode said %v. The run: %s", rehearsal.said, order)
+	s.require(10, strings.Contains(fmt.Sprint(rehearsal.said), order), "check mode said %v. The run: %s",
+		rehearsal.said, order)
 }
 
 // checkEnd judges a run that was not killed.
@@ -295,18 +306,23 @@ func (s schedule) checkEnd(wasServed bool) {
 	}
 	whole := len(r.hosts) == len(s.nodes)
 	if s.mode > arp6 && r.ended.Strategy == run.AllAtOnce && r.failure == "" && s.accidentAt == 0 && s.rival == nil {
-		watched := slices.ContainsFunc(r.ended.Nodes, func(n run.Node) bool { return n.Touched && n.Status != run.Unobserved })
-		s.require(10, !watched || slices.ContainsFunc(s.nodes, s.peered), "a repair succeeds, and no node announces the VIP")
+		watched := slices.ContainsFunc(r.ended.Nodes, func(n run.Node) bool {
+			return n.Touched && n.Status != run.Unobserved
+		})
+		s.require(10, !watched || slices.ContainsFunc(s.nodes, s.peered),
+			"a repair succeeds, and no node announces the VIP")
 	}
 	// With no log to tell of the others' sessions, a BGP node is not changed alone.
-	if s.healthy && r.value.flaw == sound && r.isRollout() && (s.mode <= arp6 || s.logs || (whole && r.strategy != commandLine)) {
+	if s.healthy && r.value.flaw == sound && r.isRollout() &&
+		(s.mode <= arp6 || s.logs || (whole && r.strategy != commandLine)) {
 		s.require(5, r.failure == "", "a sound change fails:%s", r.failure)
 	}
 	if !r.isRollout() {
 		return
 	}
 	if s.stalled != nil && whole && r.strategy == linear && r.value.flaw == sound {
-		s.require(5, r.failure == "" && s.stalled.manifest.Summary.PodTemplateHash == r.value.name, "a dead kubelet blocks the run:%s", r.failure)
+		s.require(5, r.failure == "" && s.stalled.manifest.Summary.PodTemplateHash == r.value.name,
+			"a dead kubelet blocks the run:%s", r.failure)
 	}
 	unseen := len(s.nodes) == 1 && (r.value.flaw == blackHole || r.value.flaw == wrongServiceLink)
 	if s.healthy && whole && r.strategy == linear && r.value.flaw != sound && !unseen {
@@ -316,8 +332,10 @@ func (s schedule) checkEnd(wasServed bool) {
 		}
 	}
 	if s.rival != nil && whole && r.strategy == linear && r.failure == "" && s.rival.failure == "" {
-		shape := s.nodes[0].manifest.Summary.PodTemplateHash
-		s.require(1, !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.manifest.Summary.PodTemplateHash != shape }), "two runs have left two values")
+		hash := s.nodes[0].manifest.Summary.PodTemplateHash
+		s.require(1, !slices.ContainsFunc(s.nodes, func(n *node) bool {
+			return n.manifest.Summary.PodTemplateHash != hash
+		}), "two runs have left two values")
 	}
 }
 
@@ -347,7 +365,8 @@ func TestSchedules(t *testing.T) {
 					t.Log("\n" + strings.Join(w.story, "\n"))
 				}
 				if seed%20 == 0 && *onlySeed < 0 {
-					w.require(10, simulate(t, seed, false).decisions == w.decisions, "the decisions differ with the clocks set right")
+					w.require(10, simulate(t, seed, false).decisions == w.decisions,
+						"the decisions differ with the clocks set right")
 				}
 				if len(w.violations) > 0 {
 					failed++

@@ -28,9 +28,9 @@ type world struct {
 	epoch  time.Time
 	now    time.Duration
 
-	// post is the API's VIP, and service the address of a Service.
-	post
-	service  post
+	// election is the API's VIP, and service the address of a Service.
+	election
+	service  election
 	lock     *fact.Lock
 	versions int
 	// throttled is the share of reads of kube-vip's lease that get 429.
@@ -53,11 +53,11 @@ type world struct {
 	violations        []string
 }
 
-// post is one address with its lease and a client.
-type post struct {
-	name, ip string
-	seatOf   func(*node) *seat
-	lease    lease
+// election is one address with its lease and a client.
+type election struct {
+	name, ip    string
+	candidateOf func(*node) *candidate
+	lease       lease
 	// cached is where the client's neighbour entry leads, and confirmed when that node last answered for the address.
 	cached    *node
 	confirmed time.Duration
@@ -78,8 +78,8 @@ type node struct {
 	kubeletUp, apiUp, reported bool
 	// denied means that the certificate has expired.
 	denied bool
-	// unpeered means that the router does not know it, and walled that a firewall hides its kubelet.
-	unpeered, walled bool
+	// unpeered means that the router does not know it, and firewalled that a firewall hides its kubelet.
+	unpeered, firewalled bool
 	// filtered means that its firewall drops the VIP's port, or that the router drops its route.
 	filtered bool
 	failure  fact.HandoverFailure
@@ -101,8 +101,8 @@ type node struct {
 	kubelet
 	running   bool
 	startedAt time.Duration
-	seat
-	service seat
+	candidate
+	service candidate
 }
 
 type kubelet struct {
@@ -117,8 +117,8 @@ type kubelet struct {
 	beatStamp                          time.Time
 }
 
-// seat is a node's part in one post.
-type seat struct {
+// candidate is a node's part in one election.
+type candidate struct {
 	// retired means that it has lost a Service's lease, and does not campaign until it restarts.
 	leading, retired bool
 	// lost means that something else has taken the address off, which only ARP mode would put back.
@@ -126,20 +126,20 @@ type seat struct {
 	// observed is the lease as it last read it, since observedAt.
 	observed                                  lease
 	observedAt, pollAt, failingSince, roundAt time.Duration
-	// carried is the value under which the address is on an interface. IPv6 is tentative until usableAt.
-	carried  *value
+	// assigned is the value under which the address is on an interface. IPv6 is tentative until usableAt.
+	assigned *value
 	usableAt time.Duration
 
-	bridgeUntil time.Duration
-	// bridger answers for the bridge, and names pointed if it announces. It has last heard the announcer.
-	bridger            *process
-	pointed, announcer *node
+	temporaryUntil time.Duration
+	// keeper answers for the temporary VIP, and names announced if it announces. It has last heard the announcer.
+	keeper               *process
+	announced, announcer *node
 }
 
 func newWorld(random *rand.Rand, m mode) *world {
 	w := &world{mode: m, random: random, values: map[string]value{}, served: map[string]bool{}, epoch: time.Now()}
-	w.post = post{name: "lock", ip: m.vip(), seatOf: func(n *node) *seat { return &n.seat }}
-	w.service = post{name: "web", ip: serviceIP, seatOf: func(n *node) *seat { return &n.service }}
+	w.election = election{name: "lock", ip: m.vip(), candidateOf: func(n *node) *candidate { return &n.candidate }}
+	w.service = election{name: "web", ip: serviceIP, candidateOf: func(n *node) *candidate { return &n.service }}
 	return w
 }
 
@@ -154,11 +154,11 @@ func (w *world) addNode(runs value, skew time.Duration) *node {
 	return n
 }
 
-func (w *world) posts() []*post {
+func (w *world) elections() []*election {
 	if w.services == noServices {
-		return []*post{&w.post}
+		return []*election{&w.election}
 	}
-	return []*post{&w.post, &w.service}
+	return []*election{&w.election, &w.service}
 }
 
 func (w *world) between(low, high time.Duration) time.Duration {
@@ -174,7 +174,8 @@ func (w *world) version() int {
 
 // tell adds a line to the story of the schedule.
 func (w *world) tell(format string, values ...any) {
-	w.story = append(w.story, fmt.Sprintf("%5.1f  ", (time.Since(w.epoch)-w.storyStart).Seconds())+fmt.Sprintf(format, values...))
+	w.story = append(w.story,
+		fmt.Sprintf("%5.1f  ", (time.Since(w.epoch)-w.storyStart).Seconds())+fmt.Sprintf(format, values...))
 	if w.onTell != nil {
 		w.onTell(w.story[len(w.story)-1])
 	}
@@ -182,7 +183,8 @@ func (w *world) tell(format string, values ...any) {
 
 func (w *world) catchUp() {
 	for elapsed := time.Since(w.epoch); w.now+tick <= elapsed; {
-		if w.now += tick; w.accident != nil && w.now >= w.accidentAt {
+		w.now += tick
+		if w.accident != nil && w.now >= w.accidentAt {
 			w.tell("an API server goes down")
 			w.accident()
 			w.accident = nil
@@ -195,7 +197,8 @@ func (w *world) catchUp() {
 				w.runKubeVIP(n)
 			}
 		}
-		if w.runClient(&w.post); w.services != noServices {
+		w.runClient(&w.election)
+		if w.services != noServices {
 			w.runClient(&w.service)
 		}
 	}
@@ -210,10 +213,13 @@ func (w *world) runKubelet(n *node) {
 			n.startAt = w.now + w.between(10*second, 15*second)
 		}
 		n.pod, n.podMark, n.value = n.manifest, n.mark, w.values[n.manifest.Digest]
-		n.state = fact.Pod{Summary: n.pod.Summary, UID: n.pod.Digest + strconv.Itoa(n.mark), Seen: w.wall(n), State: "Pending"}
+		n.state = fact.Pod{
+			Summary: n.pod.Summary, UID: n.pod.Digest + strconv.Itoa(n.mark), Seen: w.wall(n), State: "Pending",
+		}
 	}
 	if n.pod.Digest != "" && !n.running && w.now >= n.startAt {
-		if n.putOff, n.startAt = false, never; n.value.flaw == absentImage {
+		n.putOff, n.startAt = false, never
+		if n.value.flaw == absentImage {
 			n.state.State = "ErrImageNeverPull"
 		} else {
 			w.start(n)
@@ -235,7 +241,7 @@ func (w *world) node(name string) *node {
 	return w.nodes[index-1]
 }
 
-func (p *post) String() string {
+func (p *election) String() string {
 	if p.ip == serviceIP {
 		return "the Service"
 	}

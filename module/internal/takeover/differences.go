@@ -1,4 +1,5 @@
-// Package takeover turns a Pod that someone else wrote into variables, and tells what a takeover would lose. It does no I/O.
+// Package takeover turns a Pod that someone else wrote into variables, and tells what a takeover would lose.
+// It does no I/O.
 package takeover
 
 import (
@@ -38,9 +39,13 @@ func Compare(old, next manifest.Manifest) (all Differences) {
 	names := slices.Concat(before.Given(), after.Given())
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		found := Difference{Setting: name, Old: before.Get(name), New: after.Get(name), Secret: kubevip.IsSecret(name), Options: optionsFor(name)}
+		found := Difference{
+			Setting: name, Old: before.Get(name), New: after.Get(name), Secret: kubevip.IsSecret(name),
+			Options: optionsFor(name),
+		}
 		switch {
-		case !before.Acts(name), slices.Contains(ours, name), name == "bgp_routerid" && manifest.IsFromKubelet(found.Old):
+		case !before.Acts(name), slices.Contains(ours, name),
+			name == "bgp_routerid" && manifest.IsFromKubelet(found.Old):
 			continue
 		case !after.SwitchedOn(name):
 			for by := kubevip.Switch(name); by != ""; by = kubevip.Switch(by) {
@@ -64,7 +69,8 @@ func Compare(old, next manifest.Manifest) (all Differences) {
 
 // optionsFor lists the options that decide a setting.
 func optionsFor(name string) []string {
-	switch owner := settings.OwnerOf(name); {
+	owner := settings.OwnerOf(name)
+	switch {
 	case name == "prometheus_server":
 		return []string{"metrics_enabled", "close_metrics_port", "extra_args"}
 	case name == "bgp_routerid":
@@ -87,7 +93,8 @@ func containerDifferences(old, next manifest.Manifest) (all []Difference) {
 	oldRepo, oldTag := settings.SplitImage(before.Image)
 	newRepo, newTag := settings.SplitImage(after.Image)
 	differs("image", oldRepo, newRepo, "image_repo")
-	if was, is := old.Config().Release, next.Config().Release; was.IsZero() || was.AtLeast(is) {
+	was, is := old.Config().Release, next.Config().Release
+	if was.IsZero() || was.AtLeast(is) {
 		differs("image tag", oldTag, newTag, "image_tag", "version")
 	}
 	differs("imagePullPolicy", pullPolicy(before), pullPolicy(after), "image_pull_policy")
@@ -109,7 +116,9 @@ func pullPolicy(container corev1.Container) string {
 
 func amounts(container corev1.Container) map[string]map[string]string {
 	all := map[string]map[string]string{}
-	for section, list := range map[string]corev1.ResourceList{"requests": container.Resources.Requests, "limits": container.Resources.Limits} {
+	for section, list := range map[string]corev1.ResourceList{
+		"requests": container.Resources.Requests, "limits": container.Resources.Limits,
+	} {
 		for name, amount := range list {
 			if all[section] == nil {
 				all[section] = map[string]string{}
@@ -140,13 +149,16 @@ func ownKubeconfig(pod manifest.Manifest) string {
 func Losses(old, next manifest.Manifest, s settings.Settings) Differences {
 	// No default gives a flag, or a value of an extra variable other than kube-vip's own.
 	config := next.Config()
-	given := slices.DeleteFunc(config.Given(), func(name string) bool { return config.Get(name) == config.Default(name) })
+	given := slices.DeleteFunc(config.Given(), func(name string) bool {
+		return config.Get(name) == config.Default(name)
+	})
 	for flag := range config.Flags {
 		given = append(given, cmp.Or(kubevip.Flags[flag], "--"+flag))
 	}
 	return slices.DeleteFunc(Compare(old, next), func(found Difference) bool {
 		return slices.ContainsFunc(found.Options, func(option string) bool {
-			switch _, named := s.ExtraEnv[found.Setting]; option {
+			_, named := s.ExtraEnv[found.Setting]
+			switch option {
 			case "extra_env":
 				// An entry with a null drops the variable on purpose.
 				return named || slices.Contains(given, found.Setting)
@@ -158,11 +170,15 @@ func Losses(old, next manifest.Manifest, s settings.Settings) Differences {
 	})
 }
 
-// TakeoverLosses also has an own kubeconfig that the next Pod keeps only until the API server confirms admin.conf.
-func TakeoverLosses(old, next manifest.Manifest, s settings.Settings) Differences {
+// FirstLosses is for the takeover itself. It adds a kubeconfig of the user's own, which the next Pod keeps only
+// until the API server confirms admin.conf.
+func FirstLosses(old, next manifest.Manifest, s settings.Settings) Differences {
 	losses := Losses(old, next, s)
-	if own := old.Kubeconfig(); credentials.IsOwn(own) && own == next.Kubeconfig() && !s.Stated("admin_conf") && !s.Stated("credentials") {
-		losses = append(losses, Difference{Setting: "kubeconfig", Old: own, New: credentials.AdminConf, Options: []string{"admin_conf"}})
+	own := old.Kubeconfig()
+	if credentials.IsOwn(own) && own == next.Kubeconfig() && !s.Stated("admin_conf") && !s.Stated("credentials") {
+		losses = append(losses, Difference{
+			Setting: "kubeconfig", Old: own, New: credentials.AdminConf, Options: []string{"admin_conf"},
+		})
 	}
 	return losses
 }
@@ -170,10 +186,13 @@ func TakeoverLosses(old, next manifest.Manifest, s settings.Settings) Difference
 // Upgrade is the step from the original's release to a newer one that only a default asks for, if there is one.
 func Upgrade(original, old, next manifest.Manifest, s settings.Settings) Differences {
 	was, is := old.Config().Release, next.Config().Release
-	if original.Pod == nil || original.Config().Release != was || was.IsZero() || was.AtLeast(is) || s.Stated("image_tag") || s.Stated("version") {
+	if original.Pod == nil || original.Config().Release != was || was.IsZero() || was.AtLeast(is) ||
+		s.Stated("image_tag") || s.Stated("version") {
 		return nil
 	}
-	return Differences{{Setting: "image tag", Old: was.String(), New: is.String(), Options: []string{"image_tag", "version"}}}
+	return Differences{
+		{Setting: "image tag", Old: was.String(), New: is.String(), Options: []string{"image_tag", "version"}},
+	}
 }
 
 // InheritedFrom picks the differences in which the old value is still the original's.
@@ -183,7 +202,9 @@ func (d Differences) InheritedFrom(original, next manifest.Manifest) Differences
 	}
 	theirs := Compare(original, next)
 	return slices.DeleteFunc(slices.Clone(d), func(own Difference) bool {
-		return !slices.ContainsFunc(theirs, func(other Difference) bool { return other.Setting == own.Setting && other.Old == own.Old })
+		return !slices.ContainsFunc(theirs, func(other Difference) bool {
+			return other.Setting == own.Setting && other.Old == own.Old
+		})
 	})
 }
 
@@ -198,7 +219,8 @@ func (d Differences) Describe(s settings.Settings) string {
 		if found.Secret {
 			items = append(items, name+" (hidden)")
 		} else {
-			items = append(items, fmt.Sprintf("%s (%.100s, would be %.100s)", name, cmp.Or(found.Old, "unset"), cmp.Or(found.New, "unset")))
+			items = append(items, fmt.Sprintf("%s (%.100s, would be %.100s)",
+				name, cmp.Or(found.Old, "unset"), cmp.Or(found.New, "unset")))
 		}
 	}
 	return List(slices.Compact(items))

@@ -31,8 +31,12 @@ func Merge(imports map[string]Imported, all bool) (documents Documents, summary 
 		shared.Notes = slices.Clone(imports[hosts[0]].Notes)
 	}
 	for _, own := range imports {
-		maps.DeleteFunc(shared.Options, func(option string, value any) bool { return !reflect.DeepEqual(own.Options[option], value) })
-		shared.Notes = slices.DeleteFunc(shared.Notes, func(note string) bool { return !slices.Contains(own.Notes, note) })
+		maps.DeleteFunc(shared.Options, func(option string, value any) bool {
+			return !reflect.DeepEqual(own.Options[option], value)
+		})
+		shared.Notes = slices.DeleteFunc(shared.Notes, func(note string) bool {
+			return !slices.Contains(own.Notes, note)
+		})
 	}
 	documents = Documents{Group: shared.Document(), Hosts: map[string]string{}}
 	summary = append([]string{"All nodes share " + shared.names() + "."}, shared.Notes...)
@@ -40,7 +44,8 @@ func Merge(imports map[string]Imported, all bool) (documents Documents, summary 
 		own := Imported{Options: maps.Clone(imports[host].Options), Notes: slices.Clone(imports[host].Notes)}
 		maps.DeleteFunc(own.Options, func(option string, _ any) bool { return shared.Options[option] != nil })
 		own.Notes = slices.DeleteFunc(own.Notes, func(note string) bool { return slices.Contains(shared.Notes, note) })
-		if documents.Hosts[host] = own.document(""); len(own.Options) > 0 {
+		documents.Hosts[host] = own.document("")
+		if len(own.Options) > 0 {
 			summary = append(summary, host+" has its own "+own.names()+".")
 		}
 		for _, note := range own.Notes {
@@ -51,7 +56,9 @@ func Merge(imports map[string]Imported, all bool) (documents Documents, summary 
 }
 
 func (i Imported) fields() []settings.Field {
-	return slices.DeleteFunc(slices.Clone(settings.Fields()), func(field settings.Field) bool { return i.Options[field.Option] == nil })
+	return slices.DeleteFunc(slices.Clone(settings.Fields()), func(field settings.Field) bool {
+		return i.Options[field.Option] == nil
+	})
 }
 
 func (i Imported) names() string {
@@ -78,7 +85,8 @@ func (i Imported) document(head string) string {
 	text.WriteString("---\n")
 	for _, note := range i.Notes {
 		// A line break would end the comment.
-		text.WriteString("# " + strings.Join(strings.FieldsFunc(note, func(r rune) bool { return !unicode.IsPrint(r) }), " ") + "\n")
+		text.WriteString("# " + strings.Join(strings.FieldsFunc(note, func(r rune) bool { return !unicode.IsPrint(r) }),
+			" ") + "\n")
 	}
 	text.WriteString(head)
 	variables := &yaml.Node{Kind: yaml.MappingNode}
@@ -115,7 +123,8 @@ func nodeOf(value any) *yaml.Node {
 		}
 	case bool, json.Number:
 	case string:
-		if node.Tag = "!!str"; jinja.MatchString(typed) {
+		node.Tag = "!!str"
+		if jinja.MatchString(typed) {
 			node.Tag = "!unsafe"
 		}
 		if !plainText.MatchString(typed) {

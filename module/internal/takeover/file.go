@@ -17,7 +17,8 @@ type found struct {
 	note string
 }
 
-// ImportFile takes a static pod, or a file with kube-vip somewhere inside: a DaemonSet, a list, or a template of Cluster API.
+// ImportFile takes a static pod, or a file with kube-vip somewhere inside: a DaemonSet, a list, or a template of
+// Cluster API.
 func ImportFile(text []byte) (Imported, error) {
 	pod, fault := manifest.Decode(text)
 	if fault == nil && pod.IsKubeVIP() {
@@ -34,7 +35,8 @@ func ImportFile(text []byte) (Imported, error) {
 	all = slices.CompactFunc(all, func(one, other found) bool { return one.pod.Equal(other.pod) })
 	switch {
 	case len(all) > 1:
-		return Imported{}, fmt.Errorf("it holds %d kube-vips that differ; copy the one that you mean into a file of its own", len(all))
+		return Imported{},
+			fmt.Errorf("it holds %d kube-vips that differ; copy the one that you mean into a file of its own", len(all))
 	case len(all) == 0 && fault == nil:
 		return Import(pod)
 	case len(all) == 0:
@@ -49,14 +51,25 @@ func ImportFile(text []byte) (Imported, error) {
 
 // search follows no alias, so its work is bounded by the file's size.
 func search(node *yaml.Node) (all []found) {
-	switch kind := child(node, "kind").Value; {
+	kind := child(node, "kind").Value
+	switch {
 	case node.Kind == yaml.ScalarNode && manifest.MayBeKubeVIP([]byte(node.Value)):
-		all = []found{{manifest.Found([]byte(node.Value)), fmt.Sprintf("These are the settings of the Pod that is embedded at line %d.", node.Line)}}
+		all = []found{
+			{
+				manifest.Found([]byte(node.Value)),
+				fmt.Sprintf("These are the settings of the Pod that is embedded at line %d.", node.Line),
+			},
+		}
 	case kind == "Pod":
 		all = []found{{pod: podOf(child(node, "metadata"), child(node, "spec"))}}
 	case kind == "DaemonSet":
 		pod := podOf(child(node, "metadata"), child(child(child(node, "spec"), "template"), "spec"))
-		all = []found{{pod, "This is a DaemonSet, which the role does not take over. Delete it when the static pods run, or both would stand for the same leases."}}
+		all = []found{
+			{
+				pod, "This is a DaemonSet, which the role does not take over. " +
+					"Delete it when the static pods run, or both would stand for the same leases.",
+			},
+		}
 	default:
 		for _, inner := range node.Content {
 			all = append(all, search(inner)...)

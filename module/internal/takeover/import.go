@@ -52,7 +52,10 @@ func Import(pod manifest.Manifest) (Imported, error) {
 	var imported Imported
 	if assumed := oldestToRead(config); config.Release.IsZero() && !assumed.IsZero() {
 		options["version"] = strings.TrimPrefix(assumed.String(), "v")
-		imported.Notes = []string{fmt.Sprintf("The image's tag names no release, so kube_vip_version is %s, which reads these settings. Set it to the one that runs.", assumed)}
+		imported.Notes = []string{
+			fmt.Sprintf("The image's tag names no release, so kube_vip_version is %s, which reads these settings. "+
+				"Set it to the one that runs.", assumed),
+		}
 	}
 	// By way of JSON, so that the values are those that the module gets.
 	text, _ := json.Marshal(options)
@@ -86,7 +89,8 @@ func importOptions(config kubevip.Config, options map[string]any) {
 		if len(field.Env) == 0 || !usable(config, field.Env[0]) {
 			continue
 		}
-		switch value := config.Get(field.Env[0]); {
+		value := config.Get(field.Env[0])
+		switch {
 		case field.Option == "cidr":
 			if _, has6 := config.Families(); !has6 {
 				options[field.Option] = strings.TrimSuffix(value, ",128")
@@ -129,7 +133,8 @@ func importMetrics(listen string, options map[string]any) {
 
 func typed(name, value string) any {
 	number, err := strconv.ParseInt(value, 10, 64)
-	switch kind := kubevip.Env[name].Kind; {
+	kind := kubevip.Env[name].Kind
+	switch {
 	case kind == kubevip.Bool && (value == "true" || value == "false"):
 		return value == "true"
 	case kind != kubevip.Text && kind != kubevip.Bool && err == nil:
@@ -142,7 +147,8 @@ func importExtras(config kubevip.Config, options map[string]any) {
 	env := map[string]any{}
 	arguments, _ := options["extra_args"].([]string)
 	for _, name := range config.Given() {
-		switch value := config.Get(name); {
+		value := config.Get(name)
+		switch {
 		case !usable(config, name), value == config.Default(name), settings.OwnerOf(name) != "":
 		case strings.HasPrefix(name, "--"):
 			arguments = append(arguments, name+"="+value)
@@ -172,7 +178,9 @@ func verify(pod manifest.Manifest, options map[string]any) (notes []string) {
 		data.Kubeconfig = checked.AdminConf
 	}
 	if len(problems) > 0 {
-		return slices.Concat([]string{"The role will refuse these variables until the following is corrected."}, problems)
+		return slices.Concat([]string{
+			"The role will refuse these variables until the following is corrected.",
+		}, problems)
 	}
 	text, err := manifest.Render(templates.Pod, data)
 	next := manifest.Found(text)
@@ -181,9 +189,11 @@ func verify(pod manifest.Manifest, options map[string]any) (notes []string) {
 	}
 	for _, found := range Compare(pod, next) {
 		if found.Secret || found.Old == "" {
-			notes = append(notes, fmt.Sprintf("Not kept: the value of %.100q. Decide it with %s.", found.Setting, checked.Name(found.Options[0])))
+			notes = append(notes, fmt.Sprintf("Not kept: the value of %.100q. Decide it with %s.",
+				found.Setting, checked.Name(found.Options[0])))
 		} else {
-			notes = append(notes, fmt.Sprintf("Not kept: %s, which is %.100q. Decide it with %s.", found.Setting, found.Old, checked.Name(found.Options[0])))
+			notes = append(notes, fmt.Sprintf("Not kept: %s, which is %.100q. Decide it with %s.",
+				found.Setting, found.Old, checked.Name(found.Options[0])))
 		}
 	}
 	config := pod.Config()

@@ -13,7 +13,8 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 )
 
-// Leftovers names the parts of a Pod that no variable holds, and that the next Pod lacks. It quotes no value that may be secret.
+// Leftovers names the parts of a Pod that no variable holds, and that the next Pod lacks.
+// It quotes no value that may be secret.
 func Leftovers(old, next manifest.Manifest) (parts []string) {
 	note := func(lost bool, format string, values ...any) {
 		if lost {
@@ -26,7 +27,8 @@ func Leftovers(old, next manifest.Manifest) (parts []string) {
 		note(old.Pod.Labels[name] != next.Pod.Labels[name], "the label %.100q", name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(old.Pod.Annotations)) {
-		note(old.Pod.Annotations[name] != next.Pod.Annotations[name] && !strings.HasPrefix(name, "vipboot.kubevip/"), "the annotation %.100q", name)
+		note(old.Pod.Annotations[name] != next.Pod.Annotations[name] && !strings.HasPrefix(name, "vipboot.kubevip/"),
+			"the annotation %.100q", name)
 	}
 	for _, name := range changedFields(&old.Pod.Spec, &next.Pod.Spec, "containers", "volumes", "hostAliases") {
 		note(true, "spec.%s", name)
@@ -38,19 +40,26 @@ func Leftovers(old, next manifest.Manifest) (parts []string) {
 	}
 	before, after := old.Container(), next.Container()
 	for _, other := range old.Pod.Spec.Containers {
-		kept := slices.ContainsFunc(next.Pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == other.Name })
+		kept := slices.ContainsFunc(next.Pod.Spec.Containers, func(c corev1.Container) bool {
+			return c.Name == other.Name
+		})
 		note(other.Name != before.Name && !kept, "the container %.100q", other.Name)
 	}
-	compared := []string{"name", "image", "imagePullPolicy", "command", "args", "env", "resources", "volumeMounts", "securityContext"}
+	compared := []string{
+		"name", "image", "imagePullPolicy", "command", "args", "env", "resources", "volumeMounts", "securityContext",
+	}
 	for _, name := range changedFields(&before, &after, compared...) {
 		note(true, "the container's %s", name)
 	}
 	for _, mount := range before.VolumeMounts {
-		kept := slices.ContainsFunc(after.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath })
+		kept := slices.ContainsFunc(after.VolumeMounts, func(m corev1.VolumeMount) bool {
+			return m.MountPath == mount.MountPath
+		})
 		note(!kept, "the mount %.100q", mount.MountPath)
 	}
 	for _, right := range privileges(before) {
-		note(!slices.Contains(privileges(after), right) && !slices.Contains(privileges(after), privileged), "the right %.100q", right)
+		note(!slices.Contains(privileges(after), right) && !slices.Contains(privileges(after), privileged),
+			"the right %.100q", right)
 	}
 	return parts
 }

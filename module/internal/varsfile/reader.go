@@ -26,11 +26,13 @@ var (
 	reference = regexp.MustCompile(`\{\{\s*([A-Za-z_]\w*)\s*\}\}`)
 	jinja     = regexp.MustCompile(`\{[{%#]`)
 
-	errTooLarge = fmt.Errorf("refers to itself, or expands past the limits of %d levels, %d values or %d KiB; simplify it", maxDepth, maxValues, MaxBytes>>10)
+	errTooLarge = fmt.Errorf("refers to itself, or expands past the limits of %d levels, %d values or %d KiB; "+
+		"simplify it", maxDepth, maxValues, MaxBytes>>10)
 )
 
 func (r *reader) spend(depth int) error {
-	if r.spent++; r.spent > maxValues || depth > maxDepth {
+	r.spent++
+	if r.spent > maxValues || depth > maxDepth {
 		return errTooLarge
 	}
 	return nil
@@ -39,7 +41,8 @@ func (r *reader) spend(depth int) error {
 func (r *reader) variable(name string, depth int) (any, error) {
 	found, defined := r.variables[name]
 	if !defined && r.secret {
-		return nil, errors.New("refers to a variable that is not in the file; define it there, or tag the value !unsafe")
+		return nil,
+			errors.New("refers to a variable that is not in the file; define it there, or tag the value !unsafe")
 	} else if !defined {
 		return nil, fmt.Errorf("refers to %.100s, which is not in the file; define it there or with --set", name)
 	}
@@ -69,7 +72,8 @@ func (r *reader) value(node *yaml.Node, depth int) (any, error) {
 	case strings.Contains(node.Value, notUTF8):
 		return nil, errors.New("holds bytes that are not UTF-8; save the file as UTF-8")
 	case node.Tag == "!vault":
-		return nil, errors.New("is a vault value, which only Ansible can open; give the plain value in a second --vars file")
+		return nil,
+			errors.New("is a vault value, which only Ansible can open; give the plain value in a second --vars file")
 	case node.Tag != "!unsafe" && !strings.HasPrefix(node.Tag, "!!"):
 		return nil, errors.New("has an unknown YAML tag; quote a value that starts with '!'")
 	case r.literal:
@@ -82,7 +86,8 @@ func (r *reader) list(node *yaml.Node, depth int) (any, error) {
 	items := make([]any, len(node.Content))
 	for index, item := range node.Content {
 		var err error
-		if items[index], err = r.value(item, depth+1); err != nil {
+		items[index], err = r.value(item, depth+1)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +101,8 @@ func (r *reader) mapping(node *yaml.Node, depth int) (any, error) {
 	}
 	values := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		if values[name], err = r.value(entries[name], depth+1); err != nil {
+		values[name], err = r.value(entries[name], depth+1)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -117,11 +123,12 @@ func (r *reader) entries(node *yaml.Node, depth int) (map[string]*yaml.Node, err
 		merges = node.Content
 	case yaml.MappingNode:
 		for pair := range slices.Chunk(node.Content, 2) {
-			if pair[0].Kind == yaml.MappingNode {
+			switch {
+			case pair[0].Kind == yaml.MappingNode:
 				return nil, errors.New("starts with an unquoted {{; put the value in quotes")
-			} else if pair[0].Tag == "!!merge" {
+			case pair[0].Tag == "!!merge":
 				merges = append(merges, pair[1])
-			} else {
+			default:
 				entries[pair[0].Value] = pair[1]
 			}
 		}
@@ -143,7 +150,8 @@ func (r *reader) entries(node *yaml.Node, depth int) (map[string]*yaml.Node, err
 func (r *reader) interpolate(text string, depth int) (any, error) {
 	r.spent += len(text) * maxValues / (2 * MaxBytes)
 	if jinja.MatchString(reference.ReplaceAllString(text, "")) {
-		return nil, errors.New("is a Jinja expression, and only a plain {{ name }} is resolved here; write the value itself")
+		return nil,
+			errors.New("is a Jinja expression, and only a plain {{ name }} is resolved here; write the value itself")
 	}
 	var joined strings.Builder
 	rest := 0
@@ -156,7 +164,8 @@ func (r *reader) interpolate(text string, depth int) (any, error) {
 		if !isText && value != nil {
 			return nil, errors.New("puts a list or a mapping inside a text; write the value itself")
 		}
-		if joined.WriteString(text[rest:match[0]] + part); joined.Len() > MaxBytes {
+		joined.WriteString(text[rest:match[0]] + part)
+		if joined.Len() > MaxBytes {
 			return nil, errTooLarge
 		}
 		rest = match[1]

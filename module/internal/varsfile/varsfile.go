@@ -51,14 +51,16 @@ func (v *Variables) Add(file string, text []byte) error {
 	err := v.add(file, text)
 	// Text pasted from a web page has these, and they cannot be seen.
 	if before, _, found := bytes.Cut(text, []byte("\u00a0")); err != nil && found {
-		return fmt.Errorf("%w (line %d has a no-break space, which YAML does not take for a space)", err, bytes.Count(before, []byte("\n"))+1)
+		return fmt.Errorf("%w (line %d has a no-break space, which YAML does not take for a space)",
+			err, bytes.Count(before, []byte("\n"))+1)
 	}
 	return err
 }
 
 func (v *Variables) add(file string, text []byte) error {
 	if bytes.HasPrefix(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("$ANSIBLE_VAULT")) {
-		return fmt.Errorf("%s is encrypted; pass the output of ansible-vault view on standard input, with --vars -", file)
+		return fmt.Errorf("%s is encrypted; pass the output of ansible-vault view on standard input, with --vars -",
+			file)
 	}
 	// An old editor's accents in a comment do no harm. In a needed value they are refused later.
 	if isUTF16 := bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")); !isUTF16 {
@@ -70,15 +72,19 @@ func (v *Variables) add(file string, text []byte) error {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			cause := anchorName.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "anchor; quote a value that starts with '*'")
+			cause := anchorName.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "),
+				"anchor; quote a value that starts with '*'")
 			return fmt.Errorf("%s is not valid YAML: %.200s; save it as UTF-8 and indent it with spaces", file, cause)
 		}
-		switch content := document.Content[0]; {
+		content := document.Content[0]
+		switch {
 		case content.Tag == "!!null":
 		case root != nil:
-			return fmt.Errorf("%s, line %d: a second YAML document starts here, and Ansible reads one; remove the '---'", file, document.Line)
+			return fmt.Errorf("%s, line %d: a second YAML document starts here, and Ansible reads one; "+
+				"remove the '---'", file, document.Line)
 		case content.Kind != yaml.MappingNode:
-			return fmt.Errorf("%s, line %d: this is not a mapping of variables; write each as name: value", file, content.Line)
+			return fmt.Errorf("%s, line %d: this is not a mapping of variables; write each as name: value",
+				file, content.Line)
 		default:
 			root = content
 		}
@@ -105,7 +111,9 @@ func (v *Variables) noteRepeats(file string, root *yaml.Node) {
 	for index := 0; index < len(root.Content) && len(v.Warnings) < mostWarnings; index += 2 {
 		key := root.Content[index]
 		if earlier, repeated := lines[key.Value]; repeated && strings.HasPrefix(key.Value, settings.VariablePrefix) {
-			v.Warnings = append(v.Warnings, fmt.Sprintf("%s sets %s on lines %d and %d. The last one counts, as in Ansible.", file, key.Value, earlier, key.Line))
+			v.Warnings = append(v.Warnings,
+				fmt.Sprintf("%s sets %s on lines %d and %d. The last one counts, as in Ansible.",
+					file, key.Value, earlier, key.Line))
 		}
 		lines[key.Value] = key.Line
 	}
@@ -115,18 +123,25 @@ func (v *Variables) noteRepeats(file string, root *yaml.Node) {
 func (v *Variables) noteNested(file string, entries map[string]*yaml.Node) error {
 	names := slices.Sorted(maps.Keys(entries))
 	if kind := entries["kind"]; kind != nil && entries["apiVersion"] != nil {
-		return fmt.Errorf("%s is a manifest of the kind %.50s, and no file of variables; kubevip_manifest import turns kube-vip's into one", file, kind.Value)
+		return fmt.Errorf("%s is a manifest of the kind %.50s, and no file of variables; "+
+			"kubevip_manifest import turns kube-vip's into one", file, kind.Value)
 	}
 	for _, name := range names {
 		// The options' own checks look into their values, and an anchor is there to be merged elsewhere.
-		isOption := slices.ContainsFunc(settings.Fields(), func(field settings.Field) bool { return field.Variable == name })
-		switch key := nestedKey(entries[name]); {
+		isOption := slices.ContainsFunc(settings.Fields(), func(field settings.Field) bool {
+			return field.Variable == name
+		})
+		key := nestedKey(entries[name])
+		switch {
 		case key == nil || isOption || len(v.Warnings) >= mostWarnings:
 		case !slices.ContainsFunc(names, settings.MeantForUs.MatchString):
-			return fmt.Errorf("%s, line %d: %.100s is nested under %.100s, as in an inventory; put the variables at the top level, as in group_vars",
+			return fmt.Errorf("%s, line %d: %.100s is nested under %.100s, as in an inventory; "+
+				"put the variables at the top level, as in group_vars",
 				file, key.Line, key.Value, name)
 		default:
-			v.Warnings = append(v.Warnings, fmt.Sprintf("%s, line %d: nothing reads %.100s, which is nested under %.100s. Move it to the top level.", file, key.Line, key.Value, name))
+			v.Warnings = append(v.Warnings,
+				fmt.Sprintf("%s, line %d: nothing reads %.100s, which is nested under %.100s. "+
+					"Move it to the top level.", file, key.Line, key.Value, name))
 		}
 	}
 	return nil
@@ -167,7 +182,9 @@ func (v *Variables) put(name string, value variable) {
 
 // Input maps the variables to options.
 func (v *Variables) Input() settings.Input {
-	input := settings.Input{Values: map[string]any{}, Origin: settings.Origin{FromVariables: true, Unresolved: map[string]string{}}}
+	input := settings.Input{
+		Values: map[string]any{}, Origin: settings.Origin{FromVariables: true, Unresolved: map[string]string{}},
+	}
 	read := map[string]bool{}
 	for _, field := range settings.Fields() {
 		found, defined := v.byName[field.Variable]

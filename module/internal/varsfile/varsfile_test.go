@@ -46,16 +46,20 @@ func asUTF16(text string) string {
 
 func TestAsPeopleSaveIt(t *testing.T) {
 	want := map[string]any{
-		"arp_enabled": "yes", "cidr": "32", "address": "192.0.2.100", "interface": nil, "bgp_peerpass": "007", "kube_version": "1.30",
+		"arp_enabled": "yes", "cidr": "32", "address": "192.0.2.100", "interface": nil, "bgp_peerpass": "007",
+		"kube_version":           "1.30",
 		"loadbalancer_apiserver": map[string]any{"address": "192.0.2.100"},
 	}
 	for name, text := range map[string]string{
-		"plain": sample, "CRLF": strings.ReplaceAll(sample, "\n", "\r\n"), "BOM": "\ufeff" + sample, "UTF-16": asUTF16(sample),
-		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), "closing marker": sample + "...\n", "empty second document": sample + "---\n",
+		"plain": sample, "CRLF": strings.ReplaceAll(sample, "\n", "\r\n"), "BOM": "\ufeff" + sample,
+		"UTF-16":       asUTF16(sample),
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), "closing marker": sample + "...\n",
+		"empty second document":     sample + "---\n",
 		"Windows-1252 in a comment": sample + "# caf\xe9\n",
 	} {
 		input, err := read(text)
-		if diff := cmp.Diff(want, input.Values); err != nil || diff != "" || len(input.Unresolved)+len(input.Unread) > 0 {
+		diff := cmp.Diff(want, input.Values)
+		if err != nil || diff != "" || len(input.Unresolved)+len(input.Unread) > 0 {
 			t.Errorf("%s: %v, %+v\n%s", name, err, input.Origin, diff)
 		}
 	}
@@ -65,7 +69,9 @@ func TestUnsafeCoversAWholeValue(t *testing.T) {
 	input, err := read(`x: Z
 kube_vip_bgppeers: !unsafe ["{{x}}", {password: "{{ x | y }}"}]
 kube_vip_extra_args: [!unsafe "{{x}}", "{{x}}"]`)
-	want := map[string]any{"bgppeers": []any{"{{x}}", map[string]any{"password": "{{ x | y }}"}}, "extra_args": []any{"{{x}}", "Z"}}
+	want := map[string]any{
+		"bgppeers": []any{"{{x}}", map[string]any{"password": "{{ x | y }}"}}, "extra_args": []any{"{{x}}", "Z"},
+	}
 	if diff := cmp.Diff(want, input.Values); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
@@ -101,7 +107,8 @@ var faulty = map[string]string{
 func TestFaultsNameTheirCause(t *testing.T) {
 	for text, want := range faulty {
 		input, err := read(text)
-		if said := fmt.Sprint(err, input.Unresolved["bgppeers"]); !strings.Contains(said, want) || strings.Contains(said, "s3cret") {
+		said := fmt.Sprint(err, input.Unresolved["bgppeers"])
+		if !strings.Contains(said, want) || strings.Contains(said, "s3cret") {
 			t.Errorf("%.60q gives %s", text, said)
 		}
 	}
@@ -110,13 +117,14 @@ func TestFaultsNameTheirCause(t *testing.T) {
 func TestAVariableThatIsNotReadIsNamed(t *testing.T) {
 	const sound = "kube_vip_cidr: 1\n"
 	for text, want := range map[string]string{
-		"all:\n  vars:\n    " + sound:                  "line 3: kube_vip_cidr is nested under all, as in an inventory",
-		"- hosts: all\n  vars:\n    " + sound:          "not a mapping of variables",
-		"apiVersion: v1\nkind: Pod\n":                  "import turns",
-		sound + "other:\n  kube_vip_interface: eth1\n": "line 3: nothing reads kube_vip_interface, which is nested under other",
-		sound + "KUBE_VIP_INTERFACE: eth1\n":           "[KUBE_VIP_INTERFACE]",
-		sound + "kube-vip-interface: eth1\n":           "[kube-vip-interface]",
-		"common: &common\n  " + sound + "<<: *common":  "<nil> [] []",
+		"all:\n  vars:\n    " + sound:         "line 3: kube_vip_cidr is nested under all, as in an inventory",
+		"- hosts: all\n  vars:\n    " + sound: "not a mapping of variables",
+		"apiVersion: v1\nkind: Pod\n":         "import turns",
+		sound + "other:\n  kube_vip_interface: eth1\n": "line 3: nothing reads kube_vip_interface, " +
+			"which is nested under other",
+		sound + "KUBE_VIP_INTERFACE: eth1\n":          "[KUBE_VIP_INTERFACE]",
+		sound + "kube-vip-interface: eth1\n":          "[kube-vip-interface]",
+		"common: &common\n  " + sound + "<<: *common": "<nil> [] []",
 	} {
 		var variables Variables
 		err := variables.Add("a.yml", []byte(text))

@@ -1,6 +1,6 @@
 ---
 # Even a skipped task costs time on every host, so all but the first call is behind one include.
-# The step itself heeds kube_vip_enabled, and fails on an empty group.
+# The step itself reads kube_vip_enabled, and fails on an empty group.
 - name: Write the kube-vip manifest, or plan its rollout
   vipboot.kubevip.kubevip_manifest: {_step: prepare}
   register: kubevip_result

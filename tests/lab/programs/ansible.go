@@ -13,7 +13,8 @@ mkdir -p "$0/bin"; cd "$0"
 apt-get download "$@"
 for package in *.deb; do dpkg-deb --extract "$package" .; done
 for program in ansible-playbook ansible-galaxy; do
-	printf '#!/bin/sh\nPYTHONPATH="%s" exec "%s" "$@"\n' "$PWD/usr/lib/python3/dist-packages" "$PWD/usr/bin/$program" >"bin/$program"
+	printf '#!/bin/sh\nPYTHONPATH="%s" exec "%s" "$@"\n' \
+		"$PWD/usr/lib/python3/dist-packages" "$PWD/usr/bin/$program" >"bin/$program"
 	chmod +x "bin/$program"
 done`
 
@@ -30,7 +31,8 @@ func DebianAnsible() (bin, strategies string, err error) {
 	tree, err := cached("debian-ansible", func(tree string) error {
 		return install([]string{"ansible-core", "ansible-mitogen", "python3-mitogen"}, "sh", "-ec", unpackAnsible, tree)
 	})
-	return filepath.Join(tree, "bin"), filepath.Join(tree, "usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"), err
+	return filepath.Join(tree, "bin"), filepath.Join(tree,
+		"usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"), err
 }
 
 // Promtool returns the path of Debian's promtool. Installing it needs root.

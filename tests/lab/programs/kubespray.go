@@ -4,7 +4,8 @@ import "path/filepath"
 
 // nodePackages are what a node needs to boot, and what kubespray would install if it had a route out.
 const nodePackages = "systemd,systemd-sysv,dbus,openssh-server,python3,python3-apt,sudo,procps,kmod,ca-certificates," +
-	"apparmor,apt-transport-https,bash-completion,conntrack,curl,e2fsprogs,ebtables,gnupg,iproute2,ipset,iptables,iputils-ping," +
+	"apparmor,apt-transport-https,bash-completion,conntrack,curl,e2fsprogs,ebtables,gnupg,iproute2,ipset,iptables," +
+	"iputils-ping," +
 	"ipvsadm,libseccomp2,mergerfs,openssl,rsync,socat,software-properties-common,unzip,xfsprogs"
 
 // DebianRoot returns a root file system that boots systemd. It needs root.
@@ -22,21 +23,25 @@ func debianTree(name, variant, suite, packages string) (string, error) {
 	}
 	return cached(name, func(tree string) error {
 		// Its mounts stay in a namespace of its own.
-		return install([]string{suite, tree}, "unshare", "--mount", "mmdebstrap", "--quiet", "--variant="+variant, "--include="+packages)
+		return install([]string{suite, tree}, "unshare", "--mount", "mmdebstrap", "--quiet", "--variant="+variant,
+			"--include="+packages)
 	})
 }
 
 // Crictl returns the path of crictl, which neither Debian nor conda-forge has.
 func Crictl() (string, error) {
 	bin, err := cached("crictl", func(bin string) error {
-		return install([]string{"sigs.k8s.io/cri-tools/cmd/crictl@v1.34.0"}, "env", "CGO_ENABLED=0", "GOBIN="+bin, "go", "install")
+		return install([]string{"sigs.k8s.io/cri-tools/cmd/crictl@v1.34.0"}, "env", "CGO_ENABLED=0", "GOBIN="+bin,
+			"go", "install")
 	})
 	return filepath.Join(bin, "crictl"), err
 }
 
-// KubesprayAnsible returns the folder with an Ansible that kubespray v2.30 accepts, and a path with the collections that it needs.
+// KubesprayAnsible returns the folder with an Ansible that kubespray v2.30 accepts, and a path with the collections
+// that it needs.
 func KubesprayAnsible() (bin, collections string, err error) {
-	if bin, err = conda("ansible-kubespray", "ansible-core=2.17.6", "python=3.12", "netaddr", "jmespath"); err != nil {
+	bin, err = conda("ansible-kubespray", "ansible-core=2.17.6", "python=3.12", "netaddr", "jmespath")
+	if err != nil {
 		return "", "", err
 	}
 	// The package would bring a newer ansible-core.

@@ -67,7 +67,8 @@ func Debian(packages map[string]string) error {
 
 func conda(name string, packages ...string) (bin string, err error) {
 	prefix, err := cached(name, func(prefix string) error {
-		return install(packages, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge")
+		return install(packages, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels",
+			"-c", "conda-forge")
 	})
 	return filepath.Join(prefix, "bin"), err
 }

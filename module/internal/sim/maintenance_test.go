@@ -6,12 +6,14 @@ import (
 	"vipboot.kubevip/module/internal/run"
 )
 
-// drawGoal makes the run a handover or a drill.
-func (s *schedule) drawGoal() {
-	r, holder := s.first, s.leader(&s.post)
+// drawMaintenance makes the run a handover or a drill.
+func (s *schedule) drawMaintenance() {
+	r, holder := s.first, s.leader(&s.election)
 	if follower := pick(s.random, s.nodes...); follower != holder && s.healthy && s.mode != unelected && s.chance(40) {
 		s.flawed, follower.wasGood = follower, false
-		s.put(follower, s.render(value{name: "broken", flaw: s.possible(pick(s.random, neverLeads, wrongLink)), mask: "32"}, follower.name))
+		s.put(follower, s.render(value{
+			name: "broken", flaw: s.possible(pick(s.random, neverLeads, wrongLink)), mask: "32",
+		}, follower.name))
 		s.sleep(30 * second)
 	}
 	r.value.flaw, r.operation = sound, pick(s.random, run.Handover, run.Handover, run.Vacate, run.Drill)
@@ -27,7 +29,8 @@ func (s *schedule) drawGoal() {
 		}
 		return
 	case r.strategy == commandLine:
-		if r.hosts = r.hosts[:1]; holder != nil && s.chance(80) {
+		r.hosts = r.hosts[:1]
+		if holder != nil && s.chance(80) {
 			r.hosts[0] = holder
 		}
 		r.request.From = []string{r.hosts[0].name}
@@ -39,18 +42,21 @@ func (s *schedule) drawGoal() {
 	}
 }
 
-// checkGoal judges a handover or a drill that was not killed. holder had the VIP before.
-func (s schedule) checkGoal(holder *node) {
+// checkMaintenance judges a handover or a drill that was not killed. holder had the VIP before.
+func (s schedule) checkMaintenance(holder *node) {
 	r := s.first
-	if s.catchUp(); r.isRollout() || !s.healthy {
+	s.catchUp()
+	if r.isRollout() || !s.healthy {
 		return
 	}
 	for _, n := range s.nodes {
-		s.require(7, !s.bridged(&n.seat) && !s.bridged(&n.service), "a bridge on %s outlives the run", n.name)
+		s.require(7, !s.hasTemporary(&n.candidate) && !s.hasTemporary(&n.service),
+			"a temporary VIP on %s outlives the run", n.name)
 	}
 	switch {
 	case s.mode == unelected:
-		s.require(9, r.failure == "" && r.ended.Maintenance.Handovers == 0, "with no election the run ends with %q", r.failure)
+		s.require(9, r.failure == "" && r.ended.Maintenance.Handovers == 0,
+			"with no election the run ends with %q", r.failure)
 	case r.operation == run.Drill:
 		s.checkDrill(holder)
 	case r.operation == run.Vacate:
@@ -62,7 +68,7 @@ func (s schedule) checkGoal(holder *node) {
 
 func (s schedule) checkDrill(holder *node) {
 	r := s.first
-	s.require(6, s.leader(&s.post) == holder, "the drill does not end with %s", holder.name)
+	s.require(6, s.leader(&s.election) == holder, "the drill does not end with %s", holder.name)
 	if !slices.Contains(r.hosts, holder) {
 		s.require(10, r.failure != "", "a drill without the holder succeeds")
 		return
@@ -70,7 +76,8 @@ func (s schedule) checkDrill(holder *node) {
 	s.require(10, (r.failure != "") == slices.Contains(r.hosts, s.flawed), "the drill ends with %q", r.failure)
 	for _, n := range r.hosts {
 		served := !r.ended.LastAttempt(n.name).Failed()
-		s.require(10, served == s.servedAlone[n] && served == (n != s.flawed), "the drill says %v", r.said)
+		s.require(10, served == s.servedAlone[n], "the drill says %v", r.said)
+		s.require(10, served == (n != s.flawed), "the drill says %v", r.said)
 	}
 }
 
@@ -84,8 +91,9 @@ func (s schedule) checkVacate() {
 		return
 	}
 	for _, n := range r.hosts {
-		for _, post := range s.posts() {
-			s.require(10, s.leader(post) != n && post.seatOf(n).carried == nil, "%s still has %s", n.name, post)
+		for _, election := range s.elections() {
+			s.require(10, s.leader(election) != n && election.candidateOf(n).assigned == nil, "%s still has %s",
+				n.name, election)
 		}
 	}
 }
@@ -101,22 +109,27 @@ func (s schedule) checkHandover(holder *node) {
 			return n != from && n != s.flawed && seen && (r.request.To == "" || r.request.To == n.name)
 		})
 		s.require(5, !able || !slices.Contains(r.hosts, from), "a handover that could work fails: %s", r.failure)
-		s.require(6, s.leader(&s.post) == holder, "a failed handover has moved the VIP")
+		s.require(6, s.leader(&s.election) == holder, "a failed handover has moved the VIP")
 		return
 	}
 	if r.request.From == nil && r.request.To == holder.name {
 		return
 	}
-	for _, post := range s.posts() {
-		s.require(10, s.leader(post) != from && post.seatOf(from).carried == nil, "%s still has %s", from.name, post.name)
+	for _, election := range s.elections() {
+		s.require(10, s.leader(election) != from && election.candidateOf(from).assigned == nil, "%s still has %s",
+			from.name, election.name)
 	}
-	s.require(10, from != holder || r.request.To == "" || r.request.To == s.lease.holder, "the VIP went to %s", s.lease.holder)
+	s.require(10, from != holder || r.request.To == "" || r.request.To == s.lease.holder, "the VIP went to %s",
+		s.lease.holder)
 	s.require(10, from.running, "%s is left without a kube-vip", from.name)
-	again, writes := &play{hosts: r.hosts, operation: run.Handover, request: run.Maintenance{From: []string{from.name}}}, s.writes
+	again, writes := &play{
+		hosts: r.hosts, operation: run.Handover, request: run.Maintenance{From: []string{from.name}},
+	}, s.writes
 	s.perform(again)
-	s.require(9, again.failure == "" && again.ended.Maintenance.Handovers == 0 && s.writes == writes, "a second handover does something: %v", again.ended.Maintenance)
+	s.require(9, again.failure == "" && again.ended.Maintenance.Handovers == 0 && s.writes == writes,
+		"a second handover does something: %v", again.ended.Maintenance)
 	if from == holder && len(r.hosts) == len(s.nodes) && s.chance(10) {
-		s.checkManyHandovers(from, s.leader(&s.post))
+		s.checkManyHandovers(from, s.leader(&s.election))
 	}
 }
 
@@ -130,7 +143,8 @@ func (s schedule) checkManyHandovers(one, other *node) {
 	for count := range 8 {
 		next, started := &play{hosts: s.nodes, operation: run.Handover, request: run.Maintenance{To: one.name}}, s.now
 		s.perform(next)
-		s.require(9, next.failure == "" && s.now-started < limit, "handover %d takes %s: %s", count, s.now-started, next.failure)
+		s.require(9, next.failure == "" && s.now-started < limit, "handover %d takes %s: %s",
+			count, s.now-started, next.failure)
 		one, other = other, one
 	}
 }
