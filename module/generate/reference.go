@@ -11,10 +11,10 @@ import (
 	"vipboot.kubevip/module/internal/settings"
 )
 
-const referenceHead = `# Reference
+const referenceHead = `# Variables and options
 
 Set a *variable* for the role and the playbooks, or pass the *option* to the bare module. Where kubespray defines a
-default, that default wins. *Field* is the name in [a template of your own](settings.md#a-template-of-your-own), and
+default, that default wins. *Field* is the name in [a template of your own](pod.md#a-template-of-your-own), and
 *Since* the first kube-vip release that reads the setting, from %s on.
 
 ## The role

@@ -125,14 +125,14 @@ exec unshare --map-root-user --mount sh -ec 'cd /proc/sys/fs; mount -t binfmt_mi
 	l.Ansible(t, lab.Play{}).MustFail(t).MustSay(t, "this one is 'riscv64'")
 }
 
-// The task is the manual's own.
+// The task is the README's own.
 func bareTask(t *testing.T) string {
-	page, err := os.ReadFile("../../docs/install.md")
+	page, err := os.ReadFile("../../README.md")
 	check(t, err)
 	_, task, found := strings.Cut(string(page), "```yaml\n- kubevip_manifest:")
 	task, _, _ = strings.Cut(task, "```")
 	if !found {
-		t.Fatal("the manual shows no bare task")
+		t.Fatal("the README shows no bare task")
 	}
 	return "- kubevip_manifest:" + task
 }

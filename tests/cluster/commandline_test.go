@@ -51,7 +51,7 @@ func theCommandLineOutlivesItsTerminal(t *testing.T, l *lab.Lab) {
 	l.Ansible(t, lab.Play{}).MustSucceed(t)
 }
 
-// These are the steps of docs/without-ansible.md.
+// These are the steps of docs/reference/command-line.md.
 func TestKubeadmWithoutAnsible(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 1})

@@ -9,7 +9,7 @@ import (
 	"vipboot.kubevip/tests/lab"
 )
 
-// The steps of docs/kubespray.md, with the Pod that kubespray itself renders.
+// The steps of the guides to uninstalling and taking over, with the Pod that kubespray itself renders.
 // It runs alone, since kubespray keeps two cores busy.
 func TestKubesprayGoingBackAndAdopting(t *testing.T) {
 	checkout := lab.RequireKubespray(t)

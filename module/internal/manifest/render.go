@@ -20,7 +20,7 @@ import (
 // MaxBytes bounds what a template prints, and a manifest found on the node.
 const MaxBytes = 256 << 10
 
-// Data is what a template sees. docs/settings.md describes it.
+// Data is what a template sees. docs/reference/pod.md describes it.
 type Data struct {
 	settings.Options
 	Kubeconfig, Image, Release, Node string

@@ -102,7 +102,7 @@ func (c *checker) suggest(name string) string {
 	if found := c.meanings.of(name); found != "" {
 		return "Did you mean " + found + "?"
 	}
-	return "docs/reference.md lists the names."
+	return "docs/reference/variables.md lists the names."
 }
 
 func (c *checker) checkNames() {
