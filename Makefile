@@ -9,7 +9,7 @@ FUZZ_TIME ?= 5m
 # Galaxy takes a tarball only if it names the URL of its repository.
 export REPOSITORY ?=
 
-.PHONY: build dist install demo test test-cluster test-kubespray bench fuzz lint sanity generate ansible clean
+.PHONY: build dist install demo check test test-cluster test-kubespray bench fuzz lint sanity generate ansible clean
 
 build:
 	$(GO_BUILD) -o bin/kubevip_manifest ./module
@@ -27,9 +27,13 @@ install: dist
 demo: ansible
 	@scripts/demo
 
+# All that needs neither Ansible nor root.
+check:
+	go test -run '$(RUN)' ./module/...
+	python3 -B -m unittest discover --start-directory tests/plugins --quiet
+
 # One package at a time, because some tests measure time, and with -v where tests may be skipped.
-test: build dist
-	go test -count=1 -run '$(RUN)' ./module/...
+test: build dist check
 	go test -count=1 -p 1 -timeout 40m -run '$(RUN)' -v ./tests/...
 
 test-cluster: dist

@@ -31,7 +31,7 @@ func run(arguments []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	// The action plugin turns the collector down for a call of milliseconds. A rollout lasts minutes.
+	// The action plugin makes garbage collection rare, which suits a call of milliseconds. A rollout lasts minutes.
 	time.AfterFunc(time.Second, func() { debug.SetGCPercent(25) })
 	if len(arguments) != 1 || meantForTheCommandLine(arguments[0]) {
 		return cli.Main(ctx, arguments, os.Stdin, os.Stdout, os.Stderr)

@@ -11,7 +11,7 @@ func files() map[string]string {
 		"plugins/modules/kubevip_manifest.py":    moduleDocumentation(),
 		"roles/kube_vip/meta/argument_specs.yml": roleDocumentation(),
 		"plugins/plugin_utils/_generated.py":     pythonTables(),
-		"docs/reference/variables.md":                      referencePage(),
+		"docs/reference/variables.md":            referencePage(),
 	}
 }
 

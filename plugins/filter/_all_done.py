@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _all_done
 short_description: Private to the role kube_vip
-description: True if no host's C(kubevip_result) names further tasks. It may change with any release.
+description: True if no host's C(kubevip_result) names further tasks. Private, so it may change with any release.
 author: The vipboot.kubevip contributors
 positional: hostvars
 options:

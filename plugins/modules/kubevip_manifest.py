@@ -484,7 +484,7 @@ table:
   returned: where it applies
   type: list
 verified:
-  description: Whether the new pod was seen to run, or there was none to wait for.
+  description: Whether a playbook may go on to change the next node. It is false if the new pod could not be observed.
   returned: where it applies
   type: bool
 """

@@ -136,7 +136,7 @@ RESULT = {
     "no_input": bool,
     "next": ("inventory", "membership", "claims", "reports", "rollout"),
     "run": dict,
-    "route": [str],
+    "next_hosts": [str],
     "ended": bool,
     "failure": str,
     "claim": dict,

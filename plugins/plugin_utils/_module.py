@@ -30,7 +30,7 @@ def call_module(
     finally:
         task.connection.remove_uploads()
     # A host that has failed counts too, as a run that began earlier may still call it.
-    return checked(result, control_planes(task, "ansible_play_hosts_all") if result.get("route") else ())
+    return checked(result, control_planes(task, "ansible_play_hosts_all") if result.get("next_hosts") else ())
 
 
 def try_module(task: Task, step: str, options: dict[str, Any], relay: dict[str, Any] | None = None) -> dict[str, Any]:

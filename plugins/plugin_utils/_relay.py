@@ -15,27 +15,27 @@ def pick(results: Mapping[str, Result], key: str) -> dict[str, Any]:
 
 def begin_rollout(first: str, results: Mapping[str, Result], hosts: list[str], batch: list[str]) -> Result:
     parts = list(pick(results, "run").values())
-    return {"route": [first], "opening": {"operation": "rollout", "hosts": hosts, "batch": batch, "parts": parts}}
+    return {"next_hosts": [first], "opening": {"workflow": "rollout", "hosts": hosts, "batch": batch, "parts": parts}}
 
 
-def begin_maintenance(operation: str, surveys: Mapping[str, Result]) -> Result:
-    """Any host may begin. One that names itself as the route saves a turn."""
+def begin_maintenance(workflow: str, surveys: Mapping[str, Result]) -> Result:
+    """Any host may begin. One that names itself in next_hosts saves a turn."""
     parts, unreached = pick(surveys, "run"), pick(surveys, "error")
     return {
-        "route": sorted(parts, key=lambda host: not surveys[host].get("route")),
-        "opening": {"operation": operation, "parts": list(parts.values()), "unreached": unreached},
+        "next_hosts": sorted(parts, key=lambda host: not surveys[host].get("next_hosts")),
+        "opening": {"workflow": workflow, "parts": list(parts.values()), "unreached": unreached},
         "lost": unreached,
     }
 
 
 def after_lost_call(last: Result, cause: str) -> Result:
-    """The next host of the route gets the same state, and tells the cause."""
-    host, *route = last["route"]
+    """The next of the hosts gets the same state, and tells the cause."""
+    host, *next_hosts = last["next_hosts"]
     return {
         **{key: last[key] for key in ("run", "opening", "failure") if key in last},
         "changed": False,
-        "msg": f"{host} could not be called" + ("" if route else f": {cause}"),
-        "route": route,
+        "msg": f"{host} could not be called" + ("" if next_hosts else f": {cause}"),
+        "next_hosts": next_hosts,
         "lost": {**last.get("lost", {}), host: cause},
     }
 

@@ -13,8 +13,8 @@ from ._generated import RESULT
 def checked(result: dict[str, Any], hosts: Collection[str]) -> dict[str, Any]:
     """hosts are those that the next turn may go to."""
     fault = _fault(result, RESULT, "the result")
-    if not fault and not set(result.get("route", [])) <= set(hosts):
-        fault = "route names a host that is no control plane of this play"
+    if not fault and not set(result.get("next_hosts", [])) <= set(hosts):
+        fault = "next_hosts names a host that is no control plane of this play"
     if fault:
         raise AnsibleActionFail(
             f"The node's answer is not one that kubevip_manifest gives: {fault}. "

@@ -63,9 +63,9 @@ def apply_beside_peers(task: Task) -> Result:
 
 def turn(task: Task) -> Result:
     last, host = _last_turn(task.variables), task.arguments["inventory_hostname"]
-    if not last.get("route"):
+    if not last.get("next_hosts"):
         last = _begin(task)
-    if last["route"][:1] != [host]:
+    if last["next_hosts"][:1] != [host]:
         return {"changed": False, "msg": "the run begins", **last}
     relay = {"state": last.get("run"), "opening": last.get("opening", {}), "lost": last.get("lost", {})}
     result = try_module(task, "_turn", {"node_root": _node_root(task)}, relay)
@@ -73,15 +73,15 @@ def turn(task: Task) -> Result:
 
 
 def _begin(task: Task) -> Result:
-    operation, batch = task.value("kubevip_operation", "handover"), control_planes(task, "ansible_play_batch")
-    if operation != "rollout":
-        return _relay.begin_maintenance(operation, _registered(task, "kubevip_survey", batch))
+    workflow, batch = task.value("kubevip_workflow", "handover"), control_planes(task, "ansible_play_batch")
+    if workflow != "rollout":
+        return _relay.begin_maintenance(workflow, _registered(task, "kubevip_survey", batch))
     results = _registered(task, "kubevip_result", control_planes(task))
     return _relay.begin_rollout(task.host, results, control_planes(task, "ansible_play_hosts"), batch)
 
 
 def finish(task: Task) -> Result:
-    # Under the strategy free each host leads a run, and its own counts. That goes last.
+    # Under the strategy free each host leads a run. This host's goes last, because the binary takes the last match.
     hosts = sorted(control_planes(task, "ansible_play_batch"), key=lambda host: host == task.host)
     turns = [_last_turn(task.variables["hostvars"][host]) for host in hosts]
     relay = {"state": plain(task.variables["kubevip_result"]["run"]), "ended": [t["run"] for t in turns if "run" in t]}

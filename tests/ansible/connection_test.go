@@ -35,8 +35,8 @@ func TestConnections(t *testing.T) {
 		name, only string
 		env        []string
 	}{
-		{"ssh", "", nil},
-		{"ssh without pipelining", "", []string{"ANSIBLE_PIPELINING=0"}},
+		{"ssh", "2.14", nil},
+		{"ssh without pipelining", "2.14", []string{"ANSIBLE_PIPELINING=0"}},
 		{"become", "", become},
 		{"become without pipelining", "", append([]string{"ANSIBLE_PIPELINING=0"}, become...)},
 		{
@@ -53,7 +53,8 @@ func TestConnections(t *testing.T) {
 			[]string{"ANSIBLE_TRANSPORT=deaf", "ANSIBLE_CONNECTION_PLUGINS=" + plugins},
 		},
 	}
-	for _, release := range []string{"2.14", "2.17", "2.20"} {
+	// The oldest and the newest release. TestUnusualNodes covers those between.
+	for _, release := range []string{"2.14", "2.20"} {
 		t.Run(release, func(t *testing.T) {
 			bin := debian
 			if release != "2.14" {
@@ -103,7 +104,7 @@ func TestANodeCannotSteerTheController(t *testing.T) {
 		`"add_host":{"host_name":"intruder"}`:                      "the key 'add_host'",
 		`"ansible_facts":{"ansible_python_interpreter":"/bin/sh"}`: "the key 'ansible_python_interpreter'",
 		`"next":"../../remove"`:                                    "next has a value",
-		`"route":["localhost"]`:                                    "route names a host",
+		`"next_hosts":["localhost"]`:                               "next_hosts names a host",
 		`"warnings":[{"a":1}]`:                                     "warnings has a value",
 	} {
 		host.Run(t, "rm", resident)

@@ -135,6 +135,29 @@ func TestWiringAStandIn(t *testing.T) {
 	}
 }
 
+func TestATreeThatAnEarlierReleaseWiredChangesNoNode(t *testing.T) {
+	for release := range lab.Releases {
+		t.Run(release, func(t *testing.T) {
+			l, checkout := lab.New(t, lab.Options{Hosts: 2}), standIn(t)
+			unwired := fingerprint(t, checkout)
+			play := lab.KubesprayPlay(t, checkout, "playbooks/cluster.yml")
+			l.Install(t, lab.ReleaseTarball(t, release))
+			l.Wire(t, checkout).MustSucceed(t)
+			l.Ansible(t, play).MustSucceed(t)
+
+			l.Install(t, lab.CollectionTarball(t))
+			l.Ansible(t, play).MustChangeNothing(t)
+			l.Ansible(t, lab.KubesprayPlay(t, checkout, "playbooks/upgrade_cluster.yml")).MustChangeNothing(t)
+			l.Wire(t, checkout).MustSucceed(t)
+			l.Ansible(t, play).MustChangeNothing(t)
+			l.Wire(t, checkout, "-e", "unwire=true").MustSucceed(t)
+			if fingerprint(t, checkout) != unwired {
+				t.Error("unwiring did not restore the tree")
+			}
+		})
+	}
+}
+
 func TestKubesprayWiring(t *testing.T) {
 	checkout := lab.RequireKubespray(t)
 	l := lab.New(t, lab.Options{Hosts: 1})

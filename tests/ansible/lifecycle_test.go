@@ -55,8 +55,9 @@ func standIn(t *testing.T) (checkout string) {
 
 func TestLifeCycleInAStandIn(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 3})
-	l.Vars["kube_vip_arp_enabled"], l.Vars["kube_vip_bgp_enabled"], l.Vars["kube_vip_bgp_peeraddress"] = false, true,
-		lab.HubAddress
+	l.Vars["kube_vip_arp_enabled"] = false
+	l.Vars["kube_vip_bgp_enabled"] = true
+	l.Vars["kube_vip_bgp_peeraddress"] = lab.HubAddress
 	checkout := standIn(t)
 	play := func(name string, args ...string) lab.Play {
 		return lab.KubesprayPlay(t, checkout, "playbooks/"+name+".yml", args...)
@@ -146,8 +147,9 @@ func TestLifeCycleInAStandIn(t *testing.T) {
 
 func TestThePlaybooksGoByWayOfABastion(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 2})
-	l.Vars["kube_vip_arp_enabled"], l.Vars["kube_vip_bgp_enabled"], l.Vars["kube_vip_bgp_peeraddress"] = false, true,
-		lab.HubAddress
+	l.Vars["kube_vip_arp_enabled"] = false
+	l.Vars["kube_vip_bgp_enabled"] = true
+	l.Vars["kube_vip_bgp_peeraddress"] = lab.HubAddress
 	bastion, host := l.Hosts[0], l.Hosts[1]
 	l.Ansible(t, alone(host, nil)).MustSucceed(t)
 	// The hub has no route to these.

@@ -9,8 +9,9 @@ import (
 
 func TestMaintenance(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 2})
-	l.Vars["kube_vip_arp_enabled"], l.Vars["kube_vip_bgp_enabled"], l.Vars["kube_vip_bgp_peeraddress"] = false, true,
-		lab.HubAddress
+	l.Vars["kube_vip_arp_enabled"] = false
+	l.Vars["kube_vip_bgp_enabled"] = true
+	l.Vars["kube_vip_bgp_peeraddress"] = lab.HubAddress
 	l.Ansible(t, lab.Play{}).MustSucceed(t)
 	const command = stateDirectory + "/kubevip_manifest"
 	first := l.Hosts[0]

@@ -118,14 +118,15 @@ func TestRole(t *testing.T) {
 	})
 
 	t.Run("a value is evaluated once, under any strategy", func(t *testing.T) {
-		for _, strategy := range []string{"linear", "free"} {
-			l.Ansible(t, lab.Play{
-				ControlPlanes: hosts, Vars: lab.Vars{
-					"kube_vip_extra_env": lab.Vars{"vip_arpRate": "{{ 1000000 + now().microsecond }}"},
-				},
-				Playbook: "- hosts: all\n  strategy: " + strategy +
-					"\n  gather_facts: false\n  roles: [vipboot.kubevip.kube_vip]\n",
-			}).MustSucceed(t)
+		for strategy, playbook := range map[string]string{"linear": "", "free": `
+- {hosts: all, gather_facts: false, strategy: free, roles: [vipboot.kubevip.kube_vip]}
+- name: Each host keeps the state of its own run
+  hosts: all
+  gather_facts: false
+  tasks: [assert: {that: "kubevip_turn.results[-1].run.summary.initiator == inventory_hostname"}]
+`} {
+			changing := lab.Vars{"kube_vip_extra_env": lab.Vars{"vip_arpRate": "{{ 1000000 + now().microsecond }}"}}
+			l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: changing, Playbook: playbook}).MustSucceed(t)
 			for _, host := range hosts {
 				left := host.Run(t, "ls", stateDirectory)
 				if strings.Contains(left, "stage") || !strings.Contains(host.ReadFile(t, lab.Manifest), "vip_arpRate") {
@@ -149,15 +150,6 @@ func TestRole(t *testing.T) {
 		}
 		l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: change, Args: []string{"--check"}}).MustSucceed(t).MustSay(t,
 			"host1, host2 and host3 would be written at once")
-	})
-
-	t.Run("under the free strategy each host keeps the state of its own run", func(t *testing.T) {
-		l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_leaseduration": 7}, Playbook: `
-- {hosts: all, gather_facts: false, strategy: free, roles: [vipboot.kubevip.kube_vip]}
-- hosts: all
-  gather_facts: false
-  tasks: [assert: {that: "kubevip_turn.results[-1].run.summary.initiator == inventory_hostname"}]
-`}).MustSay(t, "All assertions passed")
 	})
 
 	t.Run("a host that is lost in the rollout is named", func(t *testing.T) {

@@ -187,9 +187,10 @@ func mirror(node, manifest string, read time.Time) (pod corev1.Pod) {
 		corev1.MirrorPodAnnotationKey: "hash", "kubernetes.io/config.hash": "hash",
 		"kubernetes.io/config.seen": read.Format(time.RFC3339Nano),
 	}
-	state, container := corev1.ContainerState{
+	state := corev1.ContainerState{
 		Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(read.Add(time.Second))},
-	}, pod.Spec.Containers[0]
+	}
+	container := pod.Spec.Containers[0]
 	if strings.HasSuffix(container.Image, absentTag) {
 		state = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImageNeverPull"}}
 	} else if slices.Contains(container.Args, unknownFlag) {

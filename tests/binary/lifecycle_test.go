@@ -10,8 +10,8 @@ import (
 func (c *cluster) asTheRole(changes options) result {
 	c.Helper()
 	var relayed struct {
-		Run   any
-		Route []string
+		Run       any
+		NextHosts []string `json:"next_hosts"`
 	}
 	call := func(arguments options) result {
 		r := c.run(arguments)
@@ -22,9 +22,9 @@ func (c *cluster) asTheRole(changes options) result {
 	call(asStep("_prepare", nil, changes))
 	part, hosts := relayed.Run, []string{"cp1"}
 	call(asStep("_turn", options{
-		"opening": options{"operation": "rollout", "hosts": hosts, "batch": hosts, "parts": []any{part}},
+		"opening": options{"workflow": "rollout", "hosts": hosts, "batch": hosts, "parts": []any{part}},
 	}, nil))
-	for len(relayed.Route) > 0 {
+	for len(relayed.NextHosts) > 0 {
 		call(asStep("_turn", options{"state": relayed.Run}, nil))
 	}
 	return call(asStep("_finish", options{"state": part, "ended": []any{relayed.Run}}, nil))

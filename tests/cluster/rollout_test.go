@@ -17,9 +17,8 @@ import (
 )
 
 var (
-	runs       = flag.Int("runs", 1, "how many times to measure each rollout")
-	atOnce     = flag.Bool("at-once", false, "also measure the ordinary change with all manifests replaced at once")
-	sideBySide = flag.Bool("side-by-side", false, "also time the ordinary change under the first release")
+	runs   = flag.Int("runs", 1, "how many times to measure each rollout")
+	atOnce = flag.Bool("at-once", false, "also measure the ordinary change with all manifests replaced at once")
 )
 
 // Changes that kube-vip survives, or not, although the module accepts each.
@@ -155,7 +154,7 @@ func costsNothing(t *testing.T, l *lab.Lab, broken lab.Vars, cause string) {
 	before := manifests(t, l)
 	result := measured(t, l, smooth, lab.Play{Vars: broken}).MustFail(t).MustSay(t, cause, "is back and runs")
 	if len(l.Nodes) > 1 {
-		result.MustSay(t, "did not touch this node")
+		result.MustSay(t, "did not touch cp")
 	}
 	wantManifests(t, l, before)
 	wantAtRest(t, l)

@@ -13,8 +13,9 @@ import (
 func TestTakeover(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: 3})
-	l.Group, l.Vars, l.Manifest = "masters", lab.Vars{"kube_vip_group": "masters"},
-		"/etc/kubernetes/manifests/kube-vip.yaml"
+	l.Group = "masters"
+	l.Vars = lab.Vars{"kube_vip_group": "masters"}
+	l.Manifest = "/etc/kubernetes/manifests/kube-vip.yaml"
 	generated, err := exec.Command("kube-vip", "manifest", "pod", "--interface=eth0", "--address="+l.VIP,
 		"--controlplane", "--services", "--arp", "--leaderElection",
 		"--leaseName=api", "--leaseDuration=6", "--leaseRenewDuration=3", "--leaseRetry=1",

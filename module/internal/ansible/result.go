@@ -27,7 +27,7 @@ type Result struct {
 	Refused bool `json:"refused,omitempty"`
 	// Whether the node is in its final state, so that the step after kubeadm has nothing to do.
 	Final bool `json:"final,omitempty"`
-	// Whether the new pod was seen to run, or there was none to wait for.
+	// Whether a playbook may go on to change the next node. It is false if the new pod could not be observed.
 	Verified bool `json:"verified,omitempty"`
 	// What a rollout or a handover has done, line by line.
 	Report []string `json:"report,omitempty"`

@@ -37,8 +37,8 @@ func newIssuer(days int64) Issuer {
 
 func TestIssueGivesANewNameInNoGroup(t *testing.T) {
 	issuer := newIssuer(0)
-	first, second := must(ParseKubeconfig(must(issuer.Issue()))).
-		Certificate, must(ParseKubeconfig(must(issuer.Issue()))).Certificate
+	first := must(ParseKubeconfig(must(issuer.Issue()))).Certificate
+	second := must(ParseKubeconfig(must(issuer.Issue()))).Certificate
 	if first.Subject.CommonName == second.Subject.CommonName || first.Subject.Organization != nil ||
 		!first.NotAfter.Equal(today.Add(3650*day)) {
 		t.Errorf("issued %s until %s, then %s", first.Subject, first.NotAfter, second.Subject)

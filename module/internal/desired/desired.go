@@ -77,14 +77,15 @@ func (h *Host) Build(ctx context.Context) (Spec, error) {
 
 // situation is all that the choice of the kubeconfig depends on.
 type situation struct {
-	// Policy is the option credentials, and Own the path of the user's own kubeconfig, if any.
+	// Policy is the option credentials, which is admin by default, and Own the path of the user's own kubeconfig, if
+	// any.
 	Policy, Own string
 	// Kubernetes is zero if no version was given.
 	Kubernetes release.Version
 	// OnlyLeases means that the Pod needs no other rights.
 	OnlyLeases bool
 
-	// First means that this is the node that runs kubeadm init, or has run it.
+	// First means that this is the inventory's first control plane, which is the one that runs kubeadm init.
 	First, KubeadmRan, SuperAdminExists bool
 	// Mounted is what the present manifest mounts. It is empty if there is no manifest, or if that file is missing.
 	Mounted string

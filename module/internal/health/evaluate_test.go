@@ -39,8 +39,9 @@ func healthy() Evidence {
 }
 
 func hold(e *Evidence) {
-	e.Holder, e.Addresses[0].AssignedInterface, e.Addresses[0].Responders = fact.Present("cp1"), "eth0",
-		fact.Absent[[]string]("")
+	e.Holder = fact.Present("cp1")
+	e.Addresses[0].AssignedInterface = "eth0"
+	e.Addresses[0].Responders = fact.Absent[[]string]("")
 }
 
 func TestJudge(t *testing.T) {
@@ -88,8 +89,9 @@ func TestJudge(t *testing.T) {
 			e.Addresses[0].Name, e.Addresses[0].Lease, e.Addresses[0].AssignedInterface = "192.0.2.100", "lock", "eth0"
 		}},
 		"a peer that is down": {note: "BGP sessions: a is up, b is down.", change: func(e *Evidence) {
-			e.Manifest.Claim.Mode, e.Manifest.Claim.Peers, e.Advertisements = kubevip.BGP, []string{"a", "b"},
-				fact.Present([]string{"a"})
+			e.Manifest.Claim.Mode = kubevip.BGP
+			e.Manifest.Claim.Peers = []string{"a", "b"}
+			e.Advertisements = fact.Present([]string{"a"})
 		}},
 		"a routed VIP that a follower " +
 			"cannot reach": {problem: "cannot be reached on 192.0.2.100 (timeout)", change: func(e *Evidence) {

@@ -17,7 +17,7 @@ import (
 	"vipboot.kubevip/module/internal/settings"
 )
 
-// Identity is one node's.
+// Identity is one node's client certificate and RBAC.
 type Identity struct {
 	Settings settings.Settings
 	Node     node.Node

@@ -80,8 +80,8 @@ func (s *Session) Cluster(ctx context.Context, running manifest.Summary) (cluste
 		cluster.ControlPlanes = fact.Unknown[[]fact.ControlPlane](err)
 	}
 	cluster.API, _ = ready()
-	cluster.Rights, cluster.InitFinished = s.rights(ctx, running, cluster.API), s.initFinished(ctx,
-		running, cluster.API)
+	cluster.Rights = s.rights(ctx, running, cluster.API)
+	cluster.InitFinished = s.initFinished(ctx, running, cluster.API)
 	return cluster
 }
 

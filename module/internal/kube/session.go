@@ -173,8 +173,10 @@ func (s *Session) Local(ctx context.Context) *Local {
 		local.unanswered, local.Err = s.askAt(s.Host, func(client *Client) error {
 			name, pod, err := s.findNode(ctx, client)
 			if err == nil {
-				local.Client, local.Node, local.Registered, local.Pod = client, cmp.Or(name,
-					local.Node), name != "", pod
+				local.Client = client
+				local.Node = cmp.Or(name, local.Node)
+				local.Registered = name != ""
+				local.Pod = pod
 			}
 			return err
 		})

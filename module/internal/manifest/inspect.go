@@ -162,7 +162,8 @@ type Summary struct {
 	Namespace, Name string
 	// PodHash digests what the API server's defaults leave alone, so a manifest and its mirror pod have the same.
 	PodHash string
-	// PodTemplateHash leaves out passwords and what only names the node, so one Pod that serves vouches for its like.
+	// PodTemplateHash is the same for Pods that would serve alike, so that one which has served vouches for the others.
+	// It leaves out passwords, what only names the node, and the kubeconfig, whose rights each node checks.
 	PodTemplateHash string
 }
 
@@ -178,11 +179,16 @@ func (m Manifest) Summary() Summary {
 	for _, name := range []string{"vip_nodename", "bgp_routerid", "bgp_sourceip"} {
 		delete(shared, name)
 	}
+	var mountPaths []string
+	for _, mount := range own.VolumeMounts {
+		mountPaths = append(mountPaths, mount.MountPath)
+	}
 	return Summary{
 		Claim: m.Claim(), Image: own.Image, Kubeconfig: m.Kubeconfig(), Namespace: m.namespace(), Name: m.Pod.Name,
 		PodHash: Digest(fmt.Appendf(nil, "%q %q %q %q %q",
 			own.Image, own.Args, m.Env(), m.Kubeconfig(), m.ReloadMark())),
-		PodTemplateHash: Digest(fmt.Appendf(nil, "%q %q %q", own.Image, bare.Container().Args, shared)),
+		PodTemplateHash: Digest(fmt.Appendf(nil, "%q %q %q %s %v",
+			own.Image, bare.Container().Args, shared, own.SecurityContext, mountPaths)),
 	}
 }
 

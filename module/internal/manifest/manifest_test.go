@@ -51,8 +51,9 @@ func TestTextStaysText(t *testing.T) {
 		func(parts []string) string { return strings.Join(parts, "") })
 	accepted := 0
 	rapid.Check(t, func(t *rapid.T) {
-		password, class, argument := text.Draw(t, "password"), text.Draw(t, "class"), "--x="+
-			text.Draw(t, "argument")+"."
+		password := text.Draw(t, "password")
+		class := text.Draw(t, "class")
+		argument := "--x=" + text.Draw(t, "argument") + "."
 		node, link, file := text.Draw(t, "node"), text.Draw(t, "interface"), "x"+text.Draw(t, "file")
 		listed := strings.NewReplacer(":", "", ",", "", "/", "").Replace(text.Draw(t, "listed")) + "."
 		data, sound := dataFor(map[string]any{
@@ -156,5 +157,26 @@ func TestDiffHidesOldAndNewPasswords(t *testing.T) {
 	if strings.Contains(all, "OLD") || strings.Contains(all, "NEW") || before == after ||
 		!strings.Contains(after, "192.0.2.100") {
 		t.Errorf("the diff is:\n%s", all)
+	}
+}
+
+func TestAPodVouchesOnlyForOneThatWouldServeAlike(t *testing.T) {
+	hash := func(template string, changes map[string]any) string {
+		data, _ := dataFor(changes)
+		pod, err := build(template, data)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return pod.Summary().PodTemplateHash
+	}
+	first := hash(templates.Pod, nil)
+	if hash(templates.Pod, map[string]any{"inventory_hostname": "cp2", "bgp_routerid": "192.0.2.12"}) != first {
+		t.Error("another node's Pod differs")
+	}
+	if hash(templates.Pod, map[string]any{"bgp_peeras": "64999"}) == first {
+		t.Error("a Pod with another setting is the same")
+	}
+	if hash(strings.Replace(templates.Pod, "NET_ADMIN", "CHOWN", 1), nil) == first {
+		t.Error("a Pod without NET_ADMIN is the same")
 	}
 }

@@ -119,8 +119,8 @@ func (n *Network) Addresses(ctx context.Context, vips []string, claim manifest.C
 // dial takes any answer of an API server, however busy.
 func (n *Network) dial(ctx context.Context, address *fact.Address, port string) {
 	reply := Get(ctx, address.IP, port, "/livez/ping")
-	address.Dial, address.Certificate = CodeBelow(http.StatusInternalServerError, reply), n.Trust.Verifies(ctx,
-		reply.Value().Chain, address.Name)
+	address.Dial = CodeBelow(http.StatusInternalServerError, reply)
+	address.Certificate = n.Trust.Verifies(ctx, reply.Value().Chain, address.Name)
 }
 
 func (n *Network) connectFromOutside(address *fact.Address, port string) {

@@ -17,7 +17,7 @@ func (c *call) maintenance() run.Maintenance {
 // survey is each host's first call in a handover, a vacate or a drill by the role.
 func (c *call) survey(ctx context.Context) error {
 	result, err := c.reconciler().Survey(ctx, c.request(), c.maintenance())
-	c.out.Relay.State, c.out.Relay.Route = result.State, result.Route
+	c.out.Relay.State, c.out.Relay.NextHosts = result.State, result.NextHosts
 	return err
 }
 

@@ -97,8 +97,9 @@ func (c *call) run(ctx context.Context) (err error) {
 		}
 	}
 	source := c.Source
-	source.Check, source.RenderOnly, source.ShowsDrift = c.Check ||
-		operation.ReadOnly, c.Name == "render", c.Name == "status"
+	source.Check = c.Check || operation.ReadOnly
+	source.RenderOnly = c.Name == "render"
+	source.ShowsDrift = c.Name == "status"
 	c.Host, err = desired.Open(ctx, source)
 	defer func() {
 		if fault := recover(); fault != nil {

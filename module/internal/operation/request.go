@@ -80,7 +80,7 @@ type Result struct {
 	Relay    RelayOut
 }
 
-// PodResult is the answer to the main question.
+// PodResult is the rendered manifest and the chosen kubeconfig.
 type PodResult struct {
 	desired.Choice
 	First    bool
@@ -92,11 +92,11 @@ type RelayOut struct {
 	// Next is what the role must do before this node is done.
 	Next  Next       `json:"next,omitempty"`
 	State *run.State `json:"run,omitempty"`
-	// Route lists whom to call for the next turn, until one answers. Failure is why the run has stopped.
-	Route   []string `json:"route,omitzero"`
-	Ended   bool     `json:"ended,omitempty"`
-	Failure string   `json:"failure,omitempty"`
-	Claim   *Peer    `json:"claim,omitempty"`
+	// NextHosts lists whom to call for the next turn, until one answers. Failure is why the run has stopped.
+	NextHosts []string `json:"next_hosts,omitzero"`
+	Ended     bool     `json:"ended,omitempty"`
+	Failure   string   `json:"failure,omitempty"`
+	Claim     *Peer    `json:"claim,omitempty"`
 	// Documents hold passwords.
 	Documents *takeover.Documents `json:"documents,omitempty"`
 }

@@ -102,7 +102,9 @@ func (c *call) turn(ctx context.Context) error {
 	// What the host has to say of itself, it says in its own finish.
 	state.Node(c.Settings.InventoryHostname).Note(c.Changes.Notes...)
 	c.Changes.Notes, c.out.Pod, c.pause = nil, PodResult{}, result.Pause
-	c.out.Relay = RelayOut{State: state, Route: result.Route, Ended: state.Ended, Failure: report.Failures(*state)}
+	c.out.Relay = RelayOut{
+		State: state, NextHosts: result.NextHosts, Ended: state.Ended, Failure: report.Failures(*state),
+	}
 	return nil
 }
 

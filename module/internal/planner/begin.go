@@ -12,7 +12,7 @@ import (
 
 // Opening is what a run begins with.
 type Opening struct {
-	Operation run.Operation `json:"operation"`
+	Workflow run.Workflow `json:"workflow"`
 	// Hosts are the control planes that the play can still call, and Batch those that have just made their first call.
 	Hosts []string `json:"hosts"`
 	Batch []string `json:"batch"`
@@ -22,25 +22,25 @@ type Opening struct {
 	Unreached map[string]string `json:"unreached"`
 }
 
-// Part is the state that a host brings to a run, or with which it makes a run alone.
-func Part(operation run.Operation, request run.Request) run.State {
+// Part is a state with one node. A host brings it to a run by the role, or makes a run alone with it.
+func Part(workflow run.Workflow, request run.Request) run.State {
 	node := run.Node{Request: request, Status: run.Unchanged}
 	if request.Stage != "" {
 		node.Status = run.Pending
 	}
-	return run.State{Operation: operation, Nodes: []run.Node{node}, Summary: run.Summary{Initiator: request.Host}}
+	return run.State{Workflow: workflow, Nodes: []run.Node{node}, Summary: run.Summary{Initiator: request.Host}}
 }
 
 // Begin joins the hosts' parts.
 func Begin(opening Opening) run.State {
-	if opening.Operation == run.Rollout {
+	if opening.Workflow == run.Rollout {
 		return beginRollout(opening)
 	}
 	return beginMaintenance(opening)
 }
 
 func beginRollout(opening Opening) run.State {
-	state, nodes := run.State{Operation: run.Rollout}, map[string]run.Node{}
+	state, nodes := run.State{Workflow: run.Rollout}, map[string]run.Node{}
 	var refused []string
 	for _, part := range opening.Parts {
 		node := part.Nodes[0]
@@ -68,22 +68,22 @@ func beginRollout(opening Opening) run.State {
 }
 
 func beginMaintenance(opening Opening) run.State {
-	state := run.State{Operation: opening.Operation}
+	state := run.State{Workflow: opening.Workflow}
 	request, unreached := &state.Maintenance, slices.Sorted(maps.Keys(opening.Unreached))
 	for _, part := range opening.Parts {
-		state.Nodes, state.ServedVIPs = append(state.Nodes, part.Nodes...), run.Add(state.ServedVIPs,
-			part.ServedVIPs...)
-		request.BestEffort = state.Operation != run.Drill && (request.BestEffort || part.Maintenance.BestEffort)
+		state.Nodes = append(state.Nodes, part.Nodes...)
+		state.ServedVIPs = run.Add(state.ServedVIPs, part.ServedVIPs...)
+		request.BestEffort = state.Workflow != run.Drill && (request.BestEffort || part.Maintenance.BestEffort)
 	}
-	switch state.Operation {
+	switch state.Workflow {
 	case run.Vacate:
 		request.Unsurveyed = map[string]string{}
 		for _, node := range state.Nodes {
 			request.From = append(request.From, node.Host)
 		}
 		for _, host := range unreached {
-			request.From, request.Unsurveyed[host] = append(request.From,
-				host), strings.TrimSuffix(opening.Unreached[host], ".")
+			request.From = append(request.From, host)
+			request.Unsurveyed[host] = strings.TrimSuffix(opening.Unreached[host], ".")
 		}
 	case run.Drill:
 		for _, host := range unreached {
@@ -91,10 +91,10 @@ func beginMaintenance(opening Opening) run.State {
 			request.Attempts = append(request.Attempts,
 				run.Attempt{Node: host, Cause: cause, Remedy: report.CorrectOrLimit})
 		}
-	default:
+	case run.Handover:
 		for _, part := range opening.Parts {
-			request.From, request.To = run.Add(request.From, part.Maintenance.From...), cmp.Or(request.To,
-				part.Maintenance.To)
+			request.From = run.Add(request.From, part.Maintenance.From...)
+			request.To = cmp.Or(request.To, part.Maintenance.To)
 			if to := part.Maintenance.To; to != "" && to != request.To && !state.HasFailed() {
 				state.Fail(run.Aborted, report.TwoSuccessors.With(request.To, to))
 			}
@@ -103,8 +103,8 @@ func beginMaintenance(opening Opening) run.State {
 	return state
 }
 
-// NewTurn opens a host's turn. lost says, by host, why the calls before it on the route have failed.
-func NewTurn(state run.State, host string, lost map[string]string, policy run.Policy) Planner {
+// New opens a host's turn. lost says, by host, why the calls that came before it have failed.
+func New(state run.State, host string, lost map[string]string, policy run.Policy) Planner {
 	state.Turns++
 	state.Nodes = slices.Clone(state.Nodes)
 	for index := range state.Nodes {
@@ -113,21 +113,21 @@ func NewTurn(state run.State, host string, lost map[string]string, policy run.Po
 			continue
 		}
 		node.Unreachable = lost[node.Host]
-		if state.Strategy != "" || state.Operation.IsMaintenance() || node.Status == run.Pending {
+		if state.Strategy != "" || state.Workflow.MovesLeases() || node.Status == run.Pending {
 			state.Fail(run.HostLost, report.HostLost.With(node.Host, node.Unreachable))
 		}
 	}
 	return Planner{State: state, Policy: policy}
 }
 
-// Route lists whom to call for the next turn: that host, the same again, and then anyone who can be told that it is
+// NextHosts lists whom to call for the next turn: that host, the same again, and then anyone who can be told that it is
 // lost.
-func Route(state run.State, next string) []string {
-	route := []string{next, next}
+func NextHosts(state run.State, next string) []string {
+	hosts := []string{next, next}
 	for _, node := range state.Nodes {
 		if node.Host != next && node.Reachable() {
-			route = append(route, node.Host)
+			hosts = append(hosts, node.Host)
 		}
 	}
-	return route
+	return hosts
 }

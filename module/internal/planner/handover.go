@@ -18,8 +18,8 @@ func (p *Planner) startHandover(successor fact.ControlPlane, verifying string) r
 	}
 	request := handover.Request{
 		Successor: successor, Transfers: p.transfersTo(successor),
-		AllowDeadKubelet: p.Operation == run.Handover || p.Operation == run.Vacate,
-		PodWillChange:    p.self.Status == run.Pending, Rejoin: p.Operation.IsMaintenance(),
+		AllowDeadKubelet: p.Workflow == run.Handover || p.Workflow == run.Vacate,
+		PodWillChange:    p.self.Status == run.Pending, Rejoin: p.Workflow.MovesLeases(),
 	}
 	fallbacks := p.fallbacks(request)
 	request.Fallback, _ = p.bestSuccessor(fallbacks)
@@ -44,7 +44,7 @@ func (p *Planner) fallbacks(request handover.Request) []fact.ControlPlane {
 	}
 	return slices.DeleteFunc(p.candidates(), func(other fact.ControlPlane) bool {
 		// A drill goes on from whoever has the VIP, and so must be able to call that node.
-		outside := p.Operation == run.Drill && p.nodeOf(other) == nil
+		outside := p.Workflow == run.Drill && p.nodeOf(other) == nil
 		return outside || other.Name == request.Successor.Name || other.Failure.Cause != "" ||
 			!p.view.IsCandidate(other, claim.Lease)
 	})
@@ -77,7 +77,7 @@ func (p *Planner) endHandover(decision run.Decision, result handover.Result) run
 	if result.Recovered != "" {
 		decision.Actions = append(decision.Actions, run.Action{Verb: run.AnnotateNode, Node: result.Recovered})
 	}
-	if p.Operation.IsMaintenance() && result.Transferred {
+	if p.Workflow.MovesLeases() && result.Transferred {
 		p.recordHandover(result)
 	}
 	if result.Abandoned != "" {
@@ -109,7 +109,7 @@ func (p *Planner) successorFailed(attempt run.Attempt, verifies bool) []run.Acti
 func (p *Planner) recordHandover(result handover.Result) {
 	p.Maintenance.Handovers++
 	p.recordAttempts(result.Attempts...)
-	if result.Moved && p.Operation != run.Drill {
+	if result.Moved && p.Workflow != run.Drill {
 		p.self.Vacated = true
 		p.tell(report.HandedOver.With(p.self.Host, report.Transfers(p.view.Claim(), result.Transfers)))
 	}

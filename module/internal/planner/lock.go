@@ -22,7 +22,7 @@ func (p *Planner) takeLock() run.Decision {
 		return proceed
 	}
 	// Another run may have changed what was seen without the lock. A handover looks again only if it has met one.
-	if p.Operation == run.Rollout || lock.IsPresent() {
+	if p.Workflow == run.Rollout || lock.IsPresent() {
 		p.forgetSurveys()
 	}
 	if lock.Value().Version != wait.Version && lock.IsPresent() {

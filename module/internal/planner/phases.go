@@ -1,18 +1,21 @@
 // Package planner decides, from evidence alone, what a run does next. It does no I/O and reads no clock.
 //
-// An operation is a list of phases. For each new view the planner goes through the list from the top, and the first
+// A workflow is a list of phases. For each new view the planner goes through the list from the top, and the first
 // phase that has something to do decides. A phase finds its work in the run's state, so any node can go on with a run
 // that another has begun. A phase whose work lies on another node passes the turn there.
 package planner
 
-import "vipboot.kubevip/module/internal/run"
+import (
+	"vipboot.kubevip/module/internal/report"
+	"vipboot.kubevip/module/internal/run"
+)
 
-type step func(*Planner) run.Decision
+type phaseFunc func(*Planner) run.Decision
 
-// phase has a step for a real run, and one for check mode. Check mode skips a phase that has none.
-type phase struct{ run, check step }
+// phase has a function for a real run, and one for check mode. Check mode skips a phase that has none.
+type phase struct{ run, check phaseFunc }
 
-func readOnly(look step) phase { return phase{look, look} }
+func readOnly(decide phaseFunc) phase { return phase{decide, decide} }
 
 // Every turn begins with these, whatever has become of the run: what a node has begun, it ends.
 var prologue = []phase{
@@ -85,33 +88,37 @@ func (p *Planner) decide() run.Decision {
 	if decision := p.follow(prologue); !decision.Proceeds() {
 		return decision
 	}
-	switch {
-	case p.HasFailed():
+	if p.HasFailed() {
 		return p.follow(rollback, epilogue)
-	case p.Operation == run.Handover, p.Operation == run.Vacate:
-		return p.follow(moveLeases, epilogue)
-	case p.Operation == run.Drill:
-		return p.follow(drill, epilogue)
-	case p.Operation == run.Survey:
-		return p.follow(survey, epilogue)
-	case p.Strategy == run.AllAtOnce:
-		return p.follow(survey, rolloutAllAtOnce, epilogue)
 	}
-	return p.follow(survey, rolloutOneByOne, epilogue)
+	switch p.Workflow {
+	case run.Survey:
+		return p.follow(survey, epilogue)
+	case run.Rollout:
+		if p.Strategy == run.AllAtOnce {
+			return p.follow(survey, rolloutAllAtOnce, epilogue)
+		}
+		return p.follow(survey, rolloutOneByOne, epilogue)
+	case run.Handover, run.Vacate:
+		return p.follow(moveLeases, epilogue)
+	case run.Drill:
+		return p.follow(drill, epilogue)
+	}
+	return p.fail(run.Aborted, report.UnknownWorkflow.With(p.Workflow))
 }
 
 // follow gives the decision of the first phase that has something to do.
 func (p *Planner) follow(lists ...[]phase) run.Decision {
 	for _, phases := range lists {
 		for _, phase := range phases {
-			step := phase.run
+			decide := phase.run
 			if p.Policy.Check {
-				step = phase.check
+				decide = phase.check
 			}
-			if step == nil {
+			if decide == nil {
 				continue
 			}
-			if decision := step(p); !decision.Proceeds() {
+			if decision := decide(p); !decision.Proceeds() {
 				return decision
 			}
 		}

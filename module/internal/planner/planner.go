@@ -138,7 +138,7 @@ func (p *Planner) waited() time.Duration { return p.view.Now - p.progressAt }
 
 func (p *Planner) overdue() bool { return run.Observation{View: p.view, Waited: p.waited()}.Overdue() }
 
-// on lets the step decide on that node, and passes the turn there first. With no node it proceeds.
+// on decides if this is that node, and otherwise passes the turn there. With no node it proceeds.
 func (p *Planner) on(node *run.Node, decide func() run.Decision) run.Decision {
 	switch node {
 	case nil:

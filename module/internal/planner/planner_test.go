@@ -77,7 +77,7 @@ func TestRefusals(t *testing.T) {
 		"The run was refused on cp2": func(_ *fact.View, p *Planner) {
 			parts := []run.State{p.State, Part(run.Rollout, run.Request{Host: "cp2", Refused: true})}
 			p.State = Begin(Opening{
-				Operation: run.Rollout, Hosts: []string{"cp1"}, Batch: []string{"cp1"}, Parts: parts,
+				Workflow: run.Rollout, Hosts: []string{"cp1"}, Batch: []string{"cp1"}, Parts: parts,
 			})
 		},
 		"the lease would change": func(view *fact.View, _ *Planner) {
@@ -202,5 +202,14 @@ func TestAdvertisementsToKeep(t *testing.T) {
 		if got := advertisementsToKeep(view, test.had); !slices.Equal(got, test.want) {
 			t.Errorf("%s: it keeps %v", name, got)
 		}
+	}
+}
+
+func TestAnUnknownWorkflowFails(t *testing.T) {
+	view, p := holder()
+	p.Workflow = "restart"
+	decideUntil(view, &p, func() bool { return false })
+	if !p.Ended || !p.HasFailed() || p.MayHaveWritten() {
+		t.Errorf("the run ends as %+v", p.State)
 	}
 }

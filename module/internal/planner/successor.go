@@ -85,7 +85,7 @@ func (p *Planner) bestSuccessor(candidates []fact.ControlPlane) (best fact.Contr
 	neverFailed := slices.DeleteFunc(slices.Clone(candidates), func(c fact.ControlPlane) bool {
 		return c.Failure.Cause != ""
 	})
-	// On a link another try costs nothing, so a node that has failed is the last resort. With a route it costs the API.
+	// In ARP mode a node that has failed is the last resort. In a routed mode, trying it again would cause an outage.
 	mayRetry := p.Maintenance.To != "" || (p.view.Claim().Mode.OnLink() && !p.mayBecomeAble(neverFailed))
 	var faults []string
 	for _, candidate := range candidates {

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
@@ -59,6 +60,8 @@ func (r *Reconciler) do(ctx context.Context, view *fact.View, state run.State, a
 		err = r.Network.AssignVIP(action.Addresses, view.Claim())
 	case run.UnassignVIP:
 		err = r.Network.UnassignVIP(view.Addresses)
+	default:
+		panic(fmt.Sprintf("no code carries out the verb %d", action.Verb))
 	}
 	return err
 }

@@ -11,14 +11,14 @@ import (
 // A handover, a vacate or a drill by the role is Survey on each host, and then one Turn after another.
 
 // Survey gives this host's part in such a run. All hosts take it side by side, which saves a turn on each.
-// A holder names itself as the Route, since the run saves another turn if it begins there.
+// A holder names itself in NextHosts, since the run saves another turn if it begins there.
 func (r *Reconciler) Survey(ctx context.Context, request run.Request, maintenance run.Maintenance) (Result, error) {
 	request.Host = r.Host
 	state := r.survey(ctx, request)
 	state.Maintenance = maintenance
 	result := Result{State: &state}
 	if state.Nodes[0].HoldsLease {
-		result.Route = []string{r.Host}
+		result.NextHosts = []string{r.Host}
 	}
 	return result, report.HandoverError(state, false)
 }

@@ -23,10 +23,10 @@ type Result struct {
 	// Changed leaves out the manifest, whose text the caller can compare.
 	Changed, Verified bool
 	Notes, Warnings   []string
-	// State is for the next call of the run, if there is one. Route says who takes that, and Pause how much later.
-	State *run.State
-	Route []string
-	Pause time.Duration
+	// State is for the next call of the run, if there is one. NextHosts says who takes that, and Pause how much later.
+	State     *run.State
+	NextHosts []string
+	Pause     time.Duration
 	// Report tells of a run that has ended.
 	Report []string
 }
@@ -129,7 +129,7 @@ func (r *Reconciler) checkChange(ctx context.Context, request run.Request) (run.
 func (r *Reconciler) survey(ctx context.Context, request run.Request) run.State {
 	policy := r.Policy
 	policy.Check = true
-	return r.takeTurn(ctx, planner.NewTurn(planner.Part(run.Survey, request), r.Host, nil, policy)).State
+	return r.takeTurn(ctx, planner.New(planner.Part(run.Survey, request), r.Host, nil, policy)).State
 }
 
 // Request completes what a host tells a run that it brings no change to.
@@ -139,8 +139,9 @@ func (r *Reconciler) Request(request run.Request) run.Request {
 }
 
 func (r *Reconciler) request(request run.Request, stage string) run.Request {
-	request.Stage, request.PodTemplateHash, request.Force = stage, r.change.Desired.Summary.PodTemplateHash,
-		r.change.Force
+	request.Stage = stage
+	request.PodTemplateHash = r.change.Desired.Summary.PodTemplateHash
+	request.Force = r.change.Force
 	return r.Request(request)
 }
 
@@ -157,7 +158,7 @@ func (r *Reconciler) takeTurnAlone(ctx context.Context, state run.State, waiting
 	if waiting != nil {
 		state.ID, state.LockWait = waiting.ID, waiting.LockWait
 	}
-	return r.takeTurn(ctx, planner.NewTurn(state, r.Host, nil, r.Policy))
+	return r.takeTurn(ctx, planner.New(state, r.Host, nil, r.Policy))
 }
 
 // Begin gives the state for the first Turn of a run by the role.
@@ -168,9 +169,9 @@ func Begin(opening planner.Opening, host string) run.State {
 }
 
 // Turn is this node's part of a run by the role, up to where another node must go on.
-// staged says that the options are those which this host has frozen. lost is as in planner.NewTurn.
+// staged says that the options are those which this host has frozen. lost is as in planner.New.
 func (r *Reconciler) Turn(ctx context.Context, state run.State, staged bool, lost map[string]string) Result {
-	turn := planner.NewTurn(state, r.Host, lost, r.Policy)
+	turn := planner.New(state, r.Host, lost, r.Policy)
 	if staged && turn.Node(r.Host).Status == run.Pending {
 		if change, err := r.Config.Desired(ctx); err != nil {
 			turn.Fail(run.Aborted, report.ChangeImpossible.With(r.Host, err))
@@ -179,15 +180,15 @@ func (r *Reconciler) Turn(ctx context.Context, state run.State, staged bool, los
 		}
 	}
 	end := r.takeTurn(ctx, turn)
-	result := Result{State: &end.State, Route: []string{}, Pause: end.decision.Pause, Notes: []string{end.line}}
+	result := Result{State: &end.State, NextHosts: []string{}, Pause: end.decision.Pause, Notes: []string{end.line}}
 	switch {
 	case end.decision.Kind == run.Pass:
-		result.Route = planner.Route(end.State, end.decision.Host)
-	case end.Ended && end.Operation.IsMaintenance():
+		result.NextHosts = planner.NextHosts(end.State, end.decision.Host)
+	case end.Ended && end.Workflow.MovesLeases():
 		r.addMaintenanceResult(&result, end.State)
 	}
 	// An older stage is that of a dead run, or of one that has lost the race for the lock and must look again.
-	if self := end.Node(r.Host); self.VIP != "" && end.Operation == run.Rollout && !r.Policy.Check {
+	if self := end.Node(r.Host); self.VIP != "" && end.Workflow == run.Rollout && !r.Policy.Check {
 		r.Config.RemoveStages(slices.DeleteFunc(r.Config.Stages(), func(name string) bool {
 			return name >= self.Stage
 		})...)

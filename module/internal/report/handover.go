@@ -65,7 +65,7 @@ func Maintenance(state run.State, check bool) (lines, warnings []string) {
 		lines = Table(drillRows(state))
 	}
 	for _, attempt := range state.Maintenance.Attempts {
-		if state.Operation != run.Drill && attempt.Failed() && !state.HasFailed() {
+		if state.Workflow != run.Drill && attempt.Failed() && !state.HasFailed() {
 			warnings = append(warnings, CouldNotTakeVIP.With(attempt.Node, attempt.Cause+". "+attempt.Remedy))
 		}
 	}

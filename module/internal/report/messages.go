@@ -12,8 +12,9 @@ func (f Format) With(values ...any) string { return fmt.Sprintf(string(f), value
 
 // The run and its lock.
 const (
-	RefusedOn Format = "The run was refused on %s. Correct that, and run again."
-	HostLost  Format = "%s could not be reached in its turn (%s). " +
+	UnknownWorkflow Format = "There is no workflow %.100q. Install one release of the collection."
+	RefusedOn       Format = "The run was refused on %s. Correct that, and run again."
+	HostLost        Format = "%s could not be reached in its turn (%s). " +
 		"If it had begun, it goes on by itself, and undoes what fails. Run again to finish."
 	TooManyTurns = "The nodes disagree about whose turn it is, as they do while the VIP keeps moving. " +
 		"Run again when it rests."

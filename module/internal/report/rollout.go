@@ -60,9 +60,9 @@ func RolloutError(state run.State, host string, changed bool) error {
 	case !state.MayHaveWritten() && !changed:
 		return settings.Refusal{cause}
 	case node.Status == run.Pending && node.Reachable():
-		cause += " The rollout did not touch this node."
+		cause += " The rollout did not touch " + host + "."
 	case node.HasNewManifest() && node.Touched && node.Change.CanRollBack:
-		cause += " This node keeps its new manifest."
+		cause += " " + host + " keeps its new manifest."
 	}
 	return stoppedError{run.Rollout, cause}
 }
@@ -80,7 +80,7 @@ func HandoverError(state run.State, changed bool) error {
 
 // stoppedError is a run that has failed after its first change.
 type stoppedError struct {
-	operation run.Operation
+	operation run.Workflow
 	cause     string
 }
 

@@ -6,22 +6,22 @@ import (
 	"time"
 )
 
-// Operation is what the operator has asked for.
-type Operation string
+// Workflow is what a run does across the nodes. The planner has a list of phases for each.
+type Workflow string
 
-// The operations.
+// The workflows.
 const (
 	// Survey only looks.
-	Survey   Operation = "survey"
-	Rollout  Operation = "rollout"
-	Handover Operation = "handover"
+	Survey   Workflow = "survey"
+	Rollout  Workflow = "rollout"
+	Handover Workflow = "handover"
 	// Vacate is a handover from every host of the play's batch.
-	Vacate Operation = "vacate"
-	Drill  Operation = "drill"
+	Vacate Workflow = "vacate"
+	Drill  Workflow = "drill"
 )
 
-// IsMaintenance reports whether the operation moves the VIP for its own sake, and changes no setting.
-func (o Operation) IsMaintenance() bool { return o == Handover || o == Vacate || o == Drill }
+// MovesLeases reports whether the workflow moves the VIP for its own sake, and changes no setting.
+func (o Workflow) MovesLeases() bool { return o == Handover || o == Vacate || o == Drill }
 
 // Strategy is how a rollout changes the nodes.
 type Strategy string
@@ -37,7 +37,7 @@ const (
 // State is all that a run remembers. It passes through Ansible, so it holds no secret.
 // Losing it is safe, because each node's journal is the truth about that node.
 type State struct {
-	Operation Operation `json:"operation"`
+	Workflow Workflow `json:"workflow"`
 	// ID names the run in the lock, and Owner tells people whose it is.
 	ID       string   `json:"id"`
 	Owner    string   `json:"owner"`

@@ -119,8 +119,8 @@ func (p Parsed) Stated(option string) bool {
 }
 
 func (p Parsed) isLike(other Parsed, field Field) bool {
-	own, theirs := reflect.ValueOf(p.Options).FieldByIndex(field.index),
-		reflect.ValueOf(other.Options).FieldByIndex(field.index)
+	own := reflect.ValueOf(p.Options).FieldByIndex(field.index)
+	theirs := reflect.ValueOf(other.Options).FieldByIndex(field.index)
 	return reflect.DeepEqual(own.Interface(), theirs.Interface()) ||
 		(own.Kind() == reflect.Slice && own.Len()+theirs.Len() == 0)
 }

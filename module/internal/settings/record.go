@@ -91,8 +91,9 @@ func (in Input) Recall(record Record, strict bool) Input {
 		// The stored text belongs to the stored path.
 		if _, pathGiven := in.Values["template"]; option == "template_text" {
 			_, pathUnresolved := in.Unresolved["template"]
-			given, unresolved, fromInventory = given ||
-				pathGiven, pathUnresolved, slices.Contains(record.Inventory, "template")
+			given = given || pathGiven
+			unresolved = pathUnresolved
+			fromInventory = slices.Contains(record.Inventory, "template")
 		}
 		if !stored || field.once || given || (strict && fromInventory && !unresolved) {
 			continue
@@ -128,7 +129,8 @@ func (in Input) outrankedBy(extra []string) Input {
 func (in Input) clone() Input {
 	copied := Input{Values: map[string]any{}, Origin: in.Origin}
 	maps.Copy(copied.Values, in.Values)
-	copied.Unresolved, copied.Inventory, copied.Extra = maps.Clone(in.Unresolved), slices.Clone(in.Inventory),
-		slices.Clone(in.Extra)
+	copied.Unresolved = maps.Clone(in.Unresolved)
+	copied.Inventory = slices.Clone(in.Inventory)
+	copied.Extra = slices.Clone(in.Extra)
 	return copied
 }

@@ -32,7 +32,7 @@ const (
 // play is one run of a playbook or a command.
 type play struct {
 	// operation is empty for a rollout of value.
-	operation    run.Operation
+	operation    run.Workflow
 	value        value
 	request      run.Maintenance
 	hosts        []*node
@@ -240,7 +240,7 @@ func (w *world) prepare(r *play, n *node) (hasPart bool) {
 }
 
 func (w *world) rollOut(r *play, first *node, batch []*node) run.State {
-	opening := planner.Opening{Operation: run.Rollout, Hosts: names(r.hosts), Batch: names(batch)}
+	opening := planner.Opening{Workflow: run.Rollout, Hosts: names(r.hosts), Batch: names(batch)}
 	for _, n := range r.hosts {
 		if part, prepared := r.parts[n]; prepared {
 			opening.Parts = append(opening.Parts, part)
@@ -269,7 +269,7 @@ func (w *world) finish(r *play, n *node, state run.State) {
 }
 
 func (w *world) maintain(r *play) {
-	opening := planner.Opening{Operation: r.operation}
+	opening := planner.Opening{Workflow: r.operation}
 	for _, n := range r.hosts {
 		w.call(r, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
 			if result, err := reconciler.Survey(ctx, run.Request{}, r.request); err == nil {
@@ -288,11 +288,11 @@ func (w *world) maintain(r *play) {
 	}
 }
 
-// takeTurns calls the first host of the route, and the next where that fails.
+// takeTurns calls the first of the next hosts, and the next where that fails.
 func (w *world) takeTurns(r *play, first *node, state run.State) reconcile.Result {
-	last, lost := reconcile.Result{State: &state, Route: []string{first.name}}, map[string]string{}
-	for len(last.Route) > 0 && !r.dead {
-		n, given := w.node(last.Route[0]), *last.State
+	last, lost := reconcile.Result{State: &state, NextHosts: []string{first.name}}, map[string]string{}
+	for len(last.NextHosts) > 0 && !r.dead {
+		n, given := w.node(last.NextHosts[0]), *last.State
 		r.turns++
 		if r.turns != r.loseAt && n != r.gone {
 			last, lost = w.turn(r, n, given, lost), map[string]string{}
@@ -309,7 +309,7 @@ func (w *world) takeTurns(r *play, first *node, state run.State) reconcile.Resul
 			}
 		}
 		time.Sleep(second)
-		last.Route, lost[n.name] = last.Route[1:], "ssh has ended"
+		last.NextHosts, lost[n.name] = last.NextHosts[1:], "ssh has ended"
 	}
 	w.checkText(last.State)
 	r.ended = *last.State

@@ -9,7 +9,7 @@ import (
 
 // A signal at any step leaves the cluster as a run that has failed would, and costs no client anything.
 func TestAnInterruptedRunEndsInOrder(t *testing.T) {
-	for _, operation := range []run.Operation{"", run.Handover} {
+	for _, operation := range []run.Workflow{"", run.Handover} {
 		for _, m := range []mode{arp4, elected} {
 			interrupted := 0
 			onHealthyClusters(t, m, 3, func(s schedule, holder *node, _ []*node) {

@@ -129,8 +129,9 @@ func blank(view fact.View, which int) (string, fact.View) {
 	case 10:
 		name, view.Advertisements = "Advertisements", fact.Fact[[]string]{}
 	case 11:
-		name, node.Advertisements, node.KubeletPort = "a node's Advertisements and port",
-			fact.Fact[[]string]{}, fact.Flag{}
+		name = "a node's Advertisements and port"
+		node.Advertisements = fact.Fact[[]string]{}
+		node.KubeletPort = fact.Flag{}
 	case 12:
 		name, view.Elections = "the Service's lease", slices.Clone(view.Elections)
 		if view.Elections != nil {

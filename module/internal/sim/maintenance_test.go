@@ -122,9 +122,10 @@ func (s schedule) checkHandover(holder *node) {
 	s.require(10, from != holder || r.request.To == "" || r.request.To == s.lease.holder, "the VIP went to %s",
 		s.lease.holder)
 	s.require(10, from.running, "%s is left without a kube-vip", from.name)
-	again, writes := &play{
+	again := &play{
 		hosts: r.hosts, operation: run.Handover, request: run.Maintenance{From: []string{from.name}},
-	}, s.writes
+	}
+	writes := s.writes
 	s.perform(again)
 	s.require(9, again.failure == "" && again.ended.Maintenance.Handovers == 0 && s.writes == writes,
 		"a second handover does something: %v", again.ended.Maintenance)

@@ -104,7 +104,7 @@ func (given scenarioRun) in(t *testing.T, w *world) *play {
 		r.value.flaw = flawNamed(t, given.Pod)
 	}
 	if given.Operation != "rollout" {
-		r.operation, r.request.To = run.Operation(given.Operation), given.To
+		r.operation, r.request.To = run.Workflow(given.Operation), given.To
 	}
 	if given.From != "" {
 		r.request.From = []string{given.From}

@@ -4,7 +4,7 @@
 - name: Roll out  # noqa: run-once[task]
   ansible.builtin.include_tasks: _turn.yml
   run_once: true
-  vars: {kubevip_operation: rollout}
+  vars: {kubevip_workflow: rollout}
 
 - name: Finish the rollout
   vipboot.kubevip.kubevip_manifest: {_step: finish}

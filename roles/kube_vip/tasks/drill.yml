@@ -1,4 +1,4 @@
 ---
 - name: Give the VIP to each control plane in turn
   ansible.builtin.import_tasks: handover.yml
-  vars: {kubevip_operation: drill}
+  vars: {kubevip_workflow: drill}

@@ -20,7 +20,7 @@ func (p *Planner) requireElection() run.Decision {
 		return passTo(p.Find(canTell))
 	case noManifest && len(unsurveyed) > 0:
 		return p.blockOnUnsurveyed(slices.Min(slices.Collect(maps.Keys(unsurveyed))))
-	case noManifest && p.Operation == run.Vacate:
+	case noManifest && p.Workflow == run.Vacate:
 		return p.skipToEnd(report.NoManifestToVacate.With(host))
 	case noManifest:
 		return p.fail(run.Blocked, report.NoManifest.With(host))
@@ -28,7 +28,7 @@ func (p *Planner) requireElection() run.Decision {
 		return p.fail(run.Blocked, report.OpaqueManifest.With(host, claim.Opaque))
 	case claim.DHCP:
 		return p.fail(run.Blocked, report.DHCPCannotMove)
-	case !claim.Elects(), p.Operation == run.Drill && claim.MainLease() == "":
+	case !claim.Elects(), p.Workflow == run.Drill && claim.MainLease() == "":
 		return p.skipToEnd(report.NoElection)
 	case claim.Anycast():
 		p.tell(report.OnlyServicesMove)
@@ -48,7 +48,7 @@ func (p *Planner) resolveNames() run.Decision {
 		case name == "" || p.nodeName(name) != "" || (name != request.To && p.named(name) != nil):
 		case !listed.IsPresent():
 			return p.await(report.ControlPlanesUnknown.With(listed.Why()))
-		case p.Operation != run.Vacate:
+		case p.Workflow != run.Vacate:
 			return p.fail(run.Aborted, report.NoSuchNode.With(name, strings.Join(namesOf(listed.Value()), ", ")))
 		}
 	}
@@ -102,7 +102,7 @@ func (p *Planner) onNextSource(decide func() run.Decision) run.Decision {
 		switch {
 		case node != nil && node.Vacated:
 		// No Node has its name, so the leases cannot show that it holds nothing.
-		case node == nil && p.Operation == run.Vacate && p.nodeName(name) == "":
+		case node == nil && p.Workflow == run.Vacate && p.nodeName(name) == "":
 			return p.blockOnUnsurveyed(name)
 		case held.IsUnknown():
 			return p.await(held.Why())
@@ -122,7 +122,7 @@ func (p *Planner) onNextSource(decide func() run.Decision) run.Decision {
 func (p *Planner) requireSourceInRun(name, lease string) run.Decision {
 	node, to, holds := p.named(name), p.nodeName(p.Maintenance.To), report.Guarded(p.view.Claim(), lease)
 	switch {
-	case node == nil && p.Operation == run.Vacate:
+	case node == nil && p.Workflow == run.Vacate:
 		return p.fail(run.Blocked, report.UnsurveyedHolds.With(name, holds, p.Maintenance.Unsurveyed[name]))
 	case to != "" && to == p.nodeName(name):
 		return p.fail(run.Aborted, report.SourceIsSuccessor.With(name))

@@ -45,8 +45,8 @@ func TestWhatAHandoverSays(t *testing.T) {
 		},
 		"on cp2 no BGP session is up": func(view *fact.View, _ *run.Maintenance) {
 			withClaim(view, func(claim *manifest.Claim) { claim.Mode = kubevip.BGP })
-			view.Advertisements, view.ControlPlanes.Value()[1].Advertisements = fact.Present([]string{"peer"}),
-				fact.Absent[[]string]("no BGP session is up")
+			view.Advertisements = fact.Present([]string{"peer"})
+			view.ControlPlanes.Value()[1].Advertisements = fact.Absent[[]string]("no BGP session is up")
 		},
 		"both as the node to leave and as the successor": func(_ *fact.View, request *run.Maintenance) {
 			request.From, request.To = []string{"cp1"}, "CP1"
@@ -77,7 +77,8 @@ func TestAServiceThatTheSuccessorWillNotRaiseIsNotAwaited(t *testing.T) {
 		view, p := holder()
 		withClaim(view, func(claim *manifest.Claim) { claim.ServicesLease, claim.NeedsEndpoints = "services", true })
 		test.service.Name, view.Addresses[0].Lease = "ns/web", "lock"
-		view.Services, view.Elections = fact.Present([]fact.Service{test.service}), []fact.Election{
+		view.Services = fact.Present([]fact.Service{test.service})
+		view.Elections = []fact.Election{
 			{Name: "services", Holder: fact.Present("cp1")},
 		}
 		view.ServiceAddresses = []fact.Address{
@@ -162,26 +163,26 @@ func TestASuccessorsCertificateMustBeNoWorse(t *testing.T) {
 
 func TestBeginMaintenance(t *testing.T) {
 	opening := Opening{
-		Operation: run.Handover,
-		Parts:     []run.State{{Maintenance: run.Maintenance{To: "cp1"}}, {Maintenance: run.Maintenance{To: "cp2"}}},
+		Workflow: run.Handover,
+		Parts:    []run.State{{Maintenance: run.Maintenance{To: "cp1"}}, {Maintenance: run.Maintenance{To: "cp2"}}},
 	}
 	if failure := report.Failures(Begin(opening)); !strings.Contains(failure, "Name one") {
 		t.Errorf("two successors give %q", failure)
 	}
-	opening.Operation, opening.Unreached = run.Drill, map[string]string{"cp3": "no route"}
+	opening.Workflow, opening.Unreached = run.Drill, map[string]string{"cp3": "no route"}
 	if drill := Begin(opening); drill.HasFailed() || !drill.LastAttempt("cp3").Failed() {
 		t.Errorf("a host that was not reached gives %+v", drill)
 	}
 }
 
-// inCheckMode plays an operation for which only cp1 has given a survey.
+// inCheckMode plays a workflow for which only cp1 has given a survey.
 func inCheckMode(
-	view *fact.View, operation run.Operation, request run.Maintenance, unreached map[string]string,
+	view *fact.View, workflow run.Workflow, request run.Maintenance, unreached map[string]string,
 ) Planner {
 	part := Part(run.Survey, run.Request{Host: "cp1"})
 	part.Maintenance = request
 	p := Planner{
-		State:  Begin(Opening{Operation: operation, Parts: []run.State{part}, Unreached: unreached}),
+		State:  Begin(Opening{Workflow: workflow, Parts: []run.State{part}, Unreached: unreached}),
 		Policy: run.Policy{Check: true},
 	}
 	decideAll(view, &p)
