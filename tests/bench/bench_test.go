@@ -101,8 +101,8 @@ func createMirrorPod(t *testing.T, server *apiserver.Server, host *lab.Node) {
 	check(t, err)
 }
 
-// Every host has a real API server on its loopback, and a mirror pod there, so the role does all that it does on a
-// running cluster.
+// Every host has a real API server on its loopback, and a mirror pod there,
+// so the role does all that it does on a running cluster.
 func TestUnchangedRun(t *testing.T) {
 	l := lab.New(t, lab.Options{Hosts: 30})
 	server := apiserver.Start(t)

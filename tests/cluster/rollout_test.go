@@ -28,8 +28,8 @@ var (
 	neverLeads  = lab.Vars{"kube_vip_extra_env": lab.Vars{"kubernetes_addr": "https://127.0.0.1:1"}}
 )
 
-// nextSettings makes the inventory differ from the nodes in a harmless way, and returns text that marks the new
-// manifest.
+// nextSettings makes the inventory differ from the nodes in a harmless way,
+// and returns text that marks the new manifest.
 func nextSettings(l *lab.Lab) (mark string) {
 	env, _ := l.Vars["kube_vip_extra_env"].(lab.Vars)
 	last, _ := env["vip_arpRate"].(int)

@@ -49,8 +49,8 @@ func (b *builder) keepDefaultLease() {
 	}
 }
 
-// keepFullMask is for a Pod from kubespray or from release 1.1.0, which gave an old kube-vip the prefix where it has no
-// effect.
+// keepFullMask is for a Pod from kubespray or from release 1.1.0,
+// which gave an old kube-vip the prefix where it has no effect.
 func (b *builder) keepFullMask() {
 	s, env := &b.Settings, b.host.Dest.Found.Env()
 	if s.LinkMask != "" && env["vip_cidr"] == s.Mask && env["vip_subnet"] == "" {

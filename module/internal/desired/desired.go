@@ -77,8 +77,8 @@ func (h *Host) Build(ctx context.Context) (Spec, error) {
 
 // situation is all that the choice of the kubeconfig depends on.
 type situation struct {
-	// Policy is the option credentials, which is admin by default, and Own the path of the user's own kubeconfig, if
-	// any.
+	// Policy is the option credentials, which is admin by default,
+	// and Own the path of the user's own kubeconfig, if any.
 	Policy, Own string
 	// Kubernetes is zero if no version was given.
 	Kubernetes release.Version

@@ -114,7 +114,7 @@ func (h *Host) whyNoRecord() string {
 	return "none are stored on this node"
 }
 
-// recall does without a record that cannot be read. Most steps need none, and Spec lets no default stand in for it.
+// recall does without a record that cannot be read. Most steps need none, and Build lets no default stand in for it.
 func (h *Host) recall(source Source, parsed settings.Parsed) (input settings.Input, recalled bool) {
 	var record settings.Record
 	if parsed.ReuseSettings {

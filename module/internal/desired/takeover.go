@@ -57,7 +57,7 @@ func (h *Host) NewRecord(spec Spec) settings.Record {
 	return record
 }
 
-// PrepareWrite has the next write of the wanted Pod store what belongs to it first.
+// PrepareWrite has the next write of the desired Pod store what belongs to it first.
 func (h *Host) PrepareWrite(spec Spec) {
 	h.Dest.Pending = node.Pending{Pod: spec.Pod, Record: h.NewRecord(spec)}
 	if h.KubeadmRan {

@@ -27,8 +27,8 @@ type Address struct {
 	Dial Flag
 	// Certificate is whether a client would accept the certificate that the dial met.
 	Certificate Flag
-	// Accepts is whether a connection that does leave this node is accepted, by the machine that it was sent to or by
-	// Router.
+	// Accepts is whether a connection that does leave this node is accepted,
+	// by the machine that it was sent to or by Router.
 	Accepts map[string]Flag
 }
 
@@ -90,8 +90,8 @@ func (v *View) TemporaryAddresses() []Address { return Where(v.AllAddresses(), A
 // Manages reports whether the address is one that this node's kube-vip may hold.
 func (v *View) Manages(a Address) bool { return a.Service != "" || v.Claim().Has(a.Name) }
 
-// StrayAddresses are the addresses that this node has, although another leads for them and, on a link, answers for
-// them.
+// StrayAddresses are the addresses that this node has, although another leads for them and,
+// on a link, answers for them.
 func (v *View) StrayAddresses() []Address {
 	return Where(v.AllAddresses(), func(a Address) bool {
 		holder, held := v.Election(a.Lease).Holder.Get()
@@ -122,7 +122,7 @@ func (v *View) MayHaveLostAddress() bool {
 		slices.ContainsFunc(v.Addresses, v.mayLose)
 }
 
-// The address of a DNS name is renewed.
+// mayLose is false for a DNS name, whose address kube-vip adds again and again.
 func (v *View) mayLose(a Address) bool {
 	return v.Manifest.Claim.Mode.HasSessions() && v.Manages(a) && a.Name == a.IP && !a.Local()
 }

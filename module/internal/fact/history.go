@@ -50,7 +50,7 @@ func (m *History) renewalsOf(name string) *renewals {
 	return m.leases[name]
 }
 
-// Complete fills in each lease's Holder, and each control plane's Kubelet and Steady.
+// Complete fills in each lease's Holder, and each control plane's Kubelet and its pod's UnchangedFor.
 func (m *History) Complete(view *View) {
 	view.Holder = m.holder(view, view.Claim().MainLease(), view.Lease)
 	for index, election := range view.Elections {

@@ -38,11 +38,11 @@ type View struct {
 	Addresses []Address
 	// ServiceAddresses are those of the Services that this node has.
 	ServiceAddresses []Address
-	// Advertisements lead clients to this node: the peers of its BGP sessions, or its routing table if that has the
-	// VIP.
+	// Advertisements lead clients to this node: the peers of its BGP sessions,
+	// or its routing table if that has the VIP.
 	Advertisements Fact[[]string]
-	// PeersWithoutRoute are the peers whose sessions are up but get no route, because kube-vip's health check does not
-	// pass.
+	// PeersWithoutRoute are the peers whose sessions are up but get no route,
+	// because kube-vip's health check does not pass.
 	PeersWithoutRoute []string
 	// Log is what the node's pod last said about a fault.
 	Log string
@@ -123,8 +123,8 @@ type ControlPlane struct {
 	KubeletPort Flag
 	// Advertisements are its BGP sessions, as far as its log tells.
 	Advertisements Fact[[]string]
-	// API is whether its API server is ready, as seen from this node, and Certificate whether clients of the VIP would
-	// accept it.
+	// API is whether its API server is ready, as seen from this node,
+	// and Certificate whether clients of the VIP would accept it.
 	API, Certificate Flag
 	// Failure is zero unless the last handover to this node has failed.
 	Failure HandoverFailure

@@ -66,8 +66,8 @@ func (h *Handover) giveUp(o run.Observation, deadEnds []fact.Address) run.Decisi
 	return h.end(run.Action{Verb: run.Announce, MACs: macs}, run.Action{Verb: run.ReleaseVIP, Addresses: deadEnds})
 }
 
-// mustReclaim holds after a successor has failed. Only this node's pod is known to work then, so the leases are kept
-// for it while it restarts.
+// mustReclaim holds after a successor has failed. Only this node's pod is known to work then,
+// so the leases are kept for it while it restarts.
 func (h *Handover) mustReclaim(o run.Observation) bool {
 	serves := !slices.ContainsFunc(o.Addresses, func(a fact.Address) bool { return a.Temporary && a.Dial.IsAbsent() })
 	canReturn := !h.pod.kubeletDown || !h.oldHolderLetGo(o)
@@ -126,8 +126,8 @@ func (h *Handover) abandon(o run.Observation, cause string) run.Decision {
 		run.Action{Verb: run.Announce})
 }
 
-// sortTemporary parts the temporary addresses by whose kube-vip has made them needless: this node's, another's, or none
-// yet.
+// sortTemporary parts the temporary addresses by whose kube-vip has made them needless: this node's,
+// another's, or none yet.
 func sortTemporary(view *fact.View) (own, others, unserved []fact.Address) {
 	for _, address := range view.TemporaryAddresses() {
 		assigned := address.AssignedInterface != "" && !address.OnWrongInterface

@@ -22,15 +22,15 @@ type Evidence struct {
 	// It is zero if there is none, or if that is not known.
 	Expires, Now                 time.Time
 	StrayDirectories, Duplicates []string
-	// KubeconfigDrift means that the drift is to another kubeconfig, and Renewed that there is no other than a renewed
-	// one.
+	// KubeconfigDrift means that the drift is to another kubeconfig,
+	// and Renewed that the only drift is a renewed kubeconfig.
 	Drift, KubeconfigDrift, Renewed bool
 	// Unwired means that the role has managed the node, and that kubespray's own Pod is back.
 	Unwired bool
 	// Foreign is the file of a kube-vip that has not been taken over, or "".
 	Foreign string
-	// Refusal is why the settings could not be compared with the node, and RecordFault why the stored ones could not be
-	// read.
+	// Refusal is why the settings could not be compared with the node,
+	// and RecordFault why the stored ones could not be read.
 	Refusal, RecordFault error
 	// PeerReports are the reports of the other nodes, which may have seen what this one could not.
 	PeerReports []Report

@@ -23,7 +23,7 @@ type Identity struct {
 	Node     node.Node
 	API      *kube.Session
 	Changes  *node.Changes
-	// Rights are those that the wanted Pod needs.
+	// Rights are those that the desired Pod needs.
 	Rights []credentials.Right
 
 	// Planned means that Grant can and will give it its rights.

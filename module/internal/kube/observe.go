@@ -32,7 +32,7 @@ type cache struct {
 	allowed string
 	// kubeletPorts has the Nodes whose kubelet has answered.
 	kubeletPorts *sync.Map
-	// services were listed at listed.
+	// listed is when the Services were last read.
 	services []fact.Service
 	listed   time.Time
 }

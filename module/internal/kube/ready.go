@@ -10,8 +10,8 @@ import (
 	"vipboot.kubevip/module/internal/network"
 )
 
-// ready is whether the API server at the host can do its work, and whether clients of the VIP would accept its
-// certificate.
+// ready is whether the API server at the host can do its work,
+// and whether clients of the VIP would accept its certificate.
 func (s *Session) ready(ctx context.Context, host string) (ready, certificate fact.Flag) {
 	reply := network.Get(ctx, host, s.Port, "/readyz")
 	certificate = s.Trust.Verifies(ctx, reply.Value().Chain, s.Running.Claim.Addresses...)

@@ -32,7 +32,7 @@ type Session struct {
 	// clients is by host and kubeconfig.
 	clients sync.Map
 	local   *Local
-	// Until skipLocalUntil, the node's own server is asked last, as it gave no answer and another did.
+	// Before skipLocalUntil, the node's own server is asked last, as it gave no answer and another did.
 	skipLocalUntil time.Time
 	// stalled is the fault of a round in which a server hung, and stands for the next calls of the same look.
 	stalled      error

@@ -11,8 +11,8 @@ import (
 	"vipboot.kubevip/module/internal/settings"
 )
 
-// Claim is the addresses and leases that a kube-vip competes for. Only Pods with the same claim can fail over to
-// each other.
+// Claim is the addresses and leases that a kube-vip competes for.
+// Only Pods with the same claim can fail over to each other.
 type Claim struct {
 	// Addresses are the control plane's VIPs.
 	Addresses []string `json:"addresses,omitempty"`

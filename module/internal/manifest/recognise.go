@@ -59,8 +59,8 @@ func (m Manifest) SaysItIsOurs() bool {
 	return bytes.HasPrefix(m.Text, []byte("# Written by vipboot.kubevip."))
 }
 
-// LooksLikeKubesprays goes by the labels of its template, and by the credit on its first line for releases that had
-// none.
+// LooksLikeKubesprays goes by the labels of its template,
+// and by the credit on its first line for releases that had none.
 func (m Manifest) LooksLikeKubesprays() bool {
 	labelled := m.Pod.Labels["k8s-app"] == PodName && m.Pod.Labels["addonmanager.kubernetes.io/mode"] == "Reconcile"
 	return m.HasOurName() && (labelled || bytes.HasPrefix(m.Text, []byte("# Inspired by https://github.com/kube-vip/")))

@@ -36,8 +36,8 @@ func eachSecret(pod *corev1.Pod, visit func(name, value string) string) {
 	}
 }
 
-// eachSecretWord counts the value of every flag that kube-vip lacks in, since that may be a slip for one with a
-// password.
+// eachSecretWord also visits the value of every flag that kube-vip lacks,
+// since that may be a slip for one with a password.
 func eachSecretWord(words []string, visit func(name, value string) string) {
 	for index := 0; index < len(words); index++ {
 		word := words[index]

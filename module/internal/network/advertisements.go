@@ -41,8 +41,8 @@ func (n *Network) Advertisements(ctx context.Context, claim manifest.Claim) fact
 			} else if routes == nil {
 				return fact.Absent[[]string](fmt.Sprintf("%s has no route to %s", table, ip))
 			} else if !n.HasAddress(ctx, ip.String()) {
-				// From v1.2.0 a kube-vip whose check fails takes the address off, and leaves the route of the pod
-				// before it.
+				// From v1.2.0 a kube-vip whose check fails takes the address off,
+				// and leaves the route of the pod before it.
 				return fact.Absent[[]string](fmt.Sprintf("%s has a route to %s, but no interface has that address",
 					table, ip))
 			}

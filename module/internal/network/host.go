@@ -48,7 +48,7 @@ func Host() (settings.Host, error) {
 	return host, nil
 }
 
-// disablesIPv6 counts a kernel without IPv6 in, which has no such setting.
+// disablesIPv6 is also true of a kernel without IPv6, which has no such setting.
 func disablesIPv6(link string) bool {
 	value, err := os.ReadFile("/proc/sys/net/ipv6/conf/" + link + "/disable_ipv6")
 	return errors.Is(err, fs.ErrNotExist) || bytes.HasPrefix(value, []byte("1"))

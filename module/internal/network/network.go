@@ -137,8 +137,8 @@ func (n *Network) connectFromOutside(address *fact.Address, port string) {
 	}
 }
 
-// InUse lists the VIPs that this node has, and with ask those that another machine answers for in one of the node's
-// subnets.
+// InUse lists the VIPs that this node has,
+// and with ask those that another machine answers for in one of the node's subnets.
 func (n *Network) InUse(ctx context.Context, claim manifest.Claim, ask bool) []fact.Address {
 	links, _ := net.Interfaces()
 	claim.Mode = ""

@@ -165,8 +165,8 @@ func (n *Network) SetNeighbor(addresses []fact.Address, macs map[string]string) 
 	return err
 }
 
-// AssignVIP puts the addresses back on kube-vip's interface as kube-vip makes them, so that it also takes them off
-// again.
+// AssignVIP puts the addresses back on kube-vip's interface as kube-vip makes them,
+// so that it also takes them off again.
 func (n *Network) AssignVIP(addresses []fact.Address, claim manifest.Claim) (err error) {
 	for _, address := range addresses {
 		link, linkErr := netlink.LinkByName(address.Interface)
@@ -183,7 +183,7 @@ func (n *Network) AssignVIP(addresses []fact.Address, claim manifest.Claim) (err
 	return err
 }
 
-// UnassignVIP takes the addresses off, but for their temporary VIP.
+// UnassignVIP takes the addresses off their interface, and leaves any temporary VIP.
 func (n *Network) UnassignVIP(addresses []fact.Address) error {
 	return remove(addresses, func(temporary bool) bool { return !temporary })
 }

@@ -37,8 +37,8 @@ func (t *Trust) load(ctx context.Context) {
 	}
 }
 
-// Names is whether the certificate has the name by which clients reach a VIP: the endpoint's if that leads there, or
-// else its own.
+// Names is whether the certificate has the name by which clients reach a VIP:
+// the endpoint's if that leads there, or else its own.
 func (t *Trust) Names(ctx context.Context, certificate *x509.Certificate, vip string) fact.Flag {
 	t.once.Do(func() { t.load(ctx) })
 	name := vip

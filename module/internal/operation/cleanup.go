@@ -21,7 +21,7 @@ func (c *call) removeStrayDirectories() error {
 	return nil
 }
 
-// cleanUp puts right what lies around a manifest that is the wanted one. None of it restarts kube-vip.
+// cleanUp corrects the files and rights around a manifest that is already right. None of it restarts kube-vip.
 func (c *call) cleanUp(ctx context.Context) error {
 	s, dest := c.Settings, c.Dest
 	if err := c.spec.Identity.Grant(ctx, false); err != nil {

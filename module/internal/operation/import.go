@@ -24,7 +24,7 @@ func (c *call) importRunning(context.Context) error {
 	return nil
 }
 
-// mergeImports parts the hosts' variables into what they share and what differs.
+// mergeImports splits the hosts' variables into what they share and what differs.
 func (c *call) mergeImports(context.Context) error {
 	documents, summary := takeover.Merge(c.Relay.Imports, c.Relay.Complete)
 	c.out.Relay.Documents, c.out.Report = &documents, summary

@@ -66,8 +66,8 @@ func (c *call) remove(ctx context.Context) error {
 		}
 	}
 	if c.KubeadmRan && !c.Changes.Check && c.API.Local(ctx).Registered {
-		_ = c.API.SetFailure(ctx, c.API.Local(ctx).Node,
-			fact.HandoverFailure{}) // It means nothing without kube-vip, whose VIP may be gone by now.
+		// The annotation means nothing without kube-vip. Removing it may fail, as the VIP may be gone by now.
+		_ = c.API.SetFailure(ctx, c.API.Local(ctx).Node, fact.HandoverFailure{})
 	}
 	if c.Node.KindOf(node.RecordFile) != node.Missing {
 		return c.Changes.Do("Removed "+node.StateDirectory+".", c.Node.RemoveState)
@@ -101,8 +101,8 @@ func (c *call) storedClaim(ctx context.Context) manifest.Claim {
 // The kubelet may take 20 s to miss a manifest, and kills a kube-vip that does not end within 30 s more.
 const podEndTimeout = time.Minute
 
-// dropAddresses waits for kube-vip to end, while it still has the right to release its leases, and takes off what it
-// has left.
+// dropAddresses waits for kube-vip to end, while it still has the right to release its leases,
+// and takes off what it has left.
 func (c *call) dropAddresses(ctx context.Context, claim manifest.Claim) error {
 	var services []fact.Service
 	if claim.Services && c.KubeadmRan {

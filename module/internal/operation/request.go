@@ -27,8 +27,8 @@ type Request struct {
 
 // RelayIn is what the role has gathered from the inventory and from other calls. It may change with any release.
 type RelayIn struct {
-	// For _prepare and apply: how many hosts are no control planes, all hosts' addresses, and the other control planes'
-	// claims.
+	// For _prepare and apply: how many hosts are no control planes, all hosts' addresses,
+	// and the other control planes' claims.
 	OtherHosts int                 `json:"other_hosts"`
 	Inventory  map[string][]string `json:"inventory"`
 	Claims     map[string]Peer     `json:"claims"`

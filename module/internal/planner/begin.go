@@ -120,8 +120,8 @@ func New(state run.State, host string, lost map[string]string, policy run.Policy
 	return Planner{State: state, Policy: policy}
 }
 
-// NextHosts lists whom to call for the next turn: that host, the same again, and then anyone who can be told that it is
-// lost.
+// NextHosts lists whom to call for the next turn: that host, the same again,
+// and then anyone who can be told that it is lost.
 func NextHosts(state run.State, next string) []string {
 	hosts := []string{next, next}
 	for _, node := range state.Nodes {

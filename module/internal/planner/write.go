@@ -168,8 +168,8 @@ func (p *Planner) write(journal fact.Journal) run.Action {
 	return run.Action{Verb: run.WriteManifest, Journal: journal}
 }
 
-// advertisementsToKeep lists what the desired Pod must have: the sessions that were up, less those that the change
-// drops.
+// advertisementsToKeep lists what the desired Pod must have: the sessions that were up,
+// less those that the change drops.
 func advertisementsToKeep(view *fact.View, before []string) (kept []string) {
 	old, next := view.Claim(), view.Desired.Claim
 	for _, peer := range before {

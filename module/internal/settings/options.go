@@ -146,8 +146,8 @@ type PodOptions struct {
 	ExtraArgs []string `option:"extra_args" secret:"true"`
 	// The container's requests and limits.
 	Resources map[string]any `option:"resources"`
-	// A Go template to use in place of the built-in one. The role reads it on the controller, the bare binary on the
-	// node.
+	// A Go template to use in place of the built-in one. The role reads it on the controller,
+	// the bare binary on the node.
 	Template string `option:"template"`
 	// That template's text, in place of its path.
 	TemplateText string `option:"template_text" var:"-" secret:"true"`
@@ -157,8 +157,8 @@ type PodOptions struct {
 type CredentialOptions struct {
 	// What kube-vip mounts after bootstrap: admin.conf, an identity of its own, or what it bootstrapped with.
 	Credentials string `option:"credentials" default:"admin" choices:"admin,scoped,kubespray"`
-	// A kubeconfig of your own to mount, as a path or a file name in /etc/kubernetes. It wins over the credentials
-	// policy.
+	// A kubeconfig of your own to mount, as a path or a file name in /etc/kubernetes.
+	// It wins over the credentials policy.
 	AdminConf string `option:"admin_conf"`
 	// The lifetime of the scoped certificate. Unset means as long as the CA.
 	CertificateDays int64 `option:"certificate_days" range:"1,36500"`
@@ -168,8 +168,8 @@ type CredentialOptions struct {
 type RunOptions struct {
 	// With absent, kube-vip and all that this module created are taken away.
 	State string `option:"state" once:"true" default:"present" choices:"present,absent"`
-	// Remove kube-vip, or write all nodes at once, although the API goes down. Also overrules the network and release
-	// checks.
+	// Remove kube-vip, or write all nodes at once, although the API goes down.
+	// Also overrules the network and release checks.
 	Force bool `option:"force" once:"true" default:"false"`
 	// Seconds to wait for each node's new pod. With 0 all nodes are written at once and nothing is verified.
 	RolloutTimeout int64 `option:"rollout_timeout" once:"true" default:"120" range:"0,3600"`
@@ -186,8 +186,8 @@ type RunOptions struct {
 
 // PathOptions is one group of Options.
 type PathOptions struct {
-	// The manifest's path. Unset means kube-vip.yml in the manifest directory. A kube-vip that runs from another file
-	// there keeps that file.
+	// The manifest's path. Unset means kube-vip.yml in the manifest directory.
+	// A kube-vip that runs from another file there keeps that file.
 	Dest string `option:"dest" var:"-"`
 	// The manifest's mode, in octal.
 	Mode string `option:"mode" var:"-" default:"0640"`
@@ -263,8 +263,8 @@ type ClusterOptions struct {
 
 // KubesprayOptions is one group of Options.
 type KubesprayOptions struct {
-	// The release of the kubespray that runs the role, which passes it. Unset skips the checks of kubespray's
-	// inventory.
+	// The release of the kubespray that runs the role, which passes it.
+	// Unset skips the checks of kubespray's inventory.
 	KubesprayVersion string `option:"kubespray_version" var:"-" for:"advice" once:"true"`
 	// The tags of the run. They tell whether kubespray goes on to its other tasks.
 	RunTags []string `option:"run_tags" var:"ansible_run_tags" for:"advice" once:"true"`
@@ -291,8 +291,8 @@ type CallOptions struct {
 	Step string `option:"step" var:"-" once:"true" default:"apply" choices:"apply,status,handover,import"`
 	// Take what is not given from the settings last applied on the node. The playbooks turn this on.
 	ReuseSettings bool `option:"reuse_settings" once:"true" default:"false"`
-	// Limits reuse_settings to what neither the inventory nor -e supplied, such as kubespray's defaults. The playbook
-	// apply turns this on.
+	// Limits reuse_settings to what neither the inventory nor -e supplied, such as kubespray's defaults.
+	// The playbook apply turns this on.
 	KeepDefaults bool `option:"keep_defaults" once:"true" default:"false"`
 	// For each other control plane, whether it is joined, fresh or unreachable. The role asks when it matters.
 	Peers map[string]any `option:"peers" var:"-" once:"true"`

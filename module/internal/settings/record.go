@@ -15,8 +15,8 @@ const RecordFormat = 1
 type Record struct {
 	Format  int            `json:"format"`
 	Options map[string]any `json:"options"`
-	// Inventory lists the options that came from the inventory rather than from a role's defaults, and Extra those from
-	// -e.
+	// Inventory lists the options that came from the inventory rather than from a role's defaults,
+	// and Extra those from -e.
 	Inventory []string `json:"inventory,omitempty"`
 	Extra     []string `json:"extra,omitempty"`
 	// Manifest is the file that was taken over, where that is not the one that the options name.

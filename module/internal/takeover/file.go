@@ -17,8 +17,8 @@ type found struct {
 	note string
 }
 
-// ImportFile takes a static pod, or a file with kube-vip somewhere inside: a DaemonSet, a list, or a template of
-// Cluster API.
+// ImportFile takes a static pod, or a file with kube-vip somewhere inside: a DaemonSet, a list,
+// or a template of Cluster API.
 func ImportFile(text []byte) (Imported, error) {
 	pod, fault := manifest.Decode(text)
 	if fault == nil && pod.IsKubeVIP() {

@@ -10,7 +10,7 @@
   vipboot.kubevip.kubevip_manifest: {_step: check_import}
   any_errors_fatal: true
 
-- name: Part them into what the nodes share and what differs  # noqa: run-once[task]
+- name: Split them into what the nodes share and what differs  # noqa: run-once[task]
   vipboot.kubevip.kubevip_manifest: {_step: merge_imports}
   run_once: true
   register: kubevip_merge

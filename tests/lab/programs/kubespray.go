@@ -37,8 +37,8 @@ func Crictl() (string, error) {
 	return filepath.Join(bin, "crictl"), err
 }
 
-// KubesprayAnsible returns the folder with an Ansible that kubespray v2.30 accepts, and a path with the collections
-// that it needs.
+// KubesprayAnsible returns the folder with an Ansible that kubespray v2.30 accepts,
+// and a path with the collections that it needs.
 func KubesprayAnsible() (bin, collections string, err error) {
 	bin, err = conda("ansible-kubespray", "ansible-core=2.17.6", "python=3.12", "netaddr", "jmespath")
 	if err != nil {
