@@ -188,9 +188,9 @@ func TestHandoverWhenKilled(t *testing.T) {
 	var scenarios []scenario
 	// The command tells each step as it begins.
 	for _, step := range [][2]string{
-		{"bridging", "Now bridging"}, {"offering", "Now offering"},
+		{"copying", "Now keeping a temporary copy"}, {"offering", "Now offering"},
 		{"offered", "has not taken the lease\\|has not let go"},
-		{"pointed", "has not let go"}, {"alone", "announces the VIP"}, {"releasing", "Now resetting"},
+		{"announced", "has not let go"}, {"alone", "announces the VIP"}, {"releasing", "Now resetting"},
 	} {
 		scenarios = append(scenarios,
 			scenario{step[0], repeated(func(t *testing.T, l *lab.Lab) { killTheCommand(t, l, step[1]) })})
