@@ -58,7 +58,7 @@ func TestOnALink(t *testing.T) {
 		}
 	})
 	t.Run("with BGP peers", onlyALastingSessionOfKubeVIPCounts)
-	t.Run("with a routing table", aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute)
+	t.Run("with a routing table", aRoutedVIPIsKeptBesideLoAndReleasedWithItsRoute)
 	t.Run("with a router", theHolderTriesTheRouter)
 	t.Run("that drops probes", aQuestionGetsPastFilters)
 	t.Run("that loses an address", aLostAddressIsPutBackAsKubeVIPMakesIt)

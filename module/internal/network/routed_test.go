@@ -89,7 +89,7 @@ func onlyALastingSessionOfKubeVIPCounts(t *testing.T) {
 	}
 }
 
-func aRoutedVIPIsBridgedBesideLoAndReleasedWithItsRoute(t *testing.T) {
+func aRoutedVIPIsKeptBesideLoAndReleasedWithItsRoute(t *testing.T) {
 	var n Network
 	defer n.Close()
 	claim := manifest.Claim{Addresses: []string{routedVIP}, Lease: "lock", Interface: "lo", Table: 198}
