@@ -192,8 +192,10 @@ def _registered(task: Task, name: str, hosts: Iterable[str]) -> dict[str, Result
 
 
 def _last_turn(variables: Any) -> Result:
-    results = variables.get("kubevip_turn", {}).get("results")
-    return dict(plain(results[0])) if results else {}
+    """The variable is one turn's result inside the loop of turns, and has the list of them after it."""
+    registered = variables.get("kubevip_turn", {})
+    taken = [result for result in registered.get("results", [registered]) if "next_hosts" in result]
+    return dict(plain(taken[-1])) if taken else {}
 
 
 def _without_group(task: Task, group: Any) -> Result:

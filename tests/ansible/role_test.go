@@ -123,7 +123,7 @@ func TestRole(t *testing.T) {
 - name: Each host keeps the state of its own run
   hosts: all
   gather_facts: false
-  tasks: [assert: {that: "kubevip_turn.results[-1].run.summary.initiator == inventory_hostname"}]
+  tasks: [assert: {that: "kubevip_turn.results[0].run.summary.initiator == inventory_hostname"}]
 `} {
 			changing := lab.Vars{"kube_vip_extra_env": lab.Vars{"vip_arpRate": "{{ 1000000 + now().microsecond }}"}}
 			l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: changing, Playbook: playbook}).MustSucceed(t)

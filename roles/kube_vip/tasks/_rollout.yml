@@ -4,7 +4,7 @@
 - name: Roll out  # noqa: run-once[task]
   ansible.builtin.include_tasks: _turn.yml
   run_once: true
-  vars: {kubevip_workflow: rollout}
+  vars: {kubevip_workflow: rollout, kubevip_turns_per_node: 2}
 
 - name: Finish the rollout
   vipboot.kubevip.kubevip_manifest: {_step: finish}

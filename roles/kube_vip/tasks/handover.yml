@@ -8,7 +8,7 @@
 - name: Move the VIP
   when: groups[kube_vip_group] | default([]) | select('in', ansible_play_batch) | list | length > 0
   block:
-    - name: Take turns  # noqa: run-once[task]
+    - name: Hand over  # noqa: run-once[task]
       ansible.builtin.include_tasks: _turn.yml
       run_once: true
 
