@@ -115,7 +115,7 @@ func (m *History) completeNode(node *ControlPlane, now time.Duration) {
 	case !found:
 		node.Kubelet = Maybe("its Node's lease cannot be read: " + node.Heartbeat.Why())
 	case now-known.kubelet.since > patience:
-		node.Kubelet = No(fmt.Sprintf("its kubelet has not reported for %s", patience))
+		node.Kubelet = No(fmt.Sprintf("its kubelet has not reported for at least %s", patience))
 	default:
 		node.Kubelet = Maybe("its kubelet has not been seen to report")
 	}
