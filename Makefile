@@ -29,7 +29,7 @@ demo: ansible
 
 # All that needs neither Ansible nor root.
 check:
-	go test -run '$(RUN)' ./module/...
+	go test -count=1 -run '$(RUN)' ./module/...
 	python3 -B -m unittest discover --start-directory tests/plugins --quiet
 
 # One package at a time, because some tests measure time, and with -v where tests may be skipped.

@@ -44,9 +44,8 @@ func shape(goType reflect.Type, indent string) string {
 	}
 	switch {
 	case goType == reflect.TypeFor[operation.Next]():
-		return fmt.Sprintf("(%q, %q, %q, %q, %q)", operation.NextInventory, operation.NextMembership,
-			operation.NextClaims,
-			operation.NextReports, operation.NextRollout)
+		return fmt.Sprintf("(%q, %q, %q, %q, %q, %q)", operation.NextInventory, operation.NextMembership,
+			operation.NextClaims, operation.NextReports, operation.NextRollout, operation.NextRollouts)
 	case goType.Kind() == reflect.Slice:
 		return "[" + shape(goType.Elem(), indent) + "]"
 	case goType.PkgPath() != reflect.TypeFor[ansible.Result]().PkgPath():

@@ -134,7 +134,7 @@ RESULT = {
     "table": [[str]],
     "imported": dict,
     "no_input": bool,
-    "next": ("inventory", "membership", "claims", "reports", "rollout"),
+    "next": ("inventory", "membership", "claims", "reports", "rollout", "rollouts"),
     "run": dict,
     "next_hosts": [str],
     "ended": bool,

@@ -15,7 +15,12 @@ from ._variables import addresses_of, control_planes, is_true, options_from
 
 Result = dict[str, Any]
 
-TASKS_FOR = {"membership": "_peers.yml", "claims": "_peers.yml", "rollout": "_rollout.yml"}
+TASKS_FOR = {
+    "membership": ["_peers.yml"],
+    "claims": ["_peers.yml"],
+    "rollout": ["_rollout.yml"],
+    "rollouts": ["_rollout.yml", "_second_rollout.yml"],
+}
 
 
 def prepare(task: Task) -> Result:

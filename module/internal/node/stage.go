@@ -14,8 +14,8 @@ type Stage struct {
 	Input settings.Input `json:"input"`
 	// Before is the manifest that the first call found.
 	Before []byte `json:"before"`
-	// SecondPass marks the move to the final kubeconfig that may follow a first rollout.
-	SecondPass bool `json:"second_pass"`
+	// LastPass means that no move to the final kubeconfig follows this rollout.
+	LastPass bool `json:"last_pass"`
 }
 
 var stageName = regexp.MustCompile(`^stage-\d{8}T\d{6}\.\d{9}Z\.json$`)

@@ -81,9 +81,9 @@ func (c *call) endChange(ctx context.Context, before manifest.Manifest, result r
 
 // passAgain lets the node move on to its final kubeconfig, once.
 func (c *call) passAgain() {
-	if !c.secondPass {
+	if !c.lastPass {
 		c.again = new(c.Request)
-		c.again.Relay.State, c.again.secondPass = nil, true
+		c.again.Relay.State, c.again.lastPass = nil, true
 	}
 }
 

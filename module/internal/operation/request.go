@@ -21,8 +21,8 @@ type Request struct {
 	Progress func(string)
 	Relay    RelayIn
 
-	// secondPass marks the move to the final kubeconfig that may follow a first change.
-	secondPass bool
+	// lastPass means that no move to the final kubeconfig follows this change.
+	lastPass bool
 }
 
 // RelayIn is what the role has gathered from the inventory and from other calls. It may change with any release.
@@ -111,4 +111,6 @@ const (
 	NextClaims     Next = "claims"
 	NextReports    Next = "reports"
 	NextRollout    Next = "rollout"
+	// NextRollouts is a rollout whose finish may ask for a second one.
+	NextRollouts Next = "rollouts"
 )

@@ -25,12 +25,18 @@ func (c *call) prepare(ctx context.Context) error {
 	if err != nil || result.State == nil {
 		return c.endChange(ctx, before, result, err)
 	}
-	c.out.Relay.Next, c.out.Relay.State = NextRollout, result.State
+	c.out.Relay.Next, c.out.Relay.State = NextRollouts, result.State
+	if c.isLastRollout() {
+		c.out.Relay.Next = NextRollout
+	}
 	if c.Changes.Check {
 		return nil
 	}
 	return c.removeStrayDirectories()
 }
+
+// isLastRollout is false if the node may have proof for its final kubeconfig only once this rollout is done.
+func (c *call) isLastRollout() bool { return c.lastPass || c.spec.Final }
 
 func (c *call) emptyPart(refused bool) *run.State {
 	request := c.reconciler().Request(c.request())
@@ -41,7 +47,7 @@ func (c *call) emptyPart(refused bool) *run.State {
 // Stage implements reconcile.Config, as do the next two.
 func (c *call) Stage() (string, error) {
 	return c.Node.StoreStage(node.Stage{
-		Input: c.Settings.Frozen(), Before: c.Dest.Found.Text, SecondPass: c.secondPass,
+		Input: c.Settings.Frozen(), Before: c.Dest.Found.Text, LastPass: c.isLastRollout(),
 	})
 }
 
@@ -84,7 +90,7 @@ func (c *call) loadStage(request run.Request) (err error) {
 	given := settings.Parse(c.Input)
 	c.stage, err = node.Node{Root: given.NodeRoot}.LoadStage(request.Stage)
 	if c.stage != nil {
-		c.Input, c.secondPass = c.stage.Input, c.stage.SecondPass
+		c.Input, c.lastPass = c.stage.Input, c.stage.LastPass
 		return nil
 	}
 	c.Input = settings.Input{Values: map[string]any{

@@ -31,6 +31,7 @@ func (p *Planner) removeStrayVIP() run.Decision {
 		return proceed
 	}
 	p.self.AddressCorrected = true
+	p.leaveStrays()
 	for _, stray := range strays {
 		holder := p.view.Election(stray.Lease).Holder.Value()
 		p.self.Note(report.RemovedStrayVIP.With(stray.IP, stray.AssignedInterface, p.self.Host, holder))
@@ -38,14 +39,20 @@ func (p *Planner) removeStrayVIP() run.Decision {
 	return run.Do(run.Action{Verb: run.ReleaseVIP, Addresses: strays})
 }
 
-// newStrays gives each address once in a turn, so that one which cannot be removed does not hold the run up.
 func (p *Planner) newStrays() (strays []fact.Address) {
 	for _, stray := range p.view.StrayAddresses() {
 		if !slices.Contains(p.seenStrays, stray.IP) {
-			strays, p.seenStrays = append(strays, stray), run.Add(p.seenStrays, stray.IP)
+			strays = append(strays, stray)
 		}
 	}
 	return strays
+}
+
+// leaveStrays is for the rest of the turn, so that an address which cannot be removed does not hold the run up.
+func (p *Planner) leaveStrays() {
+	for _, stray := range p.view.StrayAddresses() {
+		p.seenStrays = run.Add(p.seenStrays, stray.IP)
+	}
 }
 
 // restoreLostVIP puts back an address that this node advertises without having it.

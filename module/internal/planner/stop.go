@@ -50,7 +50,7 @@ func (p *Planner) handleActionError(failed *run.ActionError) run.Decision {
 		p.restoredLostVIP = true
 	case run.AddTemporaryVIP, run.TransferLease, run.ReleaseVIP, run.RemoveTemporaryVIP:
 		p.handover, self.KeepsTemporaryVIP = nil, true
-		p.newStrays()
+		p.leaveStrays()
 		if self.Status == run.RollbackPending {
 			self.Status = run.RollbackFailed
 		}

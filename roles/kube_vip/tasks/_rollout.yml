@@ -14,7 +14,3 @@
   ansible.builtin.debug:
     msg: "{{ kubevip_result.report | join(' ') }}"
   run_once: true
-
-- name: Move a manifest that was made again to its final kubeconfig
-  ansible.builtin.include_tasks: _rollout.yml
-  when: "'tasks' in kubevip_result"
