@@ -2,6 +2,7 @@ package binary
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 )
@@ -78,5 +79,17 @@ func TestAWithdrawnChangeIsToldByItsOwnHost(t *testing.T) {
 	r := h.run(asStep("_finish", options{"state": options{"nodes": []any{own}}, "ended": []any{ended}}, nil))
 	if !strings.Contains(r.Msg, "was withdrawn") {
 		t.Error(r.text)
+	}
+}
+
+func TestLiveOnlyAManifestThatIsMadeAgainMayTakeTwoRollouts(t *testing.T) {
+	c := newCluster(t)
+	change := options{"extra_env": options{"vip_arpRate": "1234"}, "reuse_settings": true}
+	if r := c.run(asStep("_prepare", nil, change)); r.Next != "rollout" {
+		t.Errorf("an ordinary change asks for %q", r.Next)
+	}
+	c.check(os.Remove(c.path(manifestPath)))
+	if r := c.run(asStep("_prepare", nil, change)); r.Next != "rollouts" {
+		t.Errorf("a lost manifest asks for %q: %s", r.Next, r.text)
 	}
 }

@@ -213,3 +213,22 @@ func TestAnUnknownWorkflowFails(t *testing.T) {
 		t.Errorf("the run ends as %+v", p.State)
 	}
 }
+
+func TestEachStrayAddressIsRemovedOnceInATurn(t *testing.T) {
+	view, p := follower()
+	p.view, p.self = view, &p.Nodes[0]
+	stray := view.Addresses[0]
+	stray.AssignedInterface, stray.Responders = "eth0", fact.Present([]string{"cp2"})
+	view.Addresses = nil
+	for _, ip := range []string{"192.0.2.100", "192.0.2.101"} {
+		stray.IP = ip
+		view.Addresses = append(view.Addresses, stray)
+		actions := p.removeStrayVIP().Actions
+		if len(actions) != 1 || len(actions[0].Addresses) != 1 || actions[0].Addresses[0].IP != ip {
+			t.Errorf("once %s shows, it does %v", ip, actions)
+		}
+		if actions := p.removeStrayVIP().Actions; actions != nil {
+			t.Errorf("while %s stays, it does %v again", ip, actions)
+		}
+	}
+}
