@@ -123,6 +123,8 @@ func TestCredentialsAfterAFailedInit(t *testing.T) {
 		t.Skip("this kubeadm gets through init on admin.conf")
 	}
 	only.WaitForLog(t, lab.KubeVIP, "is forbidden")
+	// A server that is still starting answers too slowly to give a proof.
+	lab.Eventually(t, func() error { return l.ReadyAt(only.Address) })
 
 	l.Ansible(t, lab.Play{Args: []string{"-v"}}).MustSucceed(t).MustSay(t, "denies admin.conf")
 	must(t, only.Init())
