@@ -25,6 +25,8 @@ func run(arguments []string) int {
 		}
 		return 0
 	}
+	// Each file gets its mode by name, and a strict umask would keep node_exporter out of a folder that is made for it.
+	syscall.Umask(0o022)
 	// If the connection drops during a change, the node still verifies it and restores on failure.
 	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
 	// The first signal lets a run end in order, and the second kills it.

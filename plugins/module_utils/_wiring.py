@@ -60,6 +60,9 @@ ANYHOW = (
 # kubespray also borrows that role to drain a node that stays, when its container engine changes.
 IS_REMOVED = "ansible_parent_role_names | default([]) | reject('search', 'pre.remove') | list == []"
 BEFORE_REMOVAL = step("Move the VIP away before the node is removed", "vacate", ANYHOW, f"{ENABLED} and {IS_REMOVED}")
+BEFORE_NEW_ENGINE = step(
+    "Move the VIP away before the container engine is replaced", "vacate", "true", f"{ENABLED} and not ({IS_REMOVED})"
+)
 AFTER_DRAIN = step("Take kube-vip off the node", "leave", ANYHOW, f"when: {IS_REMOVED}")
 BEFORE_RESET = step("Take kube-vip off the node", "leave", ANYHOW)
 # A rollout proves a pod by handing it the VIP, which must not go to a node that is being upgraded.
@@ -129,6 +132,7 @@ def edits(tree: Tree) -> list[Edit]:
         Edit(UPGRADE, FIRST_PLAY_THAT_DRAINS, play, "upgrade-cluster.yml"),
         Edit(PRE_UPGRADE, FIRST_TASK, BEFORE_DRAIN, "upgrade-cluster.yml"),
         Edit(pre_remove, FIRST_TASK, BEFORE_REMOVAL, "remove-node.yml"),
+        Edit(pre_remove, FIRST_TASK, BEFORE_NEW_ENGINE, "cluster.yml"),
         Edit(pre_remove, LAST, AFTER_DRAIN, "remove-node.yml"),
         Edit(RESET, FIRST_TASK, BEFORE_RESET, "reset.yml"),
     ]

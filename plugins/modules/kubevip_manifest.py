@@ -36,6 +36,10 @@ options:
     default: false
     description: Announce addresses by ARP and NDP.
     type: bool
+  auto_renew_certificates:
+    default: false
+    description: Whether kubespray sets its timer for renewals up.
+    type: bool
   best_effort:
     default: false
     description: Warn and go on where the cluster's state allows no safe rollout or handover. The wiring sets this where kubespray's work may be the repair.
@@ -337,6 +341,9 @@ options:
   proxy_strict_arp:
     description: Whether kube-proxy uses strict ARP, which ARP mode needs beside IPVS.
     type: bool
+  renewal_handover:
+    description: Hand over before kubespray's timer renews the certificates, and have kube-vip load the new one afterwards. On by default where that timer exists.
+    type: bool
   renewdeadline:
     default: 3
     description: Seconds for which the holder tries to renew. Below the lease's duration, above 1.2 retry periods.
@@ -379,6 +386,9 @@ options:
   services_interface:
     description: The interface for Services, if it differs from the VIP's. With auto, from v0.8.3, each gets that of its subnet.
     type: str
+  shutdown_handover:
+    description: Hand over at every clean shutdown or reboot. On by default where a holder is elected, unless the inventory has only one control plane.
+    type: bool
   state:
     choices:
       - present
@@ -411,6 +421,9 @@ options:
     type: str
   template_text:
     description: That template's text, in place of its path.
+    type: str
+  textfile_dir:
+    description: The folder of node_exporter's textfile collector. It is made, and gets kubevip.prom every minute.
     type: str
   version:
     default: 1.0.3

@@ -90,9 +90,12 @@ func TestLifeCycleInAStandIn(t *testing.T) {
 			}
 		})
 
-	t.Run("a node that is drained for a new container engine keeps its kube-vip", func(t *testing.T) {
-		l.Ansible(t, play("engine", "--extra-vars=allow_ungraceful_removal=true")).MustSay(t, "<drain>").
-			MustChangeNothing(t)
+	t.Run("a node that is drained for a new container engine hands over, and keeps its kube-vip", func(t *testing.T) {
+		result := l.Ansible(t, play("engine", "--extra-vars=allow_ungraceful_removal=true"))
+		result.MustChangeNothing(t)
+		if !regexp.MustCompile(`(?s)nothing to hand over.*<drain>`).MatchString(result.Output) {
+			t.Error(result.Output)
+		}
 	})
 
 	t.Run("a node where the module fails can be removed, if kubespray is told so or kube-vip is off",

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"vipboot.kubevip/module/internal/health"
 	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/operation"
 	"vipboot.kubevip/module/internal/report"
 )
@@ -22,9 +24,16 @@ import (
 const Version = "2.0.0"
 
 // Commands lists the words that are not the path of an arguments file.
-var Commands = []string{"render", "apply", "settle", "status", "handover", "import", "remove"}
+var Commands = []string{
+	"render", "apply", "settle", "status", "handover", "renew", "import", "remove",
+	"before-renewal", "after-renewal", "before-shutdown", manifest.DelayShutdown,
+}
 
-const exitUsage = 2
+const (
+	exitUsage = 2
+	// exitPutOff is EX_TEMPFAIL, which the drop-in for kubespray's timer looks for.
+	exitPutOff = 75
+)
 
 // Main runs one command and returns the exit code.
 func Main(ctx context.Context, arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -57,14 +66,21 @@ func Main(ctx context.Context, arguments []string, stdin io.Reader, stdout, stde
 		return exitUsage
 	case f.metrics:
 		err = printMetrics(ctx, f, stdin, stdout, tell)
+	case f.Arg(0) == manifest.DelayShutdown:
+		err = delayShutdown(ctx, node.Node{Root: f.root})
+	case f.Arg(0) == "before-shutdown":
+		err = beforeShutdown(ctx, f, stdin, stdout, tell)
 	default:
 		err = execute(ctx, f, stdin, stdout, tell)
 	}
-	if err != nil {
-		tell("error: " + err.Error())
-		return 1
+	if err == nil {
+		return 0
 	}
-	return 0
+	tell("error: " + err.Error())
+	if errors.Is(err, operation.ErrPutOff) {
+		return exitPutOff
+	}
+	return 1
 }
 
 func execute(ctx context.Context, f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) error {
@@ -88,7 +104,7 @@ func execute(ctx context.Context, f *flags, stdin io.Reader, stdout io.Writer, t
 		return printImport(*out.Imported, stdout, tell)
 	case command == "status":
 		return printStatus(*out.Status, f.json, stdout)
-	case command == "handover":
+	case command == "handover", command == "before-renewal", command == "before-shutdown":
 		notes = out.Report
 	case len(notes) == 0:
 		notes = []string{"Nothing to change."}

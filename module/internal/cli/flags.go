@@ -28,12 +28,19 @@ Usage:
   kubevip_manifest status [--json]               report on this node; exits 1 on any problem
   kubevip_manifest status --metrics              the same for Prometheus; exits 0 whenever it could print
   kubevip_manifest handover [--to NODE]          move what this node holds to another; run this before maintenance
+  kubevip_manifest renew [--force]               renew kubeadm's certificates and kube-vip's, with the API up
   kubevip_manifest import [FILE]                 print the variables of a kube-vip that runs, or of that manifest
   kubevip_manifest remove [--force]              take kube-vip away
   kubevip_manifest ARGUMENTS.json                run as an Ansible module ("-" reads standard input)
 
-settle, status, handover and remove reuse the settings last applied. Where a
-message says to run the role, run apply.
+For systemd units and scripts:
+  kubevip_manifest before-renewal                hand over, and keep other nodes from doing the same
+  kubevip_manifest after-renewal                 wait for the API server, and have kube-vip load its new certificate
+  kubevip_manifest before-shutdown               hand over within 25s, if the node is shutting down
+  kubevip_manifest delay-shutdown                in a pod: at SIGTERM, wait for the host's before-shutdown
+
+All but render and apply reuse the settings last applied. Where a message says
+to run the role, run apply.
 
 Flags:
 `

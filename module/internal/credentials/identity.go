@@ -51,8 +51,13 @@ func (k Kubeconfig) Expired(now time.Time) bool {
 	return k.Certificate != nil && now.After(k.Certificate.NotAfter)
 }
 
-// RenewalAdvice is the remedy for a certificate near its end.
-const RenewalAdvice = "Renew it (kubeadm certs renew all), then run the role, which restarts kube-vip."
+// RenewalAdvice is the remedy for a kubeconfig whose certificate is near its end.
+func RenewalAdvice(kubeconfig string) string {
+	if IsOwn(kubeconfig) {
+		return "Renew it, and run settle."
+	}
+	return "Run kubevip_manifest renew on the node, which renews it with the API up."
+}
 
 // ParseKubeconfig hides the parser's error, which may quote a key.
 func ParseKubeconfig(text []byte) (Kubeconfig, error) {
@@ -80,6 +85,8 @@ type Issuer struct {
 	// Days is the certificate's lifetime, or 0 for as long as the CA.
 	Days int64
 	Now  time.Time
+	// Renews replaces a certificate however far it is from its end, if a new one would last longer.
+	Renews bool
 }
 
 func (i Issuer) notAfter(ca *x509.Certificate) time.Time {
@@ -105,9 +112,9 @@ func (i Issuer) Keeps(existing Kubeconfig) bool {
 	if _, err := tls.X509KeyPair(existing.User.ClientCertificateData, existing.User.ClientKeyData); err != nil {
 		return false
 	}
-	nearsEnd := own.NotAfter.Sub(i.Now) < min(renewBefore, own.NotAfter.Sub(own.NotBefore)/3)
+	nearsEnd := i.Renews || own.NotAfter.Sub(i.Now) < min(renewBefore, own.NotAfter.Sub(own.NotBefore)/3)
 	// Near the CA's own end a new certificate would last no longer, and each run would restart kube-vip.
-	gain := i.notAfter(ca).Sub(own.NotAfter)
+	gain := i.notAfter(ca).Truncate(time.Second).Sub(own.NotAfter)
 	return gain > -clockSkew && (!nearsEnd || gain <= 0)
 }
 

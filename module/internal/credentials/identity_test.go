@@ -55,6 +55,8 @@ func TestWhenACertificateIsRenewed(t *testing.T) {
 		"near its end":             {365, func(i *Issuer) { i.Now = today.Add(310 * day) }, false},
 		"short-lived and fresh":    {3, func(i *Issuer) { i.Now = today.Add(time.Hour) }, true},
 		"near the end of the CA":   {0, func(i *Issuer) { i.Now = today.Add(3640 * day) }, true},
+		"with kubeadm's":           {365, func(i *Issuer) { i.Now, i.Renews = today.Add(day), true }, false},
+		"with kubeadm's, in vain":  {0, func(i *Issuer) { i.Now, i.Renews = today.Add(day), true }, true},
 		"another CA":               {0, func(i *Issuer) { i.CA = newIssuer(0).CA }, false},
 		"another node":             {0, func(i *Issuer) { i.Node = "cp2" }, false},
 		"a shorter life is wanted": {0, func(i *Issuer) { i.Days = 90 }, false},

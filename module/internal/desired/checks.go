@@ -109,7 +109,8 @@ func (b *builder) markReload(ctx context.Context) {
 	found, mark := b.host.Dest.Found, b.reloadMark(ctx)
 	if mark != found.ReloadMark() {
 		unmoved, _ := b.Pod.WithReloadMark(found.ReloadMark())
-		b.Reloads = b.comesFromDisk() && found.Equal(unmoved)
+		b.OnlyRestarts = found.Equal(unmoved)
+		b.Reloads = b.OnlyRestarts && b.comesFromDisk()
 	}
 	var err error
 	b.Pod, err = b.Pod.WithReloadMark(mark)

@@ -29,9 +29,10 @@ type Spec struct {
 	Settings settings.Settings
 	// Identity is the node's own certificate and RBAC, under the policy scoped.
 	Identity *identity.Identity
-	// Differs means that the node's manifest is not that Pod, and Reloads that it only has to load its kubeconfig anew.
-	Differs, Reloads bool
-	Warnings         []string
+	// Differs means that the node's manifest is not that Pod. OnlyRestarts means that it just has to load a kubeconfig
+	// anew, and Reloads that this is on disk already.
+	Differs, OnlyRestarts, Reloads bool
+	Warnings                       []string
 	// Faults would keep the Pod from working in this network or with its release. Other nodes may show them wrong.
 	Faults settings.Refusal
 }

@@ -3,15 +3,19 @@ package desired
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/etcd"
 	"vipboot.kubevip/module/internal/identity"
 	"vipboot.kubevip/module/internal/kube"
 	"vipboot.kubevip/module/internal/kubevip"
@@ -30,6 +34,10 @@ type Source struct {
 	Inventory, ShowsDrift bool
 	// Check takes no lock on the node. RenderOnly also skips what ties the manifest to this machine.
 	Check, RenderOnly bool
+	// Renews means that kubeadm's certificates have just been renewed, and that a scoped one follows them.
+	Renews bool
+	// Urgent goes on beside another call on the node, after a short wait for it.
+	Urgent bool
 }
 
 // Host is one call's settings and its node.
@@ -51,13 +59,14 @@ type Host struct {
 	// Record gives the settings last applied, or nil and any fault of their file.
 	Record func() (*settings.Record, error)
 
-	renderOnly bool
-	machine    settings.Host
+	renderOnly, renews, urgent bool
+	machine                    settings.Host
 }
 
 // Open reads the settings and the node. The host is usable as far as it got, and must be closed, also after an error.
 func Open(ctx context.Context, source Source) (*Host, error) {
-	h := &Host{Dest: &node.Dest{}, Changes: &node.Changes{}, renderOnly: source.RenderOnly}
+	h := &Host{Dest: &node.Dest{}, Changes: &node.Changes{}}
+	h.renderOnly, h.renews, h.urgent = source.RenderOnly, source.Renews, source.Urgent
 	parsed := settings.Parse(source.Input)
 	h.Node = node.Node{Root: parsed.NodeRoot}
 	h.Record = sync.OnceValues(func() (*settings.Record, error) {
@@ -141,9 +150,12 @@ func (h *Host) readFiles(ctx context.Context) error {
 	s := h.Settings
 	// A call whose controller was killed goes on to the end of its turn, and is worth waiting for.
 	patience := 2*time.Duration(s.RolloutTimeout+s.RolloutStableSeconds)*time.Second + 2*time.Minute
+	if h.urgent {
+		patience = 2 * time.Second
+	}
 	h.Dest.Node, h.Dest.Mode, h.Dest.LockTimeout, h.Dest.Secrets = h.Node, s.FileMode, patience, s.Secrets()
 	if !h.Changes.Check {
-		if err := h.Dest.Lock(ctx); err != nil {
+		if err := h.Dest.Lock(ctx); err != nil && !h.urgent {
 			return err
 		}
 	}
@@ -240,5 +252,29 @@ func (h *Host) CheckDest() settings.Refusal {
 
 // Identity is the node's scoped identity, with nothing planned for it.
 func (h *Host) Identity() *identity.Identity {
-	return &identity.Identity{Settings: h.Settings, Node: h.Node, API: h.API, Changes: h.Changes}
+	return &identity.Identity{Settings: h.Settings, Node: h.Node, API: h.API, Changes: h.Changes, Renews: h.renews}
+}
+
+// StaticPod is one of kubeadm's, beside kube-vip's manifest. It has no Pod if there is none.
+func (h *Host) StaticPod(name string) (manifest.Manifest, error) {
+	file := path.Join(path.Dir(h.Dest.Path), name+".yaml")
+	text, err := h.Node.Read(file, manifest.MaxBytes)
+	found := manifest.Found(text)
+	if errors.Is(err, fs.ErrNotExist) {
+		return found, nil
+	} else if err == nil && found.Pod == nil {
+		err = fmt.Errorf("%s is no valid Pod", file)
+	}
+	return found, err
+}
+
+// Etcd is the node's own member, if its API server names one.
+func (h *Host) Etcd() etcd.Member {
+	return etcd.Member{
+		Arguments: func() ([]string, error) {
+			pod, err := h.StaticPod("kube-apiserver")
+			return pod.Arguments(), err
+		},
+		Path: h.Node.Path, HasAddress: new(network.Network).HasAddress,
+	}
 }

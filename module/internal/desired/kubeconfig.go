@@ -99,9 +99,10 @@ func (b *builder) checkCertificate() {
 	if config.Expired(time.Now()) && needed && b.Differs && b.host.Dest.Found.IsKubeVIP() && b.host.KubeadmRan &&
 		!b.Settings.Force {
 		b.refuse("The certificate in %s has expired, on %s, so kube-vip could not work with it. %s",
-			name, end, credentials.RenewalAdvice)
+			name, end, credentials.RenewalAdvice(name))
 	} else {
-		b.warn("The certificate in %s ends on %s, and kube-vip stops with it. %s", name, end, credentials.RenewalAdvice)
+		b.warn("The certificate in %s ends on %s, and kube-vip stops with it. %s",
+			name, end, credentials.RenewalAdvice(name))
 	}
 }
 

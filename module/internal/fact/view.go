@@ -46,6 +46,13 @@ type View struct {
 	PeersWithoutRoute []string
 	// Log is what the node's pod last said about a fault.
 	Log string
+	// EtcdFollowers is present if this node's member of etcd leads others, and lists those that could lead instead.
+	EtcdFollowers Fact[[]EtcdMember]
+}
+
+// EtcdMember is a member of etcd, with the host of its client URL.
+type EtcdMember struct {
+	ID, Name, Host string
 }
 
 // Files is what the node keeps.
@@ -160,6 +167,8 @@ type Lease struct {
 // Lock is the Lease that lets one run act at a time. It is absent while it is free.
 type Lock struct {
 	Run, Owner, Version string
+	// Duration is how long it outlives its run.
+	Duration time.Duration
 }
 
 // Claim is what the node holds, or will hold if it has no manifest.

@@ -29,6 +29,8 @@ type Request struct {
 	PodWillChange bool
 	// Rejoin makes this node a standby again as soon as possible, and waits for that.
 	Rejoin bool
+	// Shutdown means that this node is going down, so that its kubelet admits no new pod.
+	Shutdown bool
 }
 
 // Result is how a handover has ended.

@@ -39,7 +39,7 @@ func (h *Handover) oldHolderSawTransfer(o run.Observation) bool {
 
 // canRecreatePod is false under an open journal, which is tied to the manifest that a new pod changes.
 func (h *Handover) canRecreatePod(view *fact.View) bool {
-	return view.Journal == nil && !h.pod.kubeletDown
+	return view.Journal == nil && !h.pod.kubeletDown && !h.Shutdown
 }
 
 // wouldNeverCampaign reports whether this node's kube-vip would outlive the handover, and never be a candidate again.

@@ -34,6 +34,7 @@ type Evidence struct {
 	Refusal, RecordFault error
 	// PeerReports are the reports of the other nodes, which may have seen what this one could not.
 	PeerReports []Report
+	Units       Units
 }
 
 // Advice that a run gives too.
@@ -77,6 +78,7 @@ func Evaluate(e Evidence) Report {
 	e.checkAdvertisements(&report)
 	e.checkVIP(&report)
 	e.checkFiles(&report)
+	e.Units.checkUnits(&report)
 	return report
 }
 
@@ -110,8 +112,11 @@ func (e Evidence) checkPod(report *Report) {
 		"%s is denied: %s.", kubeconfig, e.Rights.Why())
 	report.note(e.HasManifest() && e.Rights.IsUnknown() && !e.API.IsAbsent(),
 		"Whether %s may take the lease is unknown: %s.", kubeconfig, e.Rights.Why())
-	report.problem(!e.Expires.IsZero() && e.Expires.Sub(e.Now) < credentials.WarnBefore, credentials.RenewalAdvice,
+	endsSoon, renewal := !e.Expires.IsZero() && e.Expires.Sub(e.Now) < credentials.WarnBefore, e.nextRenewal()
+	report.problem(endsSoon && renewal.IsZero(), credentials.RenewalAdvice(e.Manifest.Kubeconfig),
 		"The certificate in %s ends on %s.", kubeconfig, e.Expires.Format(time.DateOnly))
+	report.note(endsSoon && !renewal.IsZero(), "The certificate in %s ends on %s. kubespray's timer renews it on %s.",
+		kubeconfig, e.Expires.Format(time.DateOnly), renewal.Format(time.DateOnly))
 }
 
 // A kube-vip that has led for a while ends when it loses the lease. One that crashes does so at its start.

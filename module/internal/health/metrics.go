@@ -106,6 +106,8 @@ func Metrics(e Evidence, report Report) string {
 	g.flag("may_take_lease", "Whether kube-vip's kubeconfig has the rights for its lease.", report.MayTakeLease)
 	g.number("certificate_expiry_timestamp_seconds", "When the certificate that kube-vip has loaded ends.",
 		!e.Expires.IsZero(), e.Expires.Unix())
+	g.number("certificate_renewal_timestamp_seconds", "When kubespray's timer renews it, if that is in time.",
+		!e.nextRenewal().IsZero(), e.nextRenewal().Unix())
 	g.flag("drift", "Whether a run would change the Pod or its rights.", report.Drift)
 	g.number("problems", "How many problems status lists.", report.Works != nil || !e.slow(),
 		int64(len(report.Problems)))

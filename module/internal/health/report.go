@@ -3,10 +3,12 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/units"
 )
 
 // Report is the status of one node. A null means that it is not known.
@@ -24,7 +26,9 @@ type Report struct {
 	Works *bool `json:"vip_works"`
 	// Sessions is left out unless kube-vip speaks BGP, and they could be seen.
 	Sessions []Session `json:"bgp_sessions,omitempty"`
-	Problems []Problem `json:"problems"`
+	// Units says, for shutdown, renewal and metrics, whether that is off, missing, broken, unknown or ready.
+	Units    map[string]UnitStatus `json:"units"`
+	Problems []Problem             `json:"problems"`
 	// Notes tell what could not be seen, and what is no fault but worth knowing.
 	Notes []string `json:"notes"`
 
@@ -51,7 +55,9 @@ type Problem struct {
 }
 
 // Headings names the cells of Row.
-var Headings = []string{"NODE", "HOLDER", "POD", "RESTARTS", "IMAGE", "KUBECONFIG", "MAY LEASE", "DAYS LEFT", "DRIFT"}
+var Headings = []string{
+	"NODE", "HOLDER", "POD", "RESTARTS", "IMAGE", "KUBECONFIG", "MAY LEASE", "DAYS LEFT", "DRIFT", "UNITS",
+}
 
 // Row is the report's line in a table.
 func (r Report) Row() []string {
@@ -71,8 +77,14 @@ func (r Report) Row() []string {
 	return []string{
 		r.Node, yesNo(holder), r.Pod, fmt.Sprint(r.Restarts), cmp.Or(r.Image, "-"),
 		cmp.Or(strings.TrimPrefix(r.Kubeconfig, credentials.Directory+"/"), "-"), yesNo(r.MayTakeLease), days,
-		yesNo(r.Drift),
+		yesNo(r.Drift), cmp.Or(strings.Join(r.readyUnits(), ","), "-"),
 	}
+}
+
+func (r Report) readyUnits() []string {
+	return slices.DeleteFunc([]string{units.Shutdown, units.Renewal, units.Metrics}, func(name string) bool {
+		return r.Units[name] != UnitsReady
+	})
 }
 
 func (r *Report) problem(found bool, remedy, format string, values ...any) {

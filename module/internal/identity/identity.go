@@ -26,6 +26,9 @@ type Identity struct {
 	// Rights are those that the desired Pod needs.
 	Rights []credentials.Right
 
+	// Renews is as in credentials.Issuer.
+	Renews bool
+
 	// Planned means that Grant can and will give it its rights.
 	Planned bool
 	// Renewed is the kubeconfig that Grant writes, or nil if the one on disk stays.
@@ -41,6 +44,7 @@ func (i *Identity) issuer() credentials.Issuer {
 	ca, _ := i.Node.Read(path.Join(i.Settings.CertDir, "ca.crt"), node.MaxKubeconfigBytes)
 	return credentials.Issuer{
 		CA: ca, Node: i.Settings.Node, Server: i.API.Server(), Days: i.Settings.CertificateDays, Now: time.Now(),
+		Renews: i.Renews,
 	}
 }
 

@@ -104,7 +104,7 @@ func (s *Session) Lock(ctx context.Context) fact.Fact[fact.Lock] {
 	}
 	return fact.Present(fact.Lock{
 		Run: ptr.Deref(lease.Spec.HolderIdentity, ""), Owner: lease.Annotations[ownerAnnotation],
-		Version: lease.ResourceVersion,
+		Version: lease.ResourceVersion, Duration: leaseFact(lease, nil).Value().Duration,
 	})
 }
 
@@ -116,7 +116,7 @@ func (s *Session) SetLock(ctx context.Context, lock fact.Lock) error {
 		},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: &lock.Run, RenewTime: new(metav1.NowMicro()),
-			LeaseDurationSeconds: new(int32(run.LockDuration.Seconds())),
+			LeaseDurationSeconds: new(int32(lock.Duration.Seconds())),
 		},
 	}
 	// Unlike PUT, PATCH never creates a Lease that was deleted meanwhile.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -127,6 +128,22 @@ func words(container corev1.Container) []string {
 	return slices.Concat(container.Command[min(1, len(container.Command)):], container.Args)
 }
 
+// Arguments are those of the container's process, after its program.
+func (m Manifest) Arguments() []string {
+	env, arguments := m.Env(), words(m.Container())
+	for index, word := range arguments {
+		arguments[index] = expand(word, env)
+	}
+	return arguments
+}
+
+// FixedEnv is the part of Env that the manifest alone decides.
+func (m Manifest) FixedEnv() map[string]string {
+	env := m.Env()
+	maps.DeleteFunc(env, func(_, value string) bool { return IsFromKubelet(value) })
+	return env
+}
+
 // Flags reads those of another static pod, in the form --name=value in which kubeadm writes them.
 func Flags(text []byte) map[string]string {
 	flags := map[string]string{}
@@ -144,10 +161,7 @@ func (m Manifest) Config() kubevip.Config { return m.ConfigFor(release.Version{}
 
 // ConfigFor is Config with a release to assume if the tag names none.
 func (m Manifest) ConfigFor(assumed release.Version) kubevip.Config {
-	env, arguments := m.Env(), words(m.Container())
-	for index, word := range arguments {
-		arguments[index] = expand(word, env)
-	}
+	env, arguments := m.Env(), m.Arguments()
 	_, tag := settings.SplitImage(m.Container().Image)
 	name, _, _ := strings.Cut(tag, "@")
 	tagged, _ := release.Parse(name)

@@ -49,7 +49,13 @@ func (m Manifest) HasOurName() bool {
 }
 
 // IsKubeVIP goes by the content.
-func (m Manifest) IsKubeVIP() bool { return m.HasOurName() || runsKubeVIP(m.Container()) }
+func (m Manifest) IsKubeVIP() bool {
+	container := m.Container()
+	return m.HasOurName() || (runsKubeVIP(container) && !slices.Equal(words(container), []string{DelayShutdown}))
+}
+
+// DelayShutdown is the command of the pod that waits for the handover, and that only borrows kube-vip's image.
+const DelayShutdown = "delay-shutdown"
 
 // IsAnotherPod reports whether this is a Pod, and not kube-vip.
 func (m Manifest) IsAnotherPod() bool { return m.Pod != nil && !m.IsKubeVIP() }

@@ -1,46 +1,32 @@
 package network
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"vipboot.kubevip/module/internal/clock"
 	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/process"
 )
 
-// processes lists the directories in /proc of the kube-vips that serve the claim.
-// Another may run beside it, for other addresses.
-func processes(claim manifest.Claim) (found []string) {
-	directories, _ := filepath.Glob("/proc/[0-9]*")
-	own, _ := os.Readlink("/proc/self/ns/net")
-	for _, directory := range directories {
-		arguments, _ := os.ReadFile(directory + "/cmdline")
-		if !bytes.Contains(arguments, []byte("\x00manager\x00")) {
-			continue
-		} else if theirs, _ := os.Readlink(directory + "/ns/net"); theirs != own {
-			continue
+// processes lists the kube-vips that serve the claim. Another may run beside it, for other addresses.
+func processes(claim manifest.Claim) []process.Process {
+	return process.Find(func(p process.Process) bool {
+		if !slices.Contains(p.Arguments[1:], "manager") {
+			return false
 		}
-		environment, _ := os.ReadFile(directory + "/environ")
-		words := bytes.FieldsFunc(slices.Concat(arguments, environment), func(r rune) bool {
-			return r == 0 || r == '=' || r == ','
+		words := strings.FieldsFunc(strings.Join(slices.Concat(p.Arguments, p.Environment()), ","), func(r rune) bool {
+			return r == '=' || r == ','
 		})
-		if slices.ContainsFunc(words, func(word []byte) bool {
-			return slices.Contains(claim.Addresses, string(word)) ||
-				(claim.Addresses == nil && string(word) == "svc_enable")
-		}) {
-			found = append(found, directory)
-		}
-	}
-	return found
+		return slices.ContainsFunc(words, func(word string) bool {
+			return slices.Contains(claim.Addresses, word) || (claim.Addresses == nil && word == "svc_enable")
+		})
+	})
 }
 
 // Runs reports whether a kube-vip for the claim runs on this machine, whatever the kubelet says.
@@ -51,54 +37,38 @@ func (*Network) RunsKubeVIP(claim manifest.Claim) bool { return Runs(claim) }
 
 // Started is when the oldest kube-vip for the claim started on this machine. It is zero if none runs.
 func Started(claim manifest.Claim) (started time.Time) {
-	// The field starttime counts hundredths of a second from the boot. It is the 20th after the program's name.
-	const field, tick = 19, 10 * time.Millisecond
-	var uptime unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // Every kernel that runs Kubernetes has that clock.
-	booted := time.Now().Add(-time.Duration(uptime.Nano()))
-	for _, directory := range processes(claim) {
-		stat, _ := os.ReadFile(directory + "/stat")
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > field {
-			ticks, _ := strconv.ParseInt(string(fields[field]), 10, 64)
-			if own := booted.Add(time.Duration(ticks) * tick); started.IsZero() || own.Before(started) {
-				started = own
-			}
+	for _, p := range processes(claim) {
+		if own := p.Started(); !own.IsZero() && (started.IsZero() || own.Before(started)) {
+			started = own
 		}
 	}
 	return started
 }
 
-// Kill stops the kube-vip that holds the claim's VIPs, as a kubelet would.
-// One for Services alone cannot be told from another's.
-func Kill(ctx context.Context, claim manifest.Claim) {
-	const grace = 5 * time.Second
-	for _, signal := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
-		if claim.Addresses == nil {
-			return
-		}
-		for _, directory := range processes(claim) {
-			if id, err := strconv.Atoi(filepath.Base(directory)); err == nil {
-				_ = unix.Kill(id, signal) // It may have ended by itself.
-			}
-		}
-		clock.Poll(ctx, 100*time.Millisecond, grace, func() bool { return !Runs(claim) })
+// Kill stops the kube-vip of a manifest, as a kubelet would.
+// One for Services alone has no VIP to be told from another's by, so all its settings must match.
+func Kill(ctx context.Context, claim manifest.Claim, pod manifest.Manifest) {
+	if claim.Addresses == nil {
+		process.Stop(ctx, process.Find(process.With(pod.Arguments(), pod.FixedEnv())))
+	} else {
+		process.Stop(ctx, processes(claim))
 	}
 }
 
 // socketsOf gives the inodes of that kube-vip's sockets.
 func socketsOf(claim manifest.Claim) (map[uint32]bool, error) {
-	directories, inodes := processes(claim), map[uint32]bool{}
-	if directories == nil {
+	running, inodes := processes(claim), map[uint32]bool{}
+	if running == nil {
 		return nil, errors.New("no kube-vip process is found")
 	}
-	for _, directory := range directories {
-		files, err := os.ReadDir(directory + "/fd")
+	for _, p := range running {
+		files, err := os.ReadDir(p.Directory + "/fd")
 		if err != nil {
 			return nil, err
 		}
 		for _, file := range files {
 			var inode uint32
-			target, _ := os.Readlink(filepath.Join(directory, "fd", file.Name()))
+			target, _ := os.Readlink(filepath.Join(p.Directory, "fd", file.Name()))
 			if _, err := fmt.Sscanf(target, "socket:[%d]", &inode); err == nil {
 				inodes[inode] = true
 			}

@@ -34,8 +34,12 @@ func TestMain(m *testing.M) {
 }
 
 func startSpeaker(t *testing.T, address string, peers ...string) {
+	startKubeVIP(t, []string{"address=" + address}, peers...)
+}
+
+func startKubeVIP(t *testing.T, env []string, peers ...string) {
 	speaker := exec.Command(os.Args[0], append([]string{"manager"}, peers...)...)
-	speaker.Env = []string{"address=" + address}
+	speaker.Env = env
 	stdin, err := speaker.StdinPipe()
 	check(t, err)
 	stdout, err := speaker.StdoutPipe()
@@ -83,9 +87,27 @@ func onlyALastingSessionOfKubeVIPCounts(t *testing.T) {
 		!strings.Contains(advertised.Why(), up) {
 		t.Errorf("with no session the advertisements are %+v", advertised)
 	}
-	Kill(t.Context(), claim)
+	Kill(t.Context(), claim, manifest.Manifest{})
 	if Runs(claim) || !Runs(manifest.Claim{Addresses: []string{"198.51.100.7"}}) {
 		t.Error("want the one kube-vip ended, and the other left")
+	}
+	aKubeVIPForServicesIsToldByItsSettings(t)
+}
+
+func aKubeVIPForServicesIsToldByItsSettings(t *testing.T) {
+	pod := func(lease string) manifest.Manifest {
+		return manifest.Found([]byte(`{"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"args": ["manager"],
+			"env": [{"name": "svc_enable", "value": "true"}, {"name": "svc_leasename", "value": "` + lease + `"}]}]}}`))
+	}
+	claim := manifest.Claim{Services: true}
+	startKubeVIP(t, []string{"svc_enable=true", "svc_leasename=ours"})
+	Kill(t.Context(), claim, pod("theirs"))
+	if !Runs(claim) {
+		t.Error("another's kube-vip was ended")
+	}
+	Kill(t.Context(), claim, pod("ours"))
+	if Runs(claim) {
+		t.Error("the kube-vip for Services still runs")
 	}
 }
 

@@ -44,7 +44,8 @@ type File struct {
 	Modified time.Time
 }
 
-func (n Node) real(name string) string { return filepath.Join(n.Root, name) }
+// Path is where this program finds a file of the node.
+func (n Node) Path(name string) string { return filepath.Join(n.Root, name) }
 
 // failure words an error as action, path, cause and remedy.
 func failure(action, name string, err error) error {
@@ -61,7 +62,7 @@ func failure(action, name string, err error) error {
 
 // Inspect never opens anything but a directory, so a pipe cannot block it.
 func (n Node) Inspect(name string) (File, error) {
-	info, err := os.Lstat(n.real(name))
+	info, err := os.Lstat(n.Path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return File{Kind: Missing}, nil
 	} else if err != nil {
@@ -69,7 +70,7 @@ func (n Node) Inspect(name string) (File, error) {
 	}
 	file := File{Kind: Special, Link: info.Mode()&fs.ModeSymlink != 0}
 	if file.Link {
-		info, err = os.Stat(n.real(name))
+		info, err = os.Stat(n.Path(name))
 		if err != nil {
 			return File{Kind: DanglingLink, Link: true}, nil //nolint:nilerr // That is a kind of file.
 		}
@@ -79,7 +80,7 @@ func (n Node) Inspect(name string) (File, error) {
 		file.Kind = Regular
 	} else if info.IsDir() {
 		file.Kind = Directory
-		if entries, err := os.ReadDir(n.real(name)); err == nil && len(entries) == 0 && !file.Link {
+		if entries, err := os.ReadDir(n.Path(name)); err == nil && len(entries) == 0 && !file.Link {
 			file.Kind = EmptyDirectory
 		}
 	}
@@ -89,7 +90,7 @@ func (n Node) Inspect(name string) (File, error) {
 // Read returns a regular file of at most limit bytes.
 func (n Node) Read(name string, limit int64) ([]byte, error) {
 	// Without O_NONBLOCK, opening a pipe waits for a writer.
-	file, err := os.OpenFile(n.real(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(n.Path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, failure("read", name, err)
 	}
@@ -115,7 +116,7 @@ func ReadAtMost(reader io.Reader, limit int64) ([]byte, error) {
 
 // Siblings lists the other entries beside a manifest that the kubelet reads.
 func (n Node) Siblings(manifest string) []string {
-	entries, _ := os.ReadDir(n.real(path.Dir(manifest)))
+	entries, _ := os.ReadDir(n.Path(path.Dir(manifest)))
 	var names []string
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != path.Base(manifest) {

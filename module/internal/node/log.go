@@ -12,7 +12,7 @@ import (
 // logLines gives the end of the newest log of a static pod's container.
 func (n Node) logLines(uid, container string) (lines []string) {
 	const mostBytes = 64 << 10
-	logs, _ := filepath.Glob(n.real(fmt.Sprintf("/var/log/pods/*_%s/%s/*.log", uid, container)))
+	logs, _ := filepath.Glob(n.Path(fmt.Sprintf("/var/log/pods/*_%s/%s/*.log", uid, container)))
 	var newest string
 	var newestInfo fs.FileInfo
 	for _, log := range logs {

@@ -28,7 +28,7 @@ func pendingRecord(pod manifest.Manifest) string {
 }
 
 func (n Node) pendingRecords() (names []string) {
-	found, _ := filepath.Glob(n.real(path.Join(StateDirectory, "settings-*.json")))
+	found, _ := filepath.Glob(n.Path(path.Join(StateDirectory, "settings-*.json")))
 	for _, name := range found {
 		names = append(names, path.Join(StateDirectory, path.Base(name)))
 	}
@@ -77,7 +77,7 @@ func (n Node) Original(isForeign func(manifest.Manifest) bool) manifest.Manifest
 	if text, err := n.Read(originalFile, manifest.MaxBytes); err == nil {
 		return manifest.Found(text)
 	}
-	entries, _ := os.ReadDir(n.real(backupDirectory))
+	entries, _ := os.ReadDir(n.Path(backupDirectory))
 	for _, entry := range slices.Backward(entries) {
 		text, _ := n.Read(path.Join(backupDirectory, entry.Name()), manifest.MaxBytes)
 		if backup := manifest.Found(text); backup.IsKubeVIP() && isForeign(backup) {

@@ -36,7 +36,7 @@ func (n Node) LoadStage(name string) (stage *Stage, err error) {
 
 // Stages lists the stages, oldest first.
 func (n Node) Stages() (names []string) {
-	entries, _ := os.ReadDir(n.real(StateDirectory))
+	entries, _ := os.ReadDir(n.Path(StateDirectory))
 	for _, entry := range entries {
 		if stageName.MatchString(entry.Name()) {
 			names = append(names, entry.Name())

@@ -17,8 +17,6 @@ const (
 	StateDirectory = "/var/lib/vipboot.kubevip"
 	// RecordFile holds the settings last applied.
 	RecordFile = StateDirectory + "/settings.json"
-	// Command is the binary, under a name that units and timers can rely on.
-	Command = StateDirectory + "/kubevip_manifest"
 
 	// journalFile exists from a manifest's replacement until its pod is accepted.
 	journalFile     = StateDirectory + "/change.json"
@@ -67,12 +65,16 @@ func (n Node) storeText(name string, text []byte) error {
 // keep stores a manifest among the backups, and returns its path there.
 func (n Node) keep(text []byte) (string, error) {
 	name := path.Join(backupDirectory, timestamp()+".yml")
+	return name, n.keepAs(name, text)
+}
+
+func (n Node) keepAs(name string, text []byte) error {
 	for _, directory := range []string{StateDirectory, backupDirectory} {
 		if err := n.MakeDirectory(directory, 0o700); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return name, n.Write(name, text, 0o600)
+	return n.Write(name, text, 0o600)
 }
 
 // backUp is keep, after which the oldest backups go.
@@ -81,7 +83,7 @@ func (n Node) backUp(text []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	entries, _ := os.ReadDir(n.real(backupDirectory))
+	entries, _ := os.ReadDir(n.Path(backupDirectory))
 	kept := 1
 	for index := len(entries) - 1; index >= 0; index-- {
 		old := path.Join(backupDirectory, entries[index].Name())
@@ -104,30 +106,10 @@ func isBackup(name string) bool {
 	return path.Dir(name) == backupDirectory && backupName.MatchString(path.Base(name))
 }
 
-// LinkCommand makes Command another name of this program, if that is the resident binary.
-func (n Node) LinkCommand() error {
-	self, _ := os.Executable()
-	command := n.real(Command)
-	same := func(one, other string) bool {
-		first, _ := os.Stat(one)
-		second, _ := os.Stat(other)
-		return os.SameFile(first, second)
-	}
-	if !same(path.Dir(self), path.Dir(command)) || same(self, command) {
-		return nil
-	}
-	// By way of a rename, so that the name never leads nowhere.
-	pending := command + "-link"
-	_ = os.Remove(pending)
-	if err := os.Link(self, pending); err != nil {
-		return failure("link", Command, err)
-	}
-	return os.Rename(pending, command)
-}
-
 // RemoveState deletes the backups, the settings and the resident binary.
 func (n Node) RemoveState() error {
-	if err := os.RemoveAll(n.real(StateDirectory)); err != nil {
+	n.removeFromPath()
+	if err := os.RemoveAll(n.Path(StateDirectory)); err != nil {
 		return failure("remove", StateDirectory, err)
 	}
 	return nil

@@ -31,7 +31,7 @@ func (n Node) Write(name string, text []byte, mode fs.FileMode) error {
 }
 
 func (n Node) write(name string, text []byte, mode fs.FileMode) error {
-	target := n.real(name)
+	target := n.Path(name)
 	n.RemoveLeftovers(name)
 	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
 		renameio.WithStaticPermissions(mode))
@@ -61,10 +61,10 @@ func (n Node) write(name string, text []byte, mode fs.FileMode) error {
 // labelFor follows Ansible: a file keeps its SELinux label, and a new one gets the policy's default for its path.
 func (n Node) labelFor(name string) []byte {
 	label := make([]byte, 1024)
-	if size, err := unix.Lgetxattr(n.real(name), labelAttribute, label); err == nil {
+	if size, err := unix.Lgetxattr(n.Path(name), labelAttribute, label); err == nil {
 		return label[:size]
 	}
-	if _, err := os.Stat(n.real("/sys/fs/selinux/enforce")); err != nil {
+	if _, err := os.Stat(n.Path("/sys/fs/selinux/enforce")); err != nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
@@ -88,7 +88,7 @@ func syncDirectory(directory string) error {
 
 // RemoveLeftovers deletes the temporary files of writes to name that were killed. The caller holds the lock.
 func (n Node) RemoveLeftovers(name string) {
-	directory := n.real(path.Dir(name))
+	directory := n.Path(path.Dir(name))
 	entries, _ := os.ReadDir(directory)
 	for _, entry := range entries {
 		suffix, found := strings.CutPrefix(entry.Name(), "."+path.Base(name))
@@ -100,7 +100,7 @@ func (n Node) RemoveLeftovers(name string) {
 
 // Chmod changes a mode in place, which restarts nothing.
 func (n Node) Chmod(name string, mode fs.FileMode) error {
-	if err := os.Chmod(n.real(name), mode); err != nil {
+	if err := os.Chmod(n.Path(name), mode); err != nil {
 		return failure("change the mode of", name, err)
 	}
 	return nil
@@ -108,9 +108,9 @@ func (n Node) Chmod(name string, mode fs.FileMode) error {
 
 // MakeDirectory creates a directory and its parents.
 func (n Node) MakeDirectory(name string, mode fs.FileMode) error {
-	err := os.MkdirAll(n.real(path.Dir(name)), 0o755)
+	err := os.MkdirAll(n.Path(path.Dir(name)), 0o755)
 	if err == nil {
-		err = os.MkdirAll(n.real(name), mode)
+		err = os.MkdirAll(n.Path(name), mode)
 	}
 	if err != nil {
 		return failure("create", name, err)
@@ -120,7 +120,7 @@ func (n Node) MakeDirectory(name string, mode fs.FileMode) error {
 
 // Remove deletes a file, if there is one.
 func (n Node) Remove(name string) error {
-	if err := syscall.Unlink(n.real(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := syscall.Unlink(n.Path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return failure("remove", name, err)
 	}
 	return nil
@@ -128,7 +128,7 @@ func (n Node) Remove(name string) error {
 
 // RemoveEmptyDirectory cannot lose data: the kernel refuses anything but an empty directory.
 func (n Node) RemoveEmptyDirectory(name string) error {
-	if err := syscall.Rmdir(n.real(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := syscall.Rmdir(n.Path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return failure("remove", name, err)
 	}
 	return nil
@@ -137,7 +137,7 @@ func (n Node) RemoveEmptyDirectory(name string) error {
 // lock keeps other runs out until release is called or the process ends. It locks the
 // directory itself, which leaves no file behind.
 func (n Node) lock(ctx context.Context, directory string, patience time.Duration) (release func(), err error) {
-	handle, err := os.OpenFile(n.real(directory), os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	handle, err := os.OpenFile(n.Path(directory), os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, failure("open", directory, err)
 	}

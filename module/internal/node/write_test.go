@@ -30,7 +30,7 @@ func TestSELinuxLabel(t *testing.T) {
 	if label := string(n.labelFor("/a")); label != "u:r:default_for_/a:s0\x00" {
 		t.Errorf("a new file has the label %q", label)
 	}
-	check(t, unix.Setxattr(n.real("/a"), labelAttribute, []byte("u:r:own:s0"), 0))
+	check(t, unix.Setxattr(n.Path("/a"), labelAttribute, []byte("u:r:own:s0"), 0))
 	check(t, n.Write("/a", []byte("x"), 0o640))
 	if label := string(n.labelFor("/a")); label != "u:r:own:s0" {
 		t.Errorf("a replaced file has the label %q", label)

@@ -51,6 +51,7 @@ func (c *call) cleanUp(ctx context.Context) error {
 			c.warn("The settings were not stored for the playbooks: %v.", err)
 		}
 	}
+	c.installUnits(ctx)
 	c.revoke(ctx)
 	return nil
 }

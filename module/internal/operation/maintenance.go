@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 
+	"vipboot.kubevip/module/internal/reconcile"
 	"vipboot.kubevip/module/internal/run"
 )
 
@@ -23,9 +24,20 @@ func (c *call) survey(ctx context.Context) error {
 
 // handover moves what this node holds, and calls no other.
 func (c *call) handover(ctx context.Context) error {
-	result, err := c.reconciler().Handover(ctx, c.maintenance(), c.Relay.State)
+	_, err := c.handOver(ctx, c.maintenance())
+	return err
+}
+
+// beforeShutdown is for a node that is going down. Its caller has made sure of that, and has set the deadline.
+func (c *call) beforeShutdown(ctx context.Context) error {
+	_, err := c.handOver(ctx, run.Maintenance{Shutdown: true})
+	return err
+}
+
+func (c *call) handOver(ctx context.Context, request run.Maintenance) (reconcile.Result, error) {
+	result, err := c.reconciler().Handover(ctx, request, c.Relay.State)
 	if !c.waitsForLock(result) {
 		c.add(result)
 	}
-	return err
+	return result, err
 }

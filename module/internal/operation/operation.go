@@ -39,6 +39,11 @@ var Operations = map[string]Operation{
 	"handover": {do: (*call).handover},
 	"import":   {do: (*call).importRunning, ReadOnly: true, LeavesNothing: true},
 	"remove":   {do: (*call).remove, LeavesNothing: true},
+	"renew":    {do: (*call).renew},
+
+	"before-shutdown": {do: (*call).beforeShutdown},
+	"before-renewal":  {do: (*call).beforeRenewal},
+	afterRenewal:      {do: (*call).afterRenewal, rendersPod: true},
 
 	prepareStep: {do: (*call).prepare, rendersPod: true, returnsPart: true},
 	"_turn":     {do: (*call).turn, loadOptions: (*call).loadForTurn},
@@ -49,7 +54,10 @@ var Operations = map[string]Operation{
 	"_forget":   {do: (*call).forget, LeavesNothing: true},
 }
 
-const prepareStep = "_prepare"
+const (
+	prepareStep  = "_prepare"
+	afterRenewal = "after-renewal"
+)
 
 // call is one pass through an operation, with the node locked.
 type call struct {
@@ -100,6 +108,8 @@ func (c *call) run(ctx context.Context) (err error) {
 	source.Check = c.Check || operation.ReadOnly
 	source.RenderOnly = c.Name == "render"
 	source.ShowsDrift = c.Name == "status"
+	source.Urgent = c.Name == "before-shutdown"
+	source.Renews = c.Name == afterRenewal && !c.lastPass
 	c.Host, err = desired.Open(ctx, source)
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -133,7 +143,8 @@ func (c *call) conclude(operation Operation, err error) {
 func (c *call) reconciler() *reconcile.Reconciler {
 	s := c.Settings
 	return &reconcile.Reconciler{
-		Host: s.InventoryHostname, Files: c.Dest, API: c.API, Network: &c.network, Config: c, Progress: c.Progress,
+		Host: s.InventoryHostname, Files: c.Dest, API: c.API, Network: &c.network, Etcd: c.Etcd(), Config: c,
+		Progress: c.Progress,
 		Policy: run.Policy{
 			Timeout: time.Duration(s.RolloutTimeout) * time.Second,
 			Stable:  time.Duration(s.RolloutStableSeconds) * time.Second,

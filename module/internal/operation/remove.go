@@ -36,7 +36,12 @@ func (c *call) remove(ctx context.Context) error {
 	if err := interrupted(ctx); err != nil {
 		return err
 	}
-	claim := found.Claim()
+	if err := c.removeUnits(ctx); err != nil && !force {
+		return err
+	} else if err != nil {
+		c.warn("Some of the systemd units remain: %v.", err)
+	}
+	claim, pod := found.Claim(), found
 	if c.Dest.File.Kind == node.Regular {
 		c.diff(found, manifest.Manifest{})
 		err := c.Changes.Do("Removed "+c.Dest.Path+".", func() error {
@@ -47,11 +52,11 @@ func (c *call) remove(ctx context.Context) error {
 		}
 	} else if c.Node.KindOf(node.RecordFile) != node.Missing {
 		// The record goes last, so an earlier removal was cut off, or something else has deleted the manifest.
-		claim = c.storedClaim(ctx)
+		claim, pod = c.storedClaim(ctx)
 	}
 	// A kubelet that is down would not end it, and it could still win the lease.
 	if force && !c.Changes.Check && c.Node.Root == "" {
-		network.Kill(ctx, claim)
+		network.Kill(ctx, claim, pod)
 	}
 	if err := c.dropAddresses(ctx, claim); err != nil {
 		return err
@@ -89,13 +94,13 @@ func (c *call) forget(ctx context.Context) error {
 }
 
 // storedClaim is what the settings held. If they no longer make a Pod, that is at least their VIPs.
-func (c *call) storedClaim(ctx context.Context) manifest.Claim {
+func (c *call) storedClaim(ctx context.Context) (manifest.Claim, manifest.Manifest) {
 	spec, _ := c.Build(ctx)
 	claim := spec.Pod.Claim()
 	if c.Settings.ControlplaneEnabled {
 		claim.Addresses = c.Settings.Addresses()
 	}
-	return claim
+	return claim, spec.Pod
 }
 
 // The kubelet may take 20 s to miss a manifest, and kills a kube-vip that does not end within 30 s more.

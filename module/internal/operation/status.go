@@ -39,6 +39,7 @@ func (c *call) status(ctx context.Context) error {
 		evidence.KubeconfigDrift = spec.Kubeconfig != c.Dest.Found.Kubeconfig()
 	}
 	evidence.View, evidence.Neighbour = c.reconciler().Examine(ctx, c.Metrics)
+	evidence.Units = c.examineUnits(ctx)
 	report := health.Evaluate(evidence)
 	c.out.Status = &report
 	if c.Metrics {

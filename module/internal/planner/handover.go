@@ -19,7 +19,8 @@ func (p *Planner) startHandover(successor fact.ControlPlane, verifying string) r
 	request := handover.Request{
 		Successor: successor, Transfers: p.transfersTo(successor),
 		AllowDeadKubelet: p.Workflow == run.Handover || p.Workflow == run.Vacate,
-		PodWillChange:    p.self.Status == run.Pending, Rejoin: p.Workflow.MovesLeases(),
+		PodWillChange:    p.self.Status == run.Pending, Rejoin: p.Workflow.MovesLeases() && !p.Maintenance.Shutdown,
+		Shutdown: p.Maintenance.Shutdown,
 	}
 	fallbacks := p.fallbacks(request)
 	request.Fallback, _ = p.bestSuccessor(fallbacks)
@@ -99,7 +100,8 @@ func (p *Planner) successorFailed(attempt run.Attempt, verifies bool) []run.Acti
 		p.failedSuccessors = maps.Collect(maps.All(p.failedSuccessors))
 		p.failedSuccessors[attempt.Node] = report.FailedBefore.With(attempt.Cause, attempt.Outage.Seconds())
 	}
-	if verifies && !attempt.Unreachable {
+	// A successor may be going down together with this node, which is no fault to remember.
+	if (verifies && !attempt.Unreachable) || p.Maintenance.Shutdown {
 		return nil
 	}
 	failure := fact.HandoverFailure{Cause: attempt.Cause, Remedy: attempt.Remedy}

@@ -29,7 +29,9 @@ func (p *Planner) takeLock() run.Decision {
 		wait.Version, wait.Unchanged = lock.Value().Version, 0
 	}
 	switch {
-	case lock.IsAbsent(), wait.Unchanged >= int(run.LockDuration/run.LockPause):
+	// A node that is going down cannot wait. The other run stops at its next write.
+	case lock.IsAbsent(), p.Maintenance.Shutdown,
+		wait.Unchanged >= int(max(lock.Value().Duration, run.LockDuration)/run.LockPause):
 		return run.Do(run.Action{Verb: run.TakeLock})
 	case wait.Pauses >= int(run.LockTimeout/run.LockPause):
 		return p.fail(run.Aborted, report.LockTimedOut.With(lock.Value().Owner))
@@ -43,7 +45,7 @@ func (p *Planner) takeLock() run.Decision {
 
 // waitForOtherRun comes first, because what another run is in the middle of is no ground for a decision.
 func (p *Planner) waitForOtherRun() run.Decision {
-	if p.view.Lock.IsPresent() {
+	if p.view.Lock.IsPresent() && !p.Maintenance.Shutdown {
 		return p.takeLock()
 	}
 	return proceed

@@ -29,6 +29,9 @@ func (p *Planner) requireElection() run.Decision {
 	case claim.DHCP:
 		return p.fail(run.Blocked, report.DHCPCannotMove)
 	case !claim.Elects(), p.Workflow == run.Drill && claim.MainLease() == "":
+		if decision := p.moveEtcdLeader(); !decision.Proceeds() {
+			return decision
+		}
 		return p.skipToEnd(report.NoElection)
 	case claim.Anycast():
 		p.tell(report.OnlyServicesMove)
@@ -163,6 +166,8 @@ func (p *Planner) withSuccessor(decide func(fact.ControlPlane) run.Decision) run
 		return p.fail(run.Blocked, report.NamedSuccessorUnable.With(host, to, lacks))
 	case p.view.IsOnlyControlPlane():
 		return p.fail(run.Blocked, report.OnlyNodeKeepsVIP.With(host, lacks))
+	case p.Maintenance.Renewal:
+		return p.fail(run.Degraded, report.NoSuccessor.With(host, lacks))
 	default:
 		return p.fail(run.Blocked, report.NoSuccessor.With(host, lacks))
 	}

@@ -62,9 +62,12 @@ var rollback = []phase{
 // moveLeases is a handover and a vacate. Like a drill, it takes the lock only when there is something to move.
 var moveLeases = []phase{
 	{run: (*Planner).waitForOtherRun},
+	{run: (*Planner).lockForRenewal},
 	readOnly((*Planner).surveyNodes),
+	readOnly((*Planner).requireSpareNode),
 	readOnly((*Planner).requireElection),
 	readOnly((*Planner).resolveNames),
+	readOnly((*Planner).moveEtcdLeader),
 	{(*Planner).vacateSources, (*Planner).describeSources},
 }
 

@@ -73,7 +73,7 @@ func (p Planner) Scope() run.Scope {
 	case p.rejoin != nil:
 		return handover.RejoinScope
 	}
-	return run.Scope{}
+	return run.Scope{Etcd: p.Workflow == run.Handover || p.Workflow == run.Vacate}
 }
 
 func (p *Planner) activity() run.Activity {

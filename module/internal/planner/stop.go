@@ -39,6 +39,11 @@ func (p *Planner) handleActionError(failed *run.ActionError) run.Decision {
 		return proceed
 	}
 	self := p.self
+	if failed.Verb == run.MoveEtcdLeader {
+		self.EtcdSeenTo = true
+		self.Warn(report.EtcdStays.With(self.Host, failed.Err))
+		return run.Do()
+	}
 	p.Fail(run.Aborted, report.ActionError(self.Host, *failed))
 	// After the first two the journal stays, for the next run.
 	switch failed.Verb {
@@ -83,7 +88,8 @@ func (p *Planner) endRun() run.Decision {
 	}
 	decision := run.Decision{Kind: run.End}
 	// A host that was lost may still be at work, and keeps the lock alive until it is done.
-	if p.holdsLock() && (!p.HasFailed() || !p.Any(func(n *run.Node) bool { return !n.Reachable() })) {
+	mayBeAtWork := p.HasFailed() && p.Any(func(n *run.Node) bool { return !n.Reachable() })
+	if p.holdsLock() && !mayBeAtWork && !p.Maintenance.Renewal {
 		decision.Actions = []run.Action{{Verb: run.ReleaseLock}}
 	}
 	return decision

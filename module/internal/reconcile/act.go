@@ -25,7 +25,10 @@ func (r *Reconciler) act(ctx context.Context, view *fact.View, state run.State, 
 func (r *Reconciler) do(ctx context.Context, view *fact.View, state run.State, action run.Action) (err error) {
 	switch action.Verb {
 	case run.TakeLock, run.RenewLock:
-		err = r.API.SetLock(ctx, fact.Lock{Run: state.ID, Owner: state.Owner, Version: view.Lock.Value().Version})
+		err = r.API.SetLock(ctx, fact.Lock{
+			Run: state.ID, Owner: state.Owner, Version: view.Lock.Value().Version,
+			Duration: state.Maintenance.LockDuration(),
+		})
 	case run.ReleaseLock:
 		err = r.API.Unlock(ctx, view.Lock.Value().Version)
 	case run.GrantRights:
@@ -60,6 +63,8 @@ func (r *Reconciler) do(ctx context.Context, view *fact.View, state run.State, a
 		err = r.Network.AssignVIP(action.Addresses, view.Claim())
 	case run.UnassignVIP:
 		err = r.Network.UnassignVIP(view.Addresses)
+	case run.MoveEtcdLeader:
+		err = r.Etcd.MoveLeader(ctx, action.Member)
 	default:
 		panic(fmt.Sprintf("no code carries out the verb %d", action.Verb))
 	}

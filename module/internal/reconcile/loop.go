@@ -21,7 +21,7 @@ type turnEnd struct {
 // takeTurn does all that is this node's to do. When stop ends, the planner is told, and has the grace period to
 // leave the node in order. After that the node is left as a kill would leave it, which the next run repairs.
 func (r *Reconciler) takeTurn(stop context.Context, current planner.Planner) turnEnd {
-	ctx, cancel := clock.WithGrace(stop, run.GracePeriod)
+	ctx, cancel := clock.WithGrace(stop, current.Maintenance.GracePeriod())
 	defer cancel()
 	r.startObserving(ctx)
 	recorder := report.Recorder{Progress: r.Progress}

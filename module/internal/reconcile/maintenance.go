@@ -37,11 +37,12 @@ func (r *Reconciler) Handover(
 		return Result{State: &end.State, Pause: end.decision.Pause}, nil
 	}
 	r.addMaintenanceResult(&result, end.State)
-	result.Notes = result.Report
+	result.Notes, result.Degraded = result.Report, end.FailedWith(run.Degraded)
 	return result, report.HandoverError(end.State, result.Changed || !end.Ended)
 }
 
 func (r *Reconciler) addMaintenanceResult(result *Result, state run.State) {
 	result.Report, result.Warnings = report.Maintenance(state, r.Policy.Check)
-	result.Changed = state.Maintenance.Handovers > 0 || state.Any(func(n *run.Node) bool { return n.AddressCorrected })
+	result.Changed = state.Maintenance.Handovers > 0 || state.Maintenance.MovedEtcd ||
+		state.Any(func(n *run.Node) bool { return n.AddressCorrected })
 }

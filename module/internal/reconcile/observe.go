@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"vipboot.kubevip/module/internal/clock"
@@ -19,10 +20,13 @@ type observer struct {
 	// These stand in for what a quick view leaves out.
 	node     fact.Fact[string]
 	services fact.Fact[[]fact.Service]
+	// etcd asks only once, as a member that hangs would slow every view.
+	etcd func() fact.Fact[[]fact.EtcdMember]
 }
 
 func (r *Reconciler) startObserving(ctx context.Context) {
 	r.observer = observer{started: time.Now()}
+	r.observer.etcd = sync.OnceValue(func() fact.Fact[[]fact.EtcdMember] { return r.Etcd.Followers(ctx) })
 	if r.change.Differs {
 		r.observer.blockers = r.change.Blockers(ctx)
 	}
@@ -34,6 +38,9 @@ func (r *Reconciler) observe(ctx context.Context, scope run.Scope) *fact.View {
 	view := &fact.View{
 		Host: r.Host, Files: fact.Files{Manifest: running.Summary, ModTime: running.ModTime, Journal: r.openJournal()},
 		Desired: r.change.Desired.Summary, Differs: r.change.Differs, Blockers: r.observer.blockers,
+	}
+	if scope.Etcd {
+		view.EtcdFollowers = r.observer.etcd()
 	}
 	if scope.Quick {
 		view.Node = r.observer.node

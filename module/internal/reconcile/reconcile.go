@@ -18,6 +18,7 @@ type Reconciler struct {
 	Files   Files
 	API     API
 	Network Network
+	Etcd    Etcd
 	Config  Config
 	Policy  run.Policy
 	// Progress, if set, is told what the call does and waits for.
@@ -98,6 +99,13 @@ type Network interface {
 	SetNeighbor(addresses []fact.Address, macs map[string]string) error
 	AssignVIP(addresses []fact.Address, claim manifest.Claim) error
 	UnassignVIP(addresses []fact.Address) error
+}
+
+// Etcd is the member on this node, if there is one.
+type Etcd interface {
+	// Followers is as fact.View's EtcdFollowers.
+	Followers(ctx context.Context) fact.Fact[[]fact.EtcdMember]
+	MoveLeader(ctx context.Context, to fact.EtcdMember) error
 }
 
 // Config is the call's options, and the copies of them that the node keeps between the calls of a run.

@@ -29,6 +29,8 @@ type Result struct {
 	Pause     time.Duration
 	// Report tells of a run that has ended.
 	Report []string
+	// Degraded means that it has stopped because the control plane cannot spare this node now.
+	Degraded bool
 }
 
 // Apply makes this node's change in a run of its own, and sees the other nodes through the API and on the link.
@@ -154,7 +156,10 @@ func identified(state run.State, owner string) run.State {
 
 // takeTurnAlone starts from new views even after a wait for the lock, since the other run may have changed this node.
 func (r *Reconciler) takeTurnAlone(ctx context.Context, state run.State, waiting *run.State) turnEnd {
-	state = identified(state, "a command on "+r.Host)
+	state = identified(state, report.Command(state.Maintenance)+" on "+r.Host)
+	if state.Maintenance.Renewal {
+		state.ID = r.renewalID()
+	}
 	if waiting != nil {
 		state.ID, state.LockWait = waiting.ID, waiting.LockWait
 	}

@@ -22,6 +22,17 @@ func Guarded(claim manifest.Claim, lease string) string {
 	return "its Services"
 }
 
+// Command names a run that one node makes alone, for whoever finds its lock.
+func Command(maintenance run.Maintenance) string {
+	switch {
+	case maintenance.Shutdown:
+		return "a shutdown"
+	case maintenance.Renewal:
+		return "a renewal of the certificates"
+	}
+	return "a command"
+}
+
 // Transfers says what goes to whom.
 func Transfers(claim manifest.Claim, transfers []run.Transfer) string {
 	var identities, parts []string

@@ -201,6 +201,23 @@ const (
 	HandedOver    Format = "%s has handed %s."
 )
 
+// The leadership of etcd, and a renewal.
+const (
+	MovedEtcd     Format = "%s has handed the leadership of etcd to %s."
+	WouldMoveEtcd Format = "%s would hand the leadership of etcd to %s."
+	EtcdMayStall         = " If that member stops abruptly, the API stalls until etcd has elected another. "
+	EtcdStays     Format = "The member of etcd on %s still leads, as %s." + EtcdMayStall + "Try etcdctl move-leader."
+	EtcdUnknown   Format = "Whether the member of etcd on %s leads is unknown: %s." + EtcdMayStall +
+		"Ask etcdctl endpoint status."
+	NoEtcdFollower             = "no other member that stays is healthy"
+	NotBackAfterRenewal Format = "after the renewal the API server of %s is not ready: %s; " +
+		"repair it, and run status"
+	NoKubeletForRenewal Format = "The control plane of %s would not start again, as %s. Start its kubelet."
+	NoAPIServerOn       Format = "no API server is ready on %s"
+	NoSpareNode         Format = "The API would go down if the control plane of %s restarted, " +
+		"as " + NoAPIServerOn + ". Repair that first."
+)
+
 // A drill.
 const (
 	DrillNeedsHolder     Format = "A drill needs a VIP that works, and %s. Run status, and repair kube-vip."

@@ -67,6 +67,8 @@ func (r *Recorder) recordAction(action run.Action) {
 	case run.TransferLease:
 		r.add("gave the lease to " + action.Transfer.Identity)
 		r.show("Now offering the lease to " + action.Transfer.Identity + ".")
+	case run.MoveEtcdLeader:
+		r.add("gave the leadership of etcd to " + action.Member.Name)
 	case run.AddTemporaryVIP:
 		r.show("Now keeping a temporary copy of the VIP.")
 	case run.ReleaseVIP:

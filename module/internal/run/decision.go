@@ -89,6 +89,9 @@ const (
 	AssignVIP
 	// UnassignVIP takes the VIP off the interface, where a kube-vip that leads puts it back as it should be.
 	UnassignVIP
+
+	// MoveEtcdLeader makes another member lead in the place of this node's.
+	MoveEtcdLeader
 )
 
 // IsOptional reports whether the run goes on as planned when the action fails.
@@ -116,6 +119,8 @@ type Action struct {
 	// Node gets Failure as its annotation.
 	Node    string
 	Failure fact.HandoverFailure
+	// Member is the next leader of etcd.
+	Member fact.EtcdMember
 }
 
 // ActionError is an action that has failed. The planner then starts from its state before that decision.

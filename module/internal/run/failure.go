@@ -17,6 +17,8 @@ const (
 	Aborted FailureKind = "aborted"
 	// Blocked does the same. The cause is the cluster's state, and nothing is known against the change.
 	Blocked FailureKind = "blocked"
+	// Degraded means that the control plane cannot spare a node until another is repaired.
+	Degraded FailureKind = "degraded"
 	// VIPLost means that no one pod is to blame, so every Pod that has never served is rolled back too.
 	VIPLost FailureKind = "vip-lost"
 	// AdvertisementLost means that the change has cost a BGP session or a route. Nodes without any are rolled back too.

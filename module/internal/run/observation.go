@@ -46,7 +46,7 @@ func (b Baseline) MustAnswer(address fact.Address) bool {
 	return b.MustAnswerFromOutside(address) || (address.Local() && slices.Contains(b.DialedVIPs, address.IP))
 }
 
-// Scope is what the next view must hold. The zero Scope is all but the log.
+// Scope is what the next view must hold. The zero Scope is all but the log and etcd.
 type Scope struct {
 	// Quick leaves out all but the Leases, the link and what Probe asks for.
 	Quick bool
@@ -54,6 +54,8 @@ type Scope struct {
 	// SkipServices does not ask the link about the Services' addresses, of which there may be hundreds.
 	SkipServices bool
 	Log          bool
+	// Etcd is looked at once in a turn.
+	Etcd bool
 }
 
 // Policy is how patient and careful a run is. It is never recalled from an earlier run.

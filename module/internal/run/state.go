@@ -76,6 +76,12 @@ type Maintenance struct {
 	To   string   `json:"to,omitempty"`
 	// BestEffort turns the failure of a run that is blocked into a warning.
 	BestEffort bool `json:"best_effort,omitempty"`
+	// Shutdown means that the node is going down, and can wait neither for another run nor for its own pod.
+	Shutdown bool `json:"shutdown,omitempty"`
+	// Renewal keeps the lock after the run, so that no two nodes restart their API servers together.
+	Renewal bool `json:"renewal,omitempty"`
+	// StackedEtcd means that a renewal restarts the node's member of etcd too.
+	StackedEtcd bool `json:"stacked_etcd,omitempty"`
 	// Unsurveyed says, for each host to vacate that gave no survey, why not.
 	Unsurveyed map[string]string `json:"unsurveyed,omitempty"`
 	// FirstHolder is the host that held the VIP when a drill began.
@@ -83,6 +89,24 @@ type Maintenance struct {
 	Attempts    []Attempt `json:"attempts,omitempty"`
 	// Handovers counts those that were made, or that check mode would make.
 	Handovers int `json:"handovers,omitempty"`
+	// MovedEtcd means the same for the leadership of etcd.
+	MovedEtcd bool `json:"moved_etcd,omitempty"`
+}
+
+// GracePeriod is how long the run may go on after a signal or its deadline.
+func (m Maintenance) GracePeriod() time.Duration {
+	if m.Shutdown {
+		return ShutdownGracePeriod
+	}
+	return GracePeriod
+}
+
+// LockDuration is how long the lock outlives the run.
+func (m Maintenance) LockDuration() time.Duration {
+	if m.Renewal {
+		return RenewalLockDuration
+	}
+	return LockDuration
 }
 
 // Attempt is how one node did as a successor.

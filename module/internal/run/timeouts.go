@@ -22,6 +22,17 @@ const (
 	LockTimeout  = 5 * time.Minute
 )
 
+// A shutdown and a renewal.
+const (
+	// ShutdownTimeout is when a node that is going down begins nothing more. With its grace period,
+	// it is within the 40 s that kubespray's kubelet gives to ordinary pods.
+	ShutdownTimeout     = 20 * time.Second
+	ShutdownGracePeriod = 5 * time.Second
+	// APIServerTimeout is for a control plane that a renewal has restarted.
+	APIServerTimeout    = 2 * time.Minute
+	RenewalLockDuration = APIServerTimeout + time.Minute
+)
+
 // The kubelet.
 const (
 	// HeartbeatTimeout is just over the 10 s between a kubelet's signs of life.

@@ -19,6 +19,7 @@ type Options struct {
 	PodOptions        `topic:"The image and the Pod"`
 	CredentialOptions `topic:"Credentials"`
 	RunOptions        `topic:"Rollouts, handovers and removal"`
+	UnitOptions       `topic:"Shutdown, renewal and metrics"`
 	PathOptions       `topic:"Paths"`
 	NodeOptions       `topic:"The node and the inventory"`
 	ClusterOptions    `topic:"The cluster, for the checks"`
@@ -184,6 +185,18 @@ type RunOptions struct {
 	HandoverTo string `option:"handover_to" once:"true"`
 }
 
+// UnitOptions is one group of Options.
+type UnitOptions struct {
+	// Hand over at every clean shutdown or reboot. On by default where a holder is elected,
+	// unless the inventory has only one control plane.
+	ShutdownHandover bool `option:"shutdown_handover"`
+	// Hand over before kubespray's timer renews the certificates, and have kube-vip load the new one afterwards.
+	// On by default where that timer exists.
+	RenewalHandover bool `option:"renewal_handover"`
+	// The folder of node_exporter's textfile collector. It is made, and gets kubevip.prom every minute.
+	TextfileDir string `option:"textfile_dir"`
+}
+
 // PathOptions is one group of Options.
 type PathOptions struct {
 	// The manifest's path. Unset means kube-vip.yml in the manifest directory.
@@ -274,6 +287,8 @@ type KubesprayOptions struct {
 	KubeletHardening bool `option:"kubelet_hardening" var:"kubelet_systemd_hardening" default:"false" for:"advice" once:"true"`
 	// Those addresses, which must include the VIP.
 	KubeletSecureAddresses string `option:"kubelet_secure_addresses" var:"=" for:"advice" once:"true"`
+	// Whether kubespray sets its timer for renewals up.
+	AutoRenewCertificates bool `option:"auto_renew_certificates" var:"=" default:"false" for:"advice" once:"true"`
 	// The cluster's network plugin.
 	NetworkPlugin string `option:"network_plugin" var:"kube_network_plugin" for:"advice" once:"true"`
 	// Whether the pods get IPv6 addresses.

@@ -65,7 +65,7 @@ func (c *checker) parseVersion(option, text string) release.Version {
 
 func (c *checker) checkPaths() {
 	for _, given := range [][2]string{
-		{"manifest_dir", c.ManifestDir}, {"cert_dir", c.CertDir},
+		{"manifest_dir", c.ManifestDir}, {"cert_dir", c.CertDir}, {"textfile_dir", c.TextfileDir},
 		{"control_plane_health_check_ca_path", c.APICheckCAPath},
 	} {
 		if given[1] != "" && !path.IsAbs(given[1]) {

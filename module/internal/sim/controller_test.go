@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,6 +70,9 @@ func (r *play) String() string {
 	if !r.isRollout() {
 		text = "a " + string(r.operation)
 	}
+	if r.request.Shutdown || r.request.Renewal {
+		text = report.Command(r.request)
+	}
 	if r.check {
 		text += " in check mode"
 	}
@@ -128,7 +132,7 @@ func (w *world) call(r *play, n *node, do func(context.Context, *reconcile.Recon
 		p.exit()
 	}()
 	reconciler := &reconcile.Reconciler{
-		Host: n.name, Files: p, API: p, Network: p, Config: p, Policy: policy, Trace: p.trace,
+		Host: n.name, Files: p, API: p, Network: p, Etcd: p, Config: p, Policy: policy, Trace: p.trace,
 	}
 	reconciler.Policy.Check = r.check
 	do(ctx, reconciler)
@@ -187,6 +191,7 @@ func (w *world) sideBySide(r *play) {
 
 // command is apply or handover on the node itself.
 func (w *world) command(r *play, n *node) {
+	deadline := time.Now().Add(run.ShutdownTimeout)
 	for waiting := (*run.State)(nil); ; {
 		var result reconcile.Result
 		var err error
@@ -194,12 +199,18 @@ func (w *world) command(r *play, n *node) {
 			if r.isRollout() {
 				change, _ := reconciler.Config.Desired(ctx)
 				result, err = reconciler.Apply(ctx, change, run.Request{}, waiting)
-			} else {
-				result, err = reconciler.Handover(ctx, r.request, waiting)
+				return
 			}
+			if r.request.Shutdown {
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithDeadlineCause(ctx, deadline, errors.New("the shutdown cannot wait"))
+				defer cancel()
+			}
+			result, err = reconciler.Handover(ctx, r.request, waiting)
 		})
 		if result.Pause == 0 {
 			r.hearResult(result, err)
+			w.afterCommand(r, n, deadline, result.Degraded)
 			if r.isRollout() && err == nil && !r.dead {
 				w.checkVerified(r, n, result)
 			}
@@ -207,6 +218,32 @@ func (w *world) command(r *play, n *node) {
 		}
 		time.Sleep(result.Pause)
 		waiting = result.State
+	}
+}
+
+// afterCommand is what the handover was for: the node goes down, or its API server restarts.
+func (w *world) afterCommand(r *play, n *node, deadline time.Time, putOff bool) {
+	w.catchUp()
+	switch {
+	case r.request.Shutdown:
+		w.require(9, time.Since(deadline) <= run.ShutdownGracePeriod+second, "%s holds its shutdown up", n.name)
+		w.tell("%s goes down", n.name)
+		n.kubeletUp, n.apiUp = false, false
+		w.stop(n, false)
+		n.assigned, n.temporaryUntil = nil, 0
+		w.sleep(15 * second)
+	case putOff:
+		w.call(r, n, func(ctx context.Context, reconciler *reconcile.Reconciler) { reconciler.ReleaseRenewalLock(ctx) })
+	case r.request.Renewal:
+		w.tell("the API server of %s restarts", n.name)
+		w.require(1, !slices.ContainsFunc(w.nodes, func(n *node) bool { return !n.apiUp }), "two restart together")
+		n.apiUp = false
+		w.sleep(40 * second)
+		n.apiUp = true
+		w.tell("the API server of %s is ready", n.name)
+		w.call(r, n, func(ctx context.Context, reconciler *reconcile.Reconciler) {
+			r.hearResult(reconcile.Result{}, reconciler.EndRenewal(ctx))
+		})
 	}
 }
 

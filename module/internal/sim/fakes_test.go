@@ -14,7 +14,7 @@ import (
 	"vipboot.kubevip/module/internal/run"
 )
 
-// process is one call on one node. It implements the reconciler's Files, API and Network.
+// process is one call on one node. It implements the reconciler's Files, API, Network and Etcd.
 type process struct {
 	*world
 	on   *node
@@ -245,7 +245,9 @@ func (p *process) swapLock(version string, next *fact.Lock) error {
 }
 
 func (p *process) SetLock(_ context.Context, lock fact.Lock) error {
-	return p.swapLock(lock.Version, &fact.Lock{Run: lock.Run, Owner: lock.Owner, Version: strconv.Itoa(p.version())})
+	return p.swapLock(lock.Version, &fact.Lock{
+		Run: lock.Run, Owner: lock.Owner, Version: strconv.Itoa(p.version()), Duration: lock.Duration,
+	})
 }
 
 func (p *process) Unlock(_ context.Context, version string) error { return p.swapLock(version, nil) }
@@ -318,4 +320,26 @@ func (p *process) Stages() []string { return slices.Clone(p.on.stages) }
 
 func (p *process) RemoveStages(names ...string) {
 	p.on.stages = slices.DeleteFunc(p.on.stages, func(name string) bool { return slices.Contains(names, name) })
+}
+
+func (p *process) Followers(context.Context) fact.Fact[[]fact.EtcdMember] {
+	if p.etcdLeader != p.on {
+		return fact.Absent[[]fact.EtcdMember]("it does not lead")
+	}
+	var followers []fact.EtcdMember
+	for _, n := range p.nodes {
+		if n != p.on {
+			followers = append(followers, fact.EtcdMember{ID: n.name, Name: "etcd-" + n.name, Host: n.name})
+		}
+	}
+	return fact.Present(followers)
+}
+
+func (p *process) MoveLeader(_ context.Context, to fact.EtcdMember) error {
+	if err := p.effect(); err != nil || p.etcdRefuses {
+		return errors.New("the request has timed out")
+	}
+	p.did("makes %s the leader of etcd", to.Name)
+	p.etcdLeader = p.node(to.Host)
+	return nil
 }

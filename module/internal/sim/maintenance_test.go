@@ -16,6 +16,7 @@ func (s *schedule) drawMaintenance() {
 		}, follower.name))
 		s.sleep(30 * second)
 	}
+	s.etcdLeader = r.hosts[0]
 	r.value.flaw, r.operation = sound, pick(s.random, run.Handover, run.Handover, run.Vacate, run.Drill)
 	switch {
 	case r.operation == run.Drill:
@@ -90,6 +91,8 @@ func (s schedule) checkVacate() {
 		s.require(5, !able, "a vacate that could work fails: %s", r.failure)
 		return
 	}
+	s.require(10, !slices.Contains(r.hosts, s.etcdLeader) || len(r.hosts) == len(s.nodes), "%s still leads etcd",
+		s.etcdLeader.name)
 	for _, n := range r.hosts {
 		for _, election := range s.elections() {
 			s.require(10, s.leader(election) != n && election.candidateOf(n).assigned == nil, "%s still has %s",

@@ -25,6 +25,7 @@ type scenario struct {
 	Cluster struct {
 		Nodes          int
 		Mode, Services string
+		EtcdLeader     string `yaml:"etcd_leader"`
 	}
 	Faults map[string]string
 	Runs   []scenarioRun
@@ -37,6 +38,7 @@ type scenarioRun struct {
 	KillAfter                string        `yaml:"kill_after"`
 	SignalAfter              string        `yaml:"signal_after"`
 	APIDiesAfter             string        `yaml:"api_dies_after"`
+	OthersStopAfter          string        `yaml:"others_stop_after"`
 	LoseTurn                 int           `yaml:"lose_turn"`
 	Beside                   time.Duration `yaml:"beside"`
 }
@@ -64,6 +66,9 @@ func (s scenario) cluster(t *testing.T) *world {
 	w.logs, w.startedDown = true, old.flaw != sound
 	for range s.Cluster.Nodes {
 		w.addNode(old, 0)
+	}
+	if s.Cluster.EtcdLeader != "" {
+		w.etcdLeader, w.etcdRefuses = w.node(s.Cluster.EtcdLeader), s.Faults["etcd"] == "refuses"
 	}
 	w.sleep(20 * second)
 	for _, n := range w.nodes {
@@ -106,6 +111,11 @@ func (given scenarioRun) in(t *testing.T, w *world) *play {
 	if given.Operation != "rollout" {
 		r.operation, r.request.To = run.Workflow(given.Operation), given.To
 	}
+	r.request.Shutdown, r.request.Renewal = given.Operation == "shutdown", given.Operation == "renewal"
+	if r.request.Shutdown || r.request.Renewal {
+		r.request.StackedEtcd = w.etcdLeader != nil
+		r.operation, r.strategy = run.Handover, commandLine
+	}
 	if given.From != "" {
 		r.request.From = []string{given.From}
 	}
@@ -119,6 +129,15 @@ func (given scenarioRun) in(t *testing.T, w *world) *play {
 		r.hosts = append(r.hosts, w.node(name))
 	}
 	return r
+}
+
+func (w *world) stopAllButTheFirst() {
+	// Its etcd has no quorum now.
+	w.nodes[0].apiUp = false
+	for _, n := range w.nodes[1:] {
+		n.kubeletUp, n.apiUp = false, false
+		w.stop(n, false)
+	}
 }
 
 // transcript plays the scenario's runs, and gives the story.
@@ -138,6 +157,8 @@ func (s scenario) transcript(t *testing.T) string {
 				r.killAt, r.killsModule, w.onTell = r.steps+1, true, nil
 			case says(given.SignalAfter):
 				r.interruptAt, w.onTell = r.steps+1, nil
+			case says(given.OthersStopAfter):
+				w.accidentAt, w.accident, w.onTell = w.now, w.stopAllButTheFirst, nil
 			case says(given.APIDiesAfter):
 				w.accidentAt, w.accident, w.onTell = w.now, func() { w.nodes[0].apiUp = false }, nil
 			}

@@ -33,6 +33,9 @@ type world struct {
 	service  election
 	lock     *fact.Lock
 	versions int
+	// etcdLeader is nil if etcd runs elsewhere. With etcdRefuses it keeps that role.
+	etcdLeader  *node
+	etcdRefuses bool
 	// throttled is the share of reads of kube-vip's lease that get 429.
 	throttled float64
 	// accident is a fault that no run causes.

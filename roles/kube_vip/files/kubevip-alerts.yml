@@ -9,6 +9,19 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The API does not answer {{ $labels.node }} on the VIP. Run vipboot.kubevip.status.
+      - alert: KubeVIPDoesNotWork
+        # The lack of a successor is no outage, and has an alert of its own.
+        expr: kubevip_vip_works == 0 unless (kubevip_able_successors == 0 and kubevip_control_planes > 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: As {{ $labels.node }} sees it, clients cannot rely on the VIP. Run vipboot.kubevip.status.
+      - alert: KubeVIPHasProblems
+        expr: kubevip_problems > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: kube-vip on {{ $labels.node }} has a problem. Run vipboot.kubevip.status, which gives its remedy.
       - alert: KubeVIPHasNoSuccessor
         expr: kubevip_able_successors == 0 and kubevip_control_planes > 1
         for: 10m
@@ -22,10 +35,10 @@ groups:
         annotations:
           summary: kube-vip on {{ $labels.node }} may not take its lease. Renew its kubeconfig, or run the role.
       - alert: KubeVIPCertificateEnds
-        expr: kubevip_certificate_expiry_timestamp_seconds - time() < 30 * 86400
+        expr: kubevip_certificate_expiry_timestamp_seconds - time() < 30 * 86400 unless kubevip_certificate_renewal_timestamp_seconds
         labels: {severity: warning}
         annotations:
-          summary: The certificate of kube-vip on {{ $labels.node }} ends within 30 days. Renew it, and run the role.
+          summary: The certificate of kube-vip on {{ $labels.node }} ends within 30 days. Run kubevip_manifest renew there.
       - alert: KubeVIPHasNoBGPSession
         expr: max without (peer) (kubevip_bgp_session_up) == 0
         for: 5m
@@ -50,3 +63,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: There is no recent status of {{ $labels.node }}. Read journalctl -u kubevip-metrics there.
+      - alert: KubeVIPMetricsAreMissing
+        expr: >-
+          absent(kubevip_examined)
+          or count by (cluster) (kubevip_examined) < max by (cluster) (kubevip_control_planes)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A control plane gives no metrics of kube-vip. Check that node_exporter reads kube_vip_textfile_dir.

@@ -35,6 +35,10 @@ argument_specs:
       apiserver_loadbalancer_domain_name:
         description: The host that kubespray gives kubeadm as the cluster's endpoint.
         type: str
+      auto_renew_certificates:
+        default: false
+        description: Whether kubespray sets its timer for renewals up.
+        type: bool
       calico_ip_auto_method:
         description: How Calico finds a node's address. It must not find the VIP.
         type: str
@@ -307,6 +311,9 @@ argument_specs:
       kube_vip_node_root:
         description: A directory that stands for the node's root, for trials and image builds.
         type: str
+      kube_vip_renewal_handover:
+        description: Hand over before kubespray's timer renews the certificates, and have kube-vip load the new one afterwards. On by default where that timer exists.
+        type: bool
       kube_vip_renewdeadline:
         default: 3
         description: Seconds for which the holder tries to renew. Below the lease's duration, above 1.2 retry periods.
@@ -337,6 +344,9 @@ argument_specs:
       kube_vip_services_interface:
         description: The interface for Services, if it differs from the VIP's. With auto, from v0.8.3, each gets that of its subnet.
         type: str
+      kube_vip_shutdown_handover:
+        description: Hand over at every clean shutdown or reboot. On by default where a holder is elected, unless the inventory has only one control plane.
+        type: bool
       kube_vip_state:
         choices:
           - present
@@ -354,6 +364,9 @@ argument_specs:
         type: bool
       kube_vip_template:
         description: A Go template to use in place of the built-in one. The role reads it on the controller, the bare binary on the node.
+        type: str
+      kube_vip_textfile_dir:
+        description: The folder of node_exporter's textfile collector. It is made, and gets kubevip.prom every minute.
         type: str
       kube_vip_version:
         default: 1.0.3
