@@ -1,7 +1,7 @@
 ---
 version: "2"
 run:
-  build-tags: [cluster, bench, kubespray]
+  build-tags: [cluster, bench, kubespray, vm]
 linters:
   enable:
     - bodyclose

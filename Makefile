@@ -9,7 +9,7 @@ FUZZ_TIME ?= 5m
 # Galaxy takes a tarball only if it names the URL of its repository.
 export REPOSITORY ?=
 
-.PHONY: build dist install demo check test test-cluster test-kubespray bench fuzz lint sanity generate ansible clean
+.PHONY: build dist install demo check test test-cluster test-kubespray test-vm bench fuzz lint sanity generate ansible clean
 
 build:
 	$(GO_BUILD) -o bin/kubevip_manifest ./module
@@ -40,7 +40,10 @@ test-cluster: dist
 	go test -tags cluster -v -count=1 -parallel 2 -timeout 150m -run '$(RUN)' ./tests/cluster/ $(FLAGS)
 
 test-kubespray: dist
-	go test -tags kubespray -v -count=1 -timeout 300m -run '$(RUN)' ./tests/kubespray/ $(FLAGS)
+	go test -tags kubespray -v -count=1 -parallel 2 -timeout 300m -run '$(RUN)' ./tests/kubespray/ $(FLAGS)
+
+test-vm: dist
+	go test -tags vm -v -count=1 -timeout 90m -run '$(RUN)' ./tests/vm/
 
 bench: dist
 	go test -tags bench -v -count=1 -timeout 60m ./tests/bench/
@@ -53,7 +56,7 @@ fuzz:
 lint:
 	@scripts/get-tools lint
 	@unformatted=$$(gofmt -l module templates tests); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
-	go vet -tags cluster,bench,kubespray ./...
+	go vet -tags cluster,bench,kubespray,vm ./...
 	golangci-lint run
 	ruff check .
 	ruff format --check --quiet .

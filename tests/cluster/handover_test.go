@@ -78,8 +78,6 @@ func TestHandoverInEveryState(t *testing.T) {
 		scenario{"refusals", aRefusalLeavesTheVIPAlone},
 		scenario{"ten", repeated(tenHandoversAllSucceed)},
 		scenario{"stray", aStrayVIPIsNamedAndCleared},
-		scenario{"renewal", theRecipeForRenewalRestartsKubeVIP},
-		scenario{"shutdown", theUnitHandsOverAtShutdown},
 		scenario{"dead_kubelet", aHolderWithNoKubeletCanBeVacated},
 		scenario{"remove", removeTakesOffWhatKubeVIPLeaves},
 	)

@@ -59,27 +59,11 @@ func containers(t *testing.T, l *lab.Lab) map[string]lab.Container {
 	return all
 }
 
-// What a planned operation may cost.
-const (
-	smooth       = 200 * time.Millisecond
-	longestPause = 3 * time.Second
-)
+const smooth = lab.Smooth
 
-// measure runs the probe and the watch beside an operation, and for a moment after it.
-// It fails the test past the limits.
 func measure(t *testing.T, l *lab.Lab, limit time.Duration, operation func()) {
 	t.Helper()
-	stopProbe, stopWatch, started := l.Probe(t), l.Watch(t), time.Now()
-	operation()
-	took := time.Since(started)
-	time.Sleep(longestPause + time.Second)
-	outage, pause := stopProbe(), stopWatch()
-	t.Logf("%s; the watch paused for at most %.1f s; it took %.1f s", outage, pause.Seconds(), took.Seconds())
-	// Older kubelets stall on the VIP as it moves, so the bounds are for the release that the docs name.
-	if (outage.Total.Round(10*time.Millisecond) > limit || pause > longestPause) && l.KubeAtLeast(34) {
-		t.Errorf("want at most %s of outage and %s of pause; the first failure was: %v",
-			limit, longestPause, outage.First)
-	}
+	l.Measure(t, limit, lab.LongestPause, operation)
 }
 
 // measured is measure for one play.

@@ -96,7 +96,7 @@ func anUnreachableNodeIsNoStandby(
 	costs := func(play lab.Play) lab.Result {
 		stop := l.Probe(t)
 		result := l.Ansible(t, play)
-		time.Sleep(longestPause)
+		time.Sleep(lab.LongestPause)
 		outage := stop()
 		t.Logf("%s; it says: %s",
 			outage, regexp.MustCompile(bad.Name+`( could not take| +no )[^"\n]*`).FindString(result.Output))

@@ -66,14 +66,11 @@ func CollectionTarball(t testing.TB) string {
 	return found[0]
 }
 
-// ansibleCommand prepares one of Ansible's programs from PATH to run on the
-// hub, deaf to the user's own Ansible settings.
+// ansibleCommand prepares one of Ansible's programs to run on the hub, deaf to the user's own Ansible settings.
 func (l *Lab) ansibleCommand(t testing.TB, program string, args ...string) *exec.Cmd {
 	t.Helper()
-	path, err := exec.LookPath(program)
-	check(t, err)
-	cmd := l.Hub.Command(append([]string{path}, args...)...)
-	cmd.Env = append(cmd.Env,
-		"PATH="+os.Getenv("PATH"), "HOME="+os.Getenv("HOME"), "ANSIBLE_CONFIG="+l.state("ansible.cfg"))
+	cmd := l.Hub.Command(append([]string{program}, args...)...)
+	cmd.Env = append(cmd.Env, "PATH="+strings.TrimPrefix(l.ansibleBin+":"+os.Getenv("PATH"), ":"),
+		"HOME="+os.Getenv("HOME"), "ANSIBLE_CONFIG="+l.state("ansible.cfg"))
 	return cmd
 }

@@ -12,10 +12,13 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"vipboot.kubevip/tests/lab/programs"
 )
 
 // Nothing can be pulled from a name under .invalid.
@@ -25,6 +28,7 @@ const (
 	ImageRepo = registry + "/kube-vip"
 
 	architecture = runtime.GOARCH
+	kubeProxy    = "kube-proxy"
 )
 
 // thrifty trades memory for CPU time in the lab's Go programs, of which dozens share a few cores.
@@ -50,7 +54,14 @@ func (l *Lab) packImages(kubeVIP string) error {
 	if err != nil {
 		return err
 	}
-	archive["index.json"] = toJSON(Vars{"schemaVersion": 2, "manifests": slices.Concat(pause, vip)})
+	var etcd []Vars
+	if l.etcdBin != "" {
+		etcd, err = archive.addImage([]string{registry + "/etcd:3.5.0-lab"}, l.etcdBin+"/etcd", "/usr/local/bin/etcd")
+		if err != nil {
+			return err
+		}
+	}
+	archive["index.json"] = toJSON(Vars{"schemaVersion": 2, "manifests": slices.Concat(pause, vip, etcd)})
 	packed, err := archive.tar()
 	if err != nil {
 		return err
@@ -95,8 +106,13 @@ func (archive files) addBlob(kind string, data []byte) (descriptor Vars) {
 // programLayer packs a program as dest, with the shared libraries it needs.
 func programLayer(program, dest string) ([]byte, error) {
 	sources := map[string]string{dest: program}
-	// ldd fails on a static program. conda-forge's need the loader all the same, which the second brings along.
-	libraries, _ := exec.Command("ldd", program, "/bin/sleep").Output()
+	if path.Base(dest) == kubeProxy {
+		if err := addIptables(sources); err != nil {
+			return nil, err
+		}
+	}
+	// ldd fails on a static program. conda-forge's need the loader all the same, which sleep brings along.
+	libraries, _ := exec.Command("ldd", append(slices.Collect(maps.Values(sources)), "/bin/sleep")...).Output()
 	for _, found := range regexp.MustCompile(`(/\S+) \(0x`).FindAllSubmatch(libraries, -1) {
 		sources[string(found[1])] = string(found[1])
 	}
@@ -109,6 +125,21 @@ func programLayer(program, dest string) ([]byte, error) {
 		layer[strings.TrimPrefix(path.Clean(name), "/")] = data
 	}
 	return layer.tar()
+}
+
+func addIptables(sources map[string]string) error {
+	const program = "/usr/sbin/xtables-nft-multi"
+	if err := programs.Debian(map[string]string{program: "iptables"}); err != nil {
+		return err
+	}
+	for _, verb := range []string{"", "-save", "-restore"} {
+		sources["/usr/sbin/iptables"+verb], sources["/usr/sbin/ip6tables"+verb] = program, program
+	}
+	extensions, err := filepath.Glob("/usr/lib/*/xtables/*.so")
+	for _, name := range append(extensions, "/etc/protocols") {
+		sources[name] = name
+	}
+	return err
 }
 
 func (archive files) tar() ([]byte, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"text/template"
 	"time"
@@ -40,16 +41,29 @@ func (n *Node) InitWithin(timeout time.Duration) (err error) {
 // Join runs kubeadm join --control-plane on the nodes, all at once, with the
 // certificate authorities of the lab's first node.
 func (l *Lab) Join(nodes ...*Node) error {
-	shared, err := l.Nodes[0].Try("sh", "-ec", "cd /etc/kubernetes; tar -c pki/ca.* pki/sa.* pki/front-proxy-ca.*")
+	shared, err := l.Nodes[0].Try("sh", "-ec",
+		"cd /etc/kubernetes; tar -c --ignore-failed-read pki/ca.* pki/sa.* pki/front-proxy-ca.* pki/etcd/ca.*")
 	if err != nil {
 		return err
 	}
+	var oneAtATime sync.Mutex
 	return each(nodes, func(n *Node) error {
+		// etcd takes one new member at a time.
+		if l.etcdBin != "" {
+			oneAtATime.Lock()
+			defer oneAtATime.Unlock()
+		}
 		if _, err := n.feed(shared, "tar", "-x", "-C", "/etc/kubernetes"); err != nil {
 			return err
 		}
 		return n.kubeadm("join", Patience)
 	})
+}
+
+// JoinAsWorker runs kubeadm join.
+func (n *Node) JoinAsWorker() error {
+	n.isWorker = true
+	return n.kubeadm("join", Patience)
 }
 
 // KubeAtLeast reports whether the lab runs Kubernetes 1.minor or later.
@@ -67,8 +81,9 @@ func (n *Node) kubeadm(verb string, timeout time.Duration) error {
 	}
 	var config strings.Builder
 	err := kubeadmConfig.Execute(&config, Vars{
-		"API": api, "Join": verb == "join", "Timeout": timeout, "Token": "labnet.0123456789abcdef",
-		"Address": n.Address, "Endpoint": l.Endpoint(), "Etcd": etcdURL,
+		"API": api, "Join": verb == "join", "Worker": n.isWorker,
+		"Timeout": timeout, "Token": "labnet.0123456789abcdef",
+		"Address": n.Address, "Endpoint": l.Endpoint(), "Etcd": etcdURL, "Systemd": l.etcdBin != "",
 		"Registry": registry, "Version": l.KubeVersion, "SANs": strings.Join(l.CertSANs, ", "),
 	})
 	if err != nil {
@@ -102,7 +117,8 @@ func (n *Node) RestartKubelet(t testing.TB) {
 // to leave the pod running.
 func (n *Node) kubeletSettled() error {
 	_, err := n.Try("sh", "-ec",
-		`pid=$(cat /run/kubelet.pid); grep -q " $pid .*Watching apiserver" /var/log/kubelet.log`)
+		`pid=$(cat /run/kubelet.pid || systemctl show --value --property=MainPID kubelet)
+		grep -q " $pid .*Watching apiserver" /var/log/kubelet.log`)
 	return err
 }
 

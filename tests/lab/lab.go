@@ -47,6 +47,8 @@ type Options struct {
 	KubeVersion string
 	// VIP is the cluster's endpoint. It defaults to DefaultVIP.
 	VIP string
+	// Systemd makes every machine a Debian with systemd, logind and a member of etcd, which can be shut down.
+	Systemd bool
 	// Kubespray makes every machine a bare Debian with systemd, and has the hub serve what kubespray downloads.
 	// It lists the Kubernetes releases to serve, of which the first is the lab's.
 	Kubespray []string
@@ -72,8 +74,10 @@ type Lab struct {
 	dir     string
 	kubeBin string
 	debian  string
-	// collections is where kubespray's own are.
-	collections string
+	// etcdBin is set where kubeadm runs etcd on the nodes.
+	etcdBin string
+	// ansibleBin and collections are set where kubespray needs an Ansible and collections of its own.
+	ansibleBin, collections string
 	cgroups     []cgroup
 	playbook    playbookRunner
 	// watcherConfig is the first node's admin.conf, as kubeadm wrote it.
@@ -104,12 +108,16 @@ func New(t testing.TB, o Options) *Lab {
 		} else {
 			l.kubeBin = requireKubernetes(t, l.KubeVersion)
 		}
+		if o.Systemd {
+			l.requireDebian(t)
+			l.etcdBin = requireStackedEtcd(t)
+		}
 		t.Logf("Kubernetes %s, kube-vip %s", l.KubeVersion, l.KubeVIPVersion)
 	}
 	l.Vars = l.defaultVars()
 
 	l.makeFolder(t)
-	l.startHub(t, l.kubeBin != "")
+	l.startHub(t, l.kubeBin != "" && l.etcdBin == "")
 	if o.Kubespray != nil {
 		l.startMirror(t, kubeVIP, o.Kubespray)
 	} else if o.Nodes > 0 {

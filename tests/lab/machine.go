@@ -23,6 +23,8 @@ type Machine struct {
 	lab      *Lab
 	init     *exec.Cmd // PID 1 inside; nil while the machine is off
 	lifeline io.WriteCloser
+	// sshAddress is set for a virtual machine, whose init is qemu.
+	sshAddress string
 }
 
 // start runs a boot script as PID 1 of new namespaces. The script waits for
@@ -97,6 +99,9 @@ func (m *Machine) pid() string { return strconv.Itoa(m.init.Process.Pid) }
 func (m *Machine) Command(args ...string) *exec.Cmd {
 	if m.init == nil {
 		return &exec.Cmd{Path: args[0], Err: fmt.Errorf("%s is off", m.Name)}
+	}
+	if m.sshAddress != "" {
+		return m.overSSH(args)
 	}
 	enter := []string{"--target", m.pid(), "--mount", "--net", "--pid", "--uts", "--ipc", "--"}
 	cmd := exec.Command("nsenter", append(enter, args...)...)

@@ -2,7 +2,9 @@ package lab
 
 import (
 	"encoding/json"
+	"strconv"
 	"testing"
+	"time"
 
 	"gopkg.in/yaml.v3"
 	corev1 "k8s.io/api/core/v1"
@@ -58,5 +60,19 @@ func WantMounts(t testing.TB, nodes []*Node, kubeconfigs ...string) {
 		if mounted != want {
 			t.Fatalf("%s mounts %s, want %s", n, mounted, want)
 		}
+	}
+}
+
+// WantKubeVIPOnNewCertificate fails the test unless the node's kubeconfig was written in the last ten minutes,
+// and kube-vip has started since.
+func (n *Node) WantKubeVIPOnNewCertificate(t testing.TB) {
+	t.Helper()
+	container, err := n.Container(KubeVIP)
+	check(t, err)
+	seconds, err := strconv.ParseFloat(n.Run(t, "stat", "--printf=%.3Y", container.Kubeconfig), 64)
+	check(t, err)
+	written := time.UnixMilli(int64(seconds * 1000))
+	if time.Since(written) > 10*time.Minute || container.Created.Before(written) || !container.Running {
+		t.Errorf("the kubeconfig on %s is of %s, and kube-vip is %+v", n, written, container)
 	}
 }

@@ -98,8 +98,8 @@ func (m *mirror) addTools(t testing.TB) {
 	archive("containerd", "containerd_archive_checksum", "bin", "/usr/bin/containerd",
 		"/usr/bin/containerd-shim-runc-v2", "/usr/bin/ctr")
 	archive("cni", "cni_binary_checksum", "", "/usr/lib/cni/bridge", "/usr/lib/cni/host-local", "/usr/lib/cni/loopback")
-	archive("etcd", "etcd_binary_checksum", "etcd-v"+etcdVersion+"-linux-"+architecture, etcd+"/etcdctl",
-		etcd+"/etcdutl")
+	archive("etcd", "etcd_binary_checksum", "etcd-v"+etcdVersion+"-linux-"+architecture, etcd+"/etcd",
+		etcd+"/etcdctl", etcd+"/etcdutl")
 	archive("crictl", "crictl_binary_checksum", "", crictl)
 	archive("nerdctl", "nerdctl_archive_checksum", "")
 	m.vars["runc_download_url"], m.vars["runc_binary_checksum"] = m.addFile("runc", read(t, "/usr/sbin/runc"))
@@ -119,7 +119,7 @@ func (m *mirror) addKubernetes(t testing.TB, version string) {
 		m.vars[name+"_binary_checksum"] = "{{ " + key + "[kube_version] }}"
 		m.vars[name+"_download_url"] = "http://" + mirrorAddress + "/{{ kube_version }}/" + name
 	}
-	for _, name := range []string{APIServer, "kube-controller-manager", "kube-scheduler"} {
+	for _, name := range []string{APIServer, "kube-controller-manager", "kube-scheduler", kubeProxy} {
 		m.addImage(t, name+":v"+version, filepath.Join(bin, name), "/usr/local/bin/"+name)
 	}
 }
@@ -148,8 +148,8 @@ func (m *mirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (m *mirror) digestOf(name, reference string) string {
-	// kubeadm pulls these, although they are turned off.
-	if name == "kube-proxy" || name == "coredns" {
+	// kubeadm pulls it, although it is turned off.
+	if name == "coredns" {
 		name = "pause"
 	}
 	for _, key := range []string{name + ":" + reference, name} {

@@ -16,7 +16,7 @@ type Node struct {
 	Address6 string
 	MAC      string
 
-	kubernetes bool
+	kubernetes, isWorker bool
 }
 
 func (l *Lab) newNode(name string, index int, kubernetes bool) *Node {
@@ -35,16 +35,32 @@ func (n *Node) String() string { return n.Name }
 // PowerOff stops the node at once, with no goodbye to its peers.
 func (n *Node) PowerOff(t testing.TB) {
 	t.Helper()
+	check(t, n.powerOff())
+}
+
+func (n *Node) powerOff() error {
 	// The cable goes first. Open sockets keep a network namespace alive after
 	// its last process, and it would go on answering for the VIP.
-	check(t, n.lab.ip("link delete "+n.Name))
+	err := n.lab.ip("link delete " + n.Name)
+	if n.lab.debian != "" && n.hasStopped() == nil {
+		err = nil // The link may have gone with the node.
+	}
 	n.halt()
+	return err
 }
 
 // PowerOn boots a node again after PowerOff, with its files as they were.
 func (n *Node) PowerOn(t testing.TB) {
 	t.Helper()
 	check(t, n.boot())
+}
+
+// Replace puts a machine with an empty disk in the node's place.
+func (n *Node) Replace(t testing.TB) {
+	t.Helper()
+	n.PowerOff(t)
+	check(t, os.RemoveAll(n.lab.state(n.Name)))
+	n.PowerOn(t)
 }
 
 // AddSecondNetwork gives every control plane an eth1 on a link of its own, and strict ARP as kube-proxy sets it.
@@ -71,10 +87,13 @@ func (n *Node) SSHCommands(t testing.TB) int {
 }
 
 func (n *Node) boot() error {
+	if n.sshAddress != "" {
+		return n.bootVM()
+	}
 	l := n.lab
 	script, env := "node.sh", []string{"ADDRESS=" + n.Address, "ADDRESS6=" + n.Address6, "KUBE_BIN="}
 	if l.debian != "" {
-		script, env = "debian.sh", append(env, "DEBIAN="+l.debian)
+		script, env = "debian.sh", append(env, "DEBIAN="+l.debian, "ETCD_BIN="+l.etcdBin)
 	}
 	if n.kubernetes || l.debian != "" {
 		var hierarchies []string

@@ -53,21 +53,28 @@ func requireKubernetes(t testing.TB, version string) (bin string) {
 
 func (l *Lab) requireKubespraysNeeds(t testing.TB) {
 	t.Helper()
-	l.requireSystemdHierarchy(t)
+	l.requireDebian(t)
 	if _, err := exec.LookPath("micromamba"); err != nil {
 		t.Skip("the lab needs micromamba, for Kubernetes and for kubespray's Ansible")
 	}
-	bin, collections, err := programs.KubesprayAnsible()
-	check(t, err)
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	l.collections = collections
-	l.debian, err = programs.DebianRoot()
+	var err error
+	l.ansibleBin, l.collections, err = programs.KubesprayAnsible()
 	check(t, err)
 }
 
-func (l *Lab) requireSystemdHierarchy(t testing.TB) {
+func requireStackedEtcd(t testing.TB) (bin string) {
+	t.Helper()
+	bin, err := programs.StackedEtcd()
+	check(t, err)
+	return bin
+}
+
+func (l *Lab) requireDebian(t testing.TB) {
 	t.Helper()
 	if !slices.ContainsFunc(l.cgroups, func(group cgroup) bool { return group.controllers == systemdHierarchy }) {
 		t.Skip("systemd needs the cgroup hierarchy " + systemdHierarchy)
 	}
+	var err error
+	l.debian, err = programs.DebianRoot()
+	check(t, err)
 }

@@ -1,6 +1,9 @@
 package programs
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"runtime"
+)
 
 // nodePackages are what a node needs to boot, and what kubespray would install if it had a route out.
 const nodePackages = "systemd,systemd-sysv,dbus,openssh-server,python3,python3-apt,sudo,procps,kmod,ca-certificates," +
@@ -10,6 +13,13 @@ const nodePackages = "systemd,systemd-sysv,dbus,openssh-server,python3,python3-a
 
 // DebianRoot returns a root file system that boots systemd. It needs root.
 func DebianRoot() (string, error) { return debianTree("debian-root", "apt", "bookworm", nodePackages) }
+
+// VirtualMachineRoot returns a root file system with Debian's kernel and SELinux policy. It needs root.
+func VirtualMachineRoot() (string, error) {
+	return debianTree("debian-vm", "apt", "bookworm", "systemd,systemd-sysv,dbus,udev,kmod,procps,openssh-server,"+
+		"linux-image-cloud-"+runtime.GOARCH+",containerd,runc,iproute2,iptables,ipset,ipvsadm,"+
+		"selinux-policy-default,selinux-utils,policycoreutils")
+}
 
 // StackedEtcd returns the folder with etcd and its tools, of a release that kubeadm can run as a pod. It needs root.
 func StackedEtcd() (string, error) {

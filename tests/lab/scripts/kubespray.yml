@@ -12,8 +12,6 @@ kubelet_runtime_cgroups_cgroupfs: ""
 kubelet_custom_flags: [--enforce-node-allocatable=]
 kubelet_make_iptables_util_chains: false
 kubelet_image_gc_high_threshold: 100
-kubelet_shutdown_grace_period: 0s
-kubelet_shutdown_grace_period_critical_pods: 0s
 kubelet_config_extra_args: {cgroupsPerQOS: false, oomScoreAdj: 0, localStorageCapacityIsolation: false}
 eviction_hard: {nodefs.available: 0%, nodefs.inodesFree: 0%, imagefs.available: 0%}
 kubeadm_ignore_preflight_errors: [all]
@@ -28,10 +26,12 @@ containerd_runc_runtime:
 # The second setting has no variable, and belongs in the same table as the first.
 containerd_max_container_log_line_size: "16384\nrestrict_oom_score_adj = true"
 
-# There are no images for these.
-kube_network_plugin: cni
-kube_proxy_remove: true
+# The kernel may lack IPVS, and the size of its conntrack table is not the nodes' to set.
 kube_proxy_mode: iptables
+kube_proxy_conntrack_max_per_core: 0
+
+# There are no images for these. containerd.conf sets the bridge plugin up instead.
+kube_network_plugin: cni
 dns_mode: none
 kubeadm_scale_down_coredns_enabled: false
 resolvconf_mode: none
@@ -39,9 +39,9 @@ enable_nodelocaldns: false
 loadbalancer_apiserver_localhost: false
 image_command_tool: crictl
 
-etcd_deployment_type: kubeadm
+auto_renew_certificates: true
 # All members share one disk, so each copy of a program would stall them together.
-etcd_extra_vars: {unsafe-no-fsync: "true"}
+etcd_extra_vars: "{{ {'unsafe-no-fsync' if etcd_deployment_type == 'kubeadm' else 'ETCD_UNSAFE_NO_FSYNC': 'true'} }}"
 reset_restart_network: false
 skip_confirmation: true
 reset_confirmation: true
