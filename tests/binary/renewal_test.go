@@ -65,7 +65,8 @@ func TestLiveATimersRenewalWaitsForARepair(t *testing.T) {
 func TestTheDropInStopsARenewalOnlyIfItIsPutOff(t *testing.T) {
 	h := newSystemdHost(t)
 	h.mounts(options{"renewal_handover": true}, adminConf, true)
-	line := regexp.MustCompile(`ExecStartPre=/bin/sh -c '.* before-renewal(.*)'`).FindStringSubmatch(h.read(renewalHook))
+	command := regexp.MustCompile(`ExecStartPre=/bin/sh -c '.* before-renewal(.*)'`)
+	line := command.FindStringSubmatch(h.read(renewalHook))
 	for _, code := range []int{0, 1, 75, 127} {
 		err := exec.Command("sh", "-c", fmt.Sprintf("(exit %d)%s", code, strings.ReplaceAll(line[1], "$$", "$"))).Run()
 		if (err != nil) != (code == 75) {
@@ -115,7 +116,8 @@ func TestLiveRenewRestartsTheControlPlaneAndThenKubeVIP(t *testing.T) {
 	c.wantSaid(c.renew("--check"), "Nothing was changed", "the API server was left")
 	c.wantFiles(false, "renewed")
 	said := c.renew()
-	if strings.Contains(said, "failed") || strings.Contains(said, "API server was left") || c.read(manifestPath) == before {
+	if strings.Contains(said, "failed") || strings.Contains(said, "API server was left") ||
+		c.read(manifestPath) == before {
 		t.Error(said)
 	}
 	c.wantSaid(c.read("renewed"), "certs renew all")

@@ -97,23 +97,26 @@ func (h host) wantSaid(text string, words ...string) {
 func TestWhichUnitsANodeGets(t *testing.T) {
 	unelected := options{"arp_enabled": false, "bgp_enabled": true, "bgp_peeraddress": "127.0.0.2",
 		"bgp_routerid": "192.0.2.1"}
+	const timer, scope = systemd + "k8s-certs-renew.timer", systemd + "crio-.scope.d"
+	shutdown := []string{shutdownUnit, handoverPod}
+	only := func(name string, value any) options { return options{"shutdown_handover": false, name: value} }
 	for name, test := range map[string]struct {
 		changes options
 		has     string
 		want    []string
 	}{
-		"by default":        {nil, "", []string{shutdownUnit, handoverPod}},
-		"no inventory":      {options{"control_plane_hosts": nil, "init_node": false}, "", []string{shutdownUnit, handoverPod}},
+		"by default":        {nil, "", shutdown},
+		"no inventory":      {options{"control_plane_hosts": nil, "init_node": false}, "", shutdown},
 		"alone":             {options{"control_plane_hosts": "cp1"}, "", nil},
-		"alone, but asked":  {options{"control_plane_hosts": "cp1", "shutdown_handover": true}, "", []string{shutdownUnit, handoverPod}},
+		"alone, but asked":  {options{"control_plane_hosts": "cp1", "shutdown_handover": true}, "", shutdown},
 		"no election":       {unelected, "", nil},
 		"before kubeadm":    {options{"kubelet_config_exists": false}, "", nil},
 		"no static pod":     {options{"dest": "/tmp/kube-vip.yml"}, "", nil},
-		"kubespray's timer": {options{"shutdown_handover": false}, systemd + "k8s-certs-renew.timer", []string{renewalHook}},
-		"before that timer": {options{"shutdown_handover": false, "auto_renew_certificates": true}, "", []string{renewalHook}},
-		"all off":           {options{"shutdown_handover": false, "renewal_handover": false}, systemd + "k8s-certs-renew.timer", nil},
-		"metrics":           {options{"shutdown_handover": false, "textfile_dir": "/metrics"}, "", []string{metricsUnit, "metrics"}},
-		"CRI-O":             {nil, "etc/crio/crio.conf", []string{shutdownUnit, handoverPod, systemd + "crio-.scope.d"}},
+		"kubespray's timer": {options{"shutdown_handover": false}, timer, []string{renewalHook}},
+		"before that timer": {only("auto_renew_certificates", true), "", []string{renewalHook}},
+		"all off":           {only("renewal_handover", false), timer, nil},
+		"metrics":           {only("textfile_dir", "/metrics"), "", []string{metricsUnit, "metrics"}},
+		"CRI-O":             {nil, "etc/crio/crio.conf", []string{shutdownUnit, handoverPod, scope}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newSystemdHost(t)
@@ -124,9 +127,7 @@ func TestWhichUnitsANodeGets(t *testing.T) {
 				t.Fatal(r.text)
 			}
 			var have []string
-			for _, name := range []string{
-				shutdownUnit, handoverPod, systemd + "crio-.scope.d", renewalHook, metricsUnit, "metrics",
-			} {
+			for _, name := range []string{shutdownUnit, handoverPod, scope, renewalHook, metricsUnit, "metrics"} {
 				if h.exists(name) {
 					have = append(have, name)
 				}

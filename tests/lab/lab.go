@@ -78,8 +78,8 @@ type Lab struct {
 	etcdBin string
 	// ansibleBin and collections are set where kubespray needs an Ansible and collections of its own.
 	ansibleBin, collections string
-	cgroups     []cgroup
-	playbook    playbookRunner
+	cgroups                 []cgroup
+	playbook                playbookRunner
 	// watcherConfig is the first node's admin.conf, as kubeadm wrote it.
 	watcherConfig string
 }

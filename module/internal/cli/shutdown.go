@@ -30,7 +30,8 @@ func delayShutdown(ctx context.Context, host node.Node) error {
 // shutdownMark keeps the pod and the unit from each holding one shutdown up.
 var shutdownMark = path.Join(units.RunDirectory, "shutdown")
 
-// whyNoShutdownHandover is empty if there is to be one. The pod also ends when it is replaced, and a unit can be stopped.
+// whyNoShutdownHandover is empty if there is to be one.
+// The pod also ends when it is replaced, and a unit can be stopped.
 func whyNoShutdownHandover(ctx context.Context, host node.Node, check bool) (string, error) {
 	// /run is emptied at boot. An older mark is that of a shutdown which has failed.
 	const longestShutdown = 10 * time.Minute

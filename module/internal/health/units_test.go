@@ -58,18 +58,21 @@ func TestUnitsThatCouldNotRun(t *testing.T) {
 
 func TestACertificateThatTheTimerRenewsInTimeIsNoProblem(t *testing.T) {
 	for name, change := range map[string]func(*Evidence){
-		"in time":             func(*Evidence) {},
-		"too late":            func(e *Evidence) { e.Expires = e.Units.Found.States[units.RenewalTimer].Next },
-		"a stopped timer":     func(e *Evidence) { delete(e.Units.Found.States, units.RenewalTimer) },
-		"an external CA":      func(e *Evidence) { e.Units.HasCAKey = false },
-		"it failed last time": func(e *Evidence) { e.Units.Found.States[units.RenewalService] = units.State{Failed: true} },
-		"no drop-in":          func(e *Evidence) { e.Units.Found.Files = nil },
-		"not from kubeadm":    func(e *Evidence) { e.Manifest.Kubeconfig = "/etc/mine.conf" },
+		"in time":          func(*Evidence) {},
+		"too late":         func(e *Evidence) { e.Expires = e.Units.Found.States[units.RenewalTimer].Next },
+		"a stopped timer":  func(e *Evidence) { delete(e.Units.Found.States, units.RenewalTimer) },
+		"an external CA":   func(e *Evidence) { e.Units.HasCAKey = false },
+		"no drop-in":       func(e *Evidence) { e.Units.Found.Files = nil },
+		"not from kubeadm": func(e *Evidence) { e.Manifest.Kubeconfig = "/etc/mine.conf" },
+		"it failed last time": func(e *Evidence) {
+			e.Units.Found.States[units.RenewalService] = units.State{Failed: true}
+		},
 	} {
 		e, report := withAllUnits(), Report{}
 		change(&e)
 		e.checkPod(&report)
-		isProblem := len(report.Problems) > 0 && strings.Contains(report.Problems[len(report.Problems)-1].Problem, "ends on")
+		last := len(report.Problems) - 1
+		isProblem := last >= 0 && strings.Contains(report.Problems[last].Problem, "ends on")
 		hasSample := strings.Contains(Metrics(e, report), "\nkubevip_certificate_renewal_timestamp_seconds")
 		if isProblem == (name == "in time") || hasSample == isProblem {
 			t.Errorf("%s: %+v, and a sample: %t", name, report.Problems, hasSample)

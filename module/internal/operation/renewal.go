@@ -79,11 +79,12 @@ func (c *call) renew(ctx context.Context) error {
 			"Or run before-renewal and after-renewal around your own commands."}
 	}
 	_, err = c.handOverForRenewal(ctx)
-	if c.again != nil {
+	switch {
+	case c.again != nil:
 		return nil
-	} else if err != nil && c.Settings.Force && ctx.Err() == nil {
+	case err != nil && c.Settings.Force && ctx.Err() == nil:
 		c.warn("The API may be down while this node's control plane restarts. %v", err)
-	} else if err != nil {
+	case err != nil:
 		c.reconciler().ReleaseRenewalLock(context.WithoutCancel(ctx))
 		return fmt.Errorf("%w To renew although the API goes down, add --force", err)
 	}
