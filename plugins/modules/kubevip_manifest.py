@@ -342,7 +342,7 @@ options:
     description: Whether kube-proxy uses strict ARP, which ARP mode needs beside IPVS.
     type: bool
   renewal_handover:
-    description: Hand over before kubespray's timer renews the certificates, and have kube-vip load the new one afterwards. On by default where that timer exists.
+    description: Hand over before kubespray's timer renews the certificates, and restart kube-vip afterwards. On by default where that timer exists.
     type: bool
   renewdeadline:
     default: 3

@@ -190,7 +190,7 @@ type UnitOptions struct {
 	// Hand over at every clean shutdown or reboot. On by default where a holder is elected,
 	// unless the inventory has only one control plane.
 	ShutdownHandover bool `option:"shutdown_handover"`
-	// Hand over before kubespray's timer renews the certificates, and have kube-vip load the new one afterwards.
+	// Hand over before kubespray's timer renews the certificates, and restart kube-vip afterwards.
 	// On by default where that timer exists.
 	RenewalHandover bool `option:"renewal_handover"`
 	// The folder of node_exporter's textfile collector. It is made, and gets kubevip.prom every minute.

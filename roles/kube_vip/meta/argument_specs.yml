@@ -312,7 +312,7 @@ argument_specs:
         description: A directory that stands for the node's root, for trials and image builds.
         type: str
       kube_vip_renewal_handover:
-        description: Hand over before kubespray's timer renews the certificates, and have kube-vip load the new one afterwards. On by default where that timer exists.
+        description: Hand over before kubespray's timer renews the certificates, and restart kube-vip afterwards. On by default where that timer exists.
         type: bool
       kube_vip_renewdeadline:
         default: 3
