@@ -71,10 +71,15 @@ func TestFaultKilledWrites(t *testing.T) {
 	}
 }
 
-func TestFaultUnwritableDirectory(t *testing.T) {
+func requireNamespaces(t *testing.T) {
+	t.Helper()
 	if exec.Command("unshare", "--map-root-user", "--mount", "true").Run() != nil {
 		t.Skip("this machine allows no user namespaces")
 	}
+}
+
+func TestFaultUnwritableDirectory(t *testing.T) {
+	requireNamespaces(t)
 	for fault, cause := range map[string]string{
 		"cat /dev/zero >.filler 2>&- || true": "no space left on device; free some space",
 		`mount -o remount,ro "$PWD"`:          "read-only file system; make it writable",

@@ -44,9 +44,7 @@ func TestLiveSettleKeepsAChangeWhoseRunDidNotEnd(t *testing.T) {
 }
 
 func TestFaultFullStateDirectory(t *testing.T) {
-	if exec.Command("unshare", "--map-root-user", "--mount", "true").Run() != nil {
-		t.Skip("this machine allows no user namespaces")
-	}
+	requireNamespaces(t)
 	h := newHost(t, kubeadmRan, adminConf)
 	h.mounts(nil, adminConf, true)
 	const script = `cd "$0"; state=` + stateDir +

@@ -87,9 +87,7 @@ PATH=/opt:$PATH chroot . /program "$@" || echo "it has failed"
 ! kill -0 $vip 2>/dev/null || echo "kube-vip was left"`
 
 func newRenewal(t *testing.T) *cluster {
-	if exec.Command("unshare", "--map-root-user", "--mount", "true").Run() != nil {
-		t.Skip("this machine allows no user namespaces")
-	}
+	requireNamespaces(t)
 	c := newCluster(t)
 	c.script("opt/kubeadm", "#!/bin/sh\necho \"$@\" >/renewed; touch /"+adminConf+"\n")
 	c.write("etc/kubernetes/manifests/kube-apiserver.yaml", `{"apiVersion": "v1", "kind": "Pod", "spec": {"containers":

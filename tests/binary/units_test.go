@@ -207,6 +207,16 @@ func TestUnitsThatCannotBeHad(t *testing.T) {
 	h.refuses(h.run(options{"textfile_dir": "metrics"}), "textfile_dir", "relative")
 }
 
+func TestNoUnitsWhereTheCommandCannotRun(t *testing.T) {
+	requireNamespaces(t)
+	h := newSystemdHost(t)
+	h.check(os.MkdirAll(h.path(stateDir), 0o700))
+	r := h.execute(h.command(h.arguments(options{"shutdown_handover": true}), "unshare", "--map-root-user", "--mount",
+		"sh", "-ec", `mount -t tmpfs -o noexec,mode=700 tmpfs "$0"; exec "$@"`, h.path(stateDir)))
+	h.wantSaid(r.text, "cannot have the handover at shutdown", "mounted with noexec")
+	h.wantFiles(false, shutdownUnit, handoverPod)
+}
+
 func TestLiveStatusOfTheUnits(t *testing.T) {
 	c := newCluster(t)
 	c.wantSaid(c.say("status"), "This node cannot have the handover at shutdown, as it has no systemd.")
