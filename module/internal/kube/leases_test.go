@@ -29,10 +29,13 @@ func TestWritesToLeasesAreCompareAndSwap(t *testing.T) {
 		}
 	}
 
-	want("taking a free lock", s.SetLock(ctx, fact.Lock{Run: "first"}), nil)
-	want("taking it as if it were still free", s.SetLock(ctx, fact.Lock{Run: "second"}), ErrConflict)
+	take := func(holder, version string) error {
+		return s.SetLock(ctx, fact.Lock{Run: holder, Version: version, Duration: run.LockDuration})
+	}
+	want("taking a free lock", take("first", ""), nil)
+	want("taking it as if it were still free", take("second", ""), ErrConflict)
 	stale := s.Lock(ctx).Value()
-	want("taking it over", s.SetLock(ctx, fact.Lock{Run: "second", Version: stale.Version}), nil)
+	want("taking it over", take("second", stale.Version), nil)
 	want("renewing the lock that was lost", s.SetLock(ctx, stale), ErrConflict)
 	want("releasing it", s.Unlock(ctx, stale.Version), ErrConflict)
 

@@ -205,9 +205,9 @@ const (
 const (
 	MovedEtcd     Format = "%s has handed the leadership of etcd to %s."
 	WouldMoveEtcd Format = "%s would hand the leadership of etcd to %s."
-	EtcdMayStall         = " If that member stops abruptly, the API stalls until etcd has elected another. "
-	EtcdStays     Format = "The member of etcd on %s still leads, as %s." + EtcdMayStall + "Try etcdctl move-leader."
-	EtcdUnknown   Format = "Whether the member of etcd on %s leads is unknown: %s." + EtcdMayStall +
+	etcdMayStall         = " If that member stops abruptly, the API stalls until etcd has elected another. "
+	EtcdStays     Format = "The member of etcd on %s still leads, as %s." + etcdMayStall + "Try etcdctl move-leader."
+	EtcdUnknown   Format = "Whether the member of etcd on %s leads is unknown: %s." + etcdMayStall +
 		"Ask etcdctl endpoint status."
 	NoEtcdFollower             = "no other member that stays is healthy"
 	NotBackAfterRenewal Format = "after the renewal the API server of %s is not ready: %s; " +

@@ -21,7 +21,7 @@ func TestEveryMessageIsUsedWithItsValues(t *testing.T) {
 			t.Fatal(err)
 		}
 		if name == "../report/messages.go" {
-			countBlanks(file, blanks)
+			countBlanks(file, blanks, used)
 		} else if !strings.HasSuffix(name, "_test.go") {
 			files = append(files, file)
 		}
@@ -47,7 +47,7 @@ func TestEveryMessageIsUsedWithItsValues(t *testing.T) {
 	}
 }
 
-func countBlanks(file *ast.File, blanks map[string]int) {
+func countBlanks(file *ast.File, blanks map[string]int, used map[string]bool) {
 	verb := regexp.MustCompile(`%[.\d]*[a-z]`)
 	for node := range ast.Preorder(file) {
 		constant, isConstant := node.(*ast.ValueSpec)
@@ -60,6 +60,7 @@ func countBlanks(file *ast.File, blanks map[string]int) {
 				count += len(verb.FindAllString(literal.Value, -1))
 			}
 			count += blanks[messageName(part)]
+			used[messageName(part)] = true
 		}
 		blanks[constant.Names[0].Name] = count
 	}
