@@ -131,8 +131,7 @@ def edits(tree: Tree) -> list[Edit]:
         Edit(CONTROL_PLANE_MAIN, LAST, SECOND_STEP, "cluster.yml"),
         Edit(UPGRADE, FIRST_PLAY_THAT_DRAINS, play, "upgrade-cluster.yml"),
         Edit(PRE_UPGRADE, FIRST_TASK, BEFORE_DRAIN, "upgrade-cluster.yml"),
-        Edit(pre_remove, FIRST_TASK, BEFORE_REMOVAL, "remove-node.yml"),
-        Edit(pre_remove, FIRST_TASK, BEFORE_NEW_ENGINE, "cluster.yml"),
+        Edit(pre_remove, FIRST_TASK, BEFORE_NEW_ENGINE + BEFORE_REMOVAL, "remove-node.yml"),
         Edit(pre_remove, LAST, AFTER_DRAIN, "remove-node.yml"),
         Edit(RESET, FIRST_TASK, BEFORE_RESET, "reset.yml"),
     ]
@@ -189,7 +188,8 @@ def without_wiring(tree: Tree) -> Tree:
     is_wired = MARK in tree[TASKS]
     if is_wired and ORIGINAL not in tree:
         raise UnknownTreeError(f"it is wired, but {ORIGINAL} is gone; restore {TASKS} from git")
-    ours = [SECOND_STEP_1, *(edit.text for edit in edits(tree))]
+    # Release 1.1.0 wrote BEFORE_REMOVAL alone.
+    ours = [SECOND_STEP_1, BEFORE_REMOVAL, *(edit.text for edit in edits(tree))]
     result = {name: without_blocks(name, text, ours) for name, text in tree.items() if name != ORIGINAL}
     return {**result, TASKS: tree[ORIGINAL if is_wired else TASKS]}
 
