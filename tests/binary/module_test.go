@@ -157,7 +157,7 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 	h.check(os.CopyFS(h.root, os.DirFS("../../testdata/formats/1")))
 	h.options = asStep("_prepare", nil, options{"node_root": h.root, "reuse_settings": true, "mode": "0644"})
 	r := h.run(nil)
-	if r.Failed || r.Next != "rollout" || !strings.Contains(h.read(manifestPath), "mirror.example/kube-vip:v1.0.4") {
+	if r.Failed || r.Next != "rollouts" || !strings.Contains(h.read(manifestPath), "mirror.example/kube-vip:v1.0.4") {
 		t.Errorf("want the stored settings, and the unfinished change taken up: %s", r.text)
 	}
 }
@@ -211,7 +211,7 @@ func TestPolicyIsNeverRecalled(t *testing.T) {
 	h.write(record, strings.Replace(h.read(record), `"options": {`,
 		`"extra": ["rollout_timeout"], "options": {"rollout_timeout": 0,`, 1))
 	h.options = asStep("_prepare", nil, options{"node_root": h.root, "reuse_settings": true})
-	if r := h.run(aChange); r.Next != "rollout" || r.Changed {
+	if r := h.run(aChange); r.Next != "rollouts" || r.Changed {
 		t.Errorf("want a rollout, not a write at once: %s", r.text)
 	}
 }
