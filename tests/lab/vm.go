@@ -3,6 +3,7 @@ package lab
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -28,6 +29,7 @@ func (l *Lab) AddVM(t testing.TB) *Node {
 	check(t, err)
 	n := l.newNode("guest", len(l.Nodes)+len(l.Hosts), true)
 	n.sshAddress = n.Address
+	check(t, os.Mkdir(l.logs(n.Name), 0o755))
 	build := exec.Command("bash", l.state("scripts", "vm-disk.sh"))
 	build.Env = []string{
 		systemPath, "LAB=" + l.dir, "DEBIAN=" + root, "KUBE_BIN=" + l.kubeBin,
@@ -43,8 +45,10 @@ func (l *Lab) AddVM(t testing.TB) *Node {
 
 	check(t, n.JoinAsWorker())
 	n.WriteFile(t, AdminConf, l.Nodes[0].ReadFile(t, AdminConf))
-	_, err = l.Nodes[0].Kubectl(AdminConf, "label", "node", n.Name, "node-role.kubernetes.io/control-plane=")
-	check(t, err)
+	Eventually(t, func() error {
+		_, err := l.Nodes[0].Kubectl(AdminConf, "label", "node", n.Name, "node-role.kubernetes.io/control-plane=")
+		return err
+	})
 	return n
 }
 

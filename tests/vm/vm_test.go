@@ -21,11 +21,11 @@ func TestDebianKernel(t *testing.T) {
 	c.Vars["kube_vip_leaseduration"], c.Vars["kube_vip_renewdeadline"], c.Vars["kube_vip_retryperiod"] = 15, 10, 2
 	c.Up(t)
 	c.vm = c.AddVM(t)
-	c.Ansible(t, lab.Play{}).MustSucceed(t)
 	for _, next := range []struct {
 		name string
 		run  func(*testing.T)
 	}{
+		{"install", func(t *testing.T) { c.Ansible(t, lab.Play{}).MustSucceed(t) }},
 		{"vlan_over_bond", c.aVLANOverABond}, {"kube_proxy", c.kubeProxyInIPVSMode}, {"load_balancer", c.loadBalancer},
 		{"selinux", c.unitsUnderSELinux},
 	} {
@@ -83,7 +83,8 @@ func (c cluster) aVLANOverABond(t *testing.T) {
 	c.moveTo(t, c.vm)
 	c.moveTo(t, c.Nodes[1])
 
-	// Untagged frames reach no client.
+	// Untagged frames reach no client. Without strict ARP, the kernel would answer for the address on the VLAN too.
+	c.vm.Run(t, "sysctl", "net.ipv4.conf.all.arp_ignore=1")
 	wrong := map[string]lab.Vars{c.vm.Name: {"kube_vip_interface": "bond0"}}
 	before := c.vm.ReadFile(t, lab.Manifest)
 	c.Ansible(t, lab.Play{HostVars: wrong}).MustFail(t)

@@ -64,6 +64,7 @@ ExecStartPost=sh -ec 'cd /var/lib; [ ! -e images.tar ] || ctr --namespace k8s.io
 TimeoutStartSec=300
 UNIT
 
-chroot . setfiles -F /etc/selinux/default/contexts/files/file_contexts /
+# setfiles reaches each file by way of /proc/self/fd.
+unshare --mount-proc=proc chroot . setfiles -F -e /proc /etc/selinux/default/contexts/files/file_contexts /
 mke2fs -q -t ext4 -d . ../disk 4G
 rm -rf "$state/vm/root"
