@@ -101,18 +101,16 @@ func (c cluster) kubeProxyInIPVSMode(t *testing.T) {
 	c.moveTo(t, c.vm)
 	c.moveTo(t, c.Nodes[1])
 
-	// A Service that shares the VIP puts it on kube-ipvs0, where a follower has it without holding it.
+	// A Service that shares the VIP puts it on kube-ipvs0, and kube-proxy then rejects all other ports.
 	c.kubectl(t, "create", "service", "clusterip", "shared", "--tcp=80")
 	c.kubectl(t, "patch", "service", "shared", `--patch={"spec": {"externalIPs": ["`+c.VIP+`"]}}`)
 	c.waitFor(t, "ip address show dev kube-ipvs0", c.VIP, true)
-	for _, n := range []*lab.Node{c.vm, c.Nodes[1]} {
-		c.play(t, "handover", lab.Vars{"kube_vip_handover_to": n.Name}).MustSucceed(t)
-		c.waitFor(t, "ip address show dev "+lab.VMInterface, c.VIP, n == c.vm)
-		c.waitFor(t, "ip address show dev kube-ipvs0", c.VIP, true)
-		c.WaitGreen(t)
-	}
+	c.play(t, "status", nil).MustFail(t).MustSay(t, "guest: A Service shares "+c.VIP)
 	c.kubectl(t, "delete", "service", "shared")
-	c.waitFor(t, "ip address show dev kube-ipvs0", c.VIP, false)
+	c.vm.Run(t, "sh", "-ec", "ip address del "+c.VIP+"/32 dev kube-ipvs0; systemctl restart kube-proxy")
+	c.waitFor(t, "ipset list KUBE-IPVS-IPS", c.VIP, false)
+	c.moveTo(t, c.vm)
+	c.moveTo(t, c.Nodes[1])
 }
 
 // Only the virtual machine has IPVS, so only its Pod changes.

@@ -22,6 +22,8 @@ type Evidence struct {
 	// It is zero if there is none, or if that is not known.
 	Expires, Now                 time.Time
 	StrayDirectories, Duplicates []string
+	// BoundByKubeProxy are the VIPs that kube-proxy in IPVS mode has here, for a Service.
+	BoundByKubeProxy []string
 	// KubeconfigDrift means that the drift is to another kubeconfig,
 	// and Renewed that the only drift is a renewed kubeconfig.
 	Drift, KubeconfigDrift, Renewed bool
@@ -176,6 +178,11 @@ func (e Evidence) checkVIP(report *Report) {
 	for _, lost := range e.LostAddresses() {
 		report.problem(true, "Run the role, which puts it back. "+LostAddressAdvice, "%s is gone from %s.",
 			lost.IP, lost.Interface)
+	}
+	for _, vip := range e.BoundByKubeProxy {
+		report.problem(true, "Give that Service another address. kube-proxy cannot see that, "+
+			"so then take the VIP off kube-ipvs0 on each node, and restart kube-proxy there.",
+			"A Service shares %s, so kube-proxy in IPVS mode cuts this node off from the API.", vip)
 	}
 	me := e.Self()
 	report.problem(me.Failure.Cause != "" && !report.Holder,

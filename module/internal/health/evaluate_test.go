@@ -88,6 +88,9 @@ func TestJudge(t *testing.T) {
 		"a stray VIP": {problem: "This node has 192.0.2.100 on eth0, although cp2 holds it", change: func(e *Evidence) {
 			e.Addresses[0].Name, e.Addresses[0].Lease, e.Addresses[0].AssignedInterface = "192.0.2.100", "lock", "eth0"
 		}},
+		"a Service on the VIP": {problem: "A Service shares 192.0.2.100", change: func(e *Evidence) {
+			e.BoundByKubeProxy = []string{"192.0.2.100"}
+		}},
 		"a peer that is down": {note: "BGP sessions: a is up, b is down.", change: func(e *Evidence) {
 			e.Manifest.Claim.Mode = kubevip.BGP
 			e.Manifest.Claim.Peers = []string{"a", "b"}

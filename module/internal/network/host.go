@@ -60,10 +60,27 @@ func localAddresses() []netlink.Addr {
 	return addresses
 }
 
-// heldAddresses leaves out kube-proxy's interface, on which every node has the address of every Service.
+// proxyInterface is where kube-proxy in IPVS mode puts the address of every Service, on every node.
+const proxyInterface = "kube-ipvs0"
+
+// BoundByKubeProxy picks the VIPs that are on that interface.
+func BoundByKubeProxy(vips []string) (bound []string) {
+	proxy, err := netlink.LinkByName(proxyInterface)
+	if err != nil {
+		return nil
+	}
+	for _, own := range localAddresses() {
+		if own.LinkIndex == proxy.Attrs().Index && settings.IsVIP(own.IP.String(), vips) {
+			bound = append(bound, own.IP.String())
+		}
+	}
+	return bound
+}
+
+// heldAddresses leaves that interface out.
 func heldAddresses() []netlink.Addr {
 	addresses := localAddresses()
-	if proxy, err := netlink.LinkByName("kube-ipvs0"); err == nil {
+	if proxy, err := netlink.LinkByName(proxyInterface); err == nil {
 		return slices.DeleteFunc(addresses, func(own netlink.Addr) bool { return own.LinkIndex == proxy.Attrs().Index })
 	}
 	return addresses

@@ -148,6 +148,9 @@ func kubeProxyKeepsItsCopyOfAService(t *testing.T) {
 	ip(t, "link add kube-ipvs0 type veth peer name unused")
 	ip(t, "address add 192.0.2.150 dev kube-ipvs0")
 	ip(t, "address add 192.0.2.151 dev kube-ipvs0")
+	if bound := BoundByKubeProxy([]string{"192.0.2.151", "192.0.2.152"}); len(bound) != 1 {
+		t.Errorf("kube-proxy has %v", bound)
+	}
 	ip(t, "address add 192.0.2.150 dev eth0")
 	carried := n.ServiceAddresses(t.Context(), services, claim, true)
 	if len(carried) != 1 || carried[0].AssignedInterface != "eth0" || carried[0].Link != "eth0" ||

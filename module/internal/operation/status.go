@@ -21,6 +21,7 @@ func (c *call) status(ctx context.Context) error {
 	evidence := health.Evidence{
 		Name: c.Settings.Node, Now: time.Now(), Expires: c.LoadedCertificateEnd(ctx), PeerReports: c.Relay.Reports,
 		StrayDirectories: c.Node.StrayDirectories(node.EmptyDirectory), Duplicates: c.Dest.Duplicates(),
+		BoundByKubeProxy: network.BoundByKubeProxy(c.Dest.Found.Claim().Addresses),
 	}
 	spec, err := c.Build(ctx)
 	if err == nil && len(spec.Faults) > 0 {
