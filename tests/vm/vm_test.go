@@ -19,6 +19,8 @@ type cluster struct {
 func TestDebianKernel(t *testing.T) {
 	c := cluster{Lab: lab.New(t, lab.Options{Nodes: 2})}
 	c.Vars["kube_vip_leaseduration"], c.Vars["kube_vip_renewdeadline"], c.Vars["kube_vip_retryperiod"] = 15, 10, 2
+	// The virtual machine borrows the first API server, and kube-vip checks each node at its own address.
+	c.CertSANs = []string{"192.0.2.13"}
 	c.Up(t)
 	c.vm = c.AddVM(t)
 	for _, next := range []struct {
@@ -115,6 +117,11 @@ func (c cluster) kubeProxyInIPVSMode(t *testing.T) {
 
 // Only the virtual machine has IPVS, so only its Pod changes.
 func (c cluster) loadBalancer(t *testing.T) {
+	// kube-vip balances over the Nodes that are Ready, which none is without a pod network.
+	for _, n := range c.Nodes {
+		n.Run(t, "mkdir", "-p", "/etc/cni/net.d")
+		n.WriteFile(t, "/etc/cni/net.d/lab.conflist", `{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "ptp"}]}`)
+	}
 	c.Vars["kube_proxy_exclude_cidrs"] = []string{c.VIP + "/32"}
 	c.Ansible(t, lab.Play{HostVars: map[string]lab.Vars{c.vm.Name: {"kube_vip_lb_enable": true}}}).MustSucceed(t)
 	for range 2 {
