@@ -28,8 +28,20 @@
       loop: "{{ groups[kubevip_group] if kubevip_group != 'kube_control_plane' else [] }}"
       changed_when: false
 
+    - name: Add the workers
+      ansible.builtin.add_host:
+        name: "{{ item }}"
+        groups: kubevip_nodes
+        kube_vip_group: "{{ kubevip_group }}"
+      vars:
+        kubevip_workers_group: "{{ hostvars[groups[kubevip_group][0]].kube_vip_worker_group | default('kube_node') }}"
+      loop: "{{ groups[kubevip_group] + groups[kubevip_workers_group] | default([]) if kubevip_with_workers is defined else [] }}"
+      changed_when: false
+
 - name: Load the cluster's variables
-  hosts: "{{ 'kubevip_control_planes' if 'kubevip_control_planes' in groups else kube_vip_group | default('kube_control_plane') }}"
+  hosts: >-
+    {{ 'kubevip_nodes' if kubevip_with_workers is defined
+       else 'kubevip_control_planes' if 'kubevip_control_planes' in groups else kube_vip_group | default('kube_control_plane') }}
   gather_facts: false
   tags: [kube-vip]
   tasks:

@@ -160,8 +160,12 @@ options:
     default: false
     description: Elect a holder for each Service, not one for all.
     type: bool
+  endpoint_localhost:
+    default: false
+    description: Whether the nodes reach the API through a proxy on localhost, which migrate then leaves alone.
+    type: bool
   endpoint_name:
-    description: The host that kubespray gives kubeadm as the cluster's endpoint.
+    description: The host of the cluster's endpoint, if that is not the address of loadbalancer_apiserver.
     type: str
   external_ca_mode:
     default: false
@@ -300,6 +304,10 @@ options:
     default: 2112
     description: The metrics port.
     type: int
+  migrate_finish:
+    default: false
+    description: Have migrate drop the old VIP, once nothing uses it.
+    type: bool
   mode:
     default: "0640"
     description: The manifest's mode, in octal.
@@ -428,6 +436,10 @@ options:
   version:
     default: 1.0.3
     description: The kube-vip release. An image tag that names a release wins over it.
+    type: str
+  worker_group:
+    default: kube_node
+    description: The inventory's group of workers, which migrate points at a new endpoint too.
     type: str
 short_description: Write kube-vip's static pod with the right kubeconfig
 """

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from ansible.errors import AnsibleError
 
 from ._generated import LEAVES_NOTHING
-from ._internals import Task
+from ._internals import Task, plain
 from ._results import checked
 from ._transport import Transport
 from ._variables import ORIGIN, control_planes
@@ -43,6 +44,17 @@ def try_module(task: Task, step: str, options: dict[str, Any], relay: dict[str, 
     # A loop's next item would reuse the connection for a host that differs only by its port.
     task.connection.close()
     return {"changed": False, "msg": result["msg"], "error": result["msg"]} if result.get("failed") else result
+
+
+def node_root(task: Task) -> str:
+    """Is that of the host that is called, which for a delegated task its argument inventory_hostname names."""
+    called = task.variables["hostvars"][task.arguments.get("inventory_hostname", task.host)]
+    return str(called.get("kube_vip_node_root") or task.value("kube_vip_node_root") or "")
+
+
+def registered(task: Task, name: str, hosts: Iterable[str]) -> dict[str, dict[str, Any]]:
+    found = {str(host): task.variables["hostvars"][host].get(name) for host in hosts}
+    return {host: plain(result) for host, result in found.items() if result}
 
 
 def _attach_template(task: Task, arguments: dict[str, Any]) -> None:

@@ -16,13 +16,33 @@ def table(results: Results) -> list[str]:
     for host, result in results.items():
         if "table" in result:
             rows.append([host, *result["table"][1][1:]])
-            problems += [f"{host}: {found['problem']} {found['remedy']}" for found in result["status"]["problems"]]
-            problems += [f"{host}: {note}" for note in result["status"].get("notes", [])]
+            problems += _findings(host, result["status"])
         else:
             rows.append([host, *["?"] * (len(rows[0]) - 1)])
             problems.append(f"{host}: It could not be examined; correct this and run again. {result.get('msg')}")
     widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
     return ["  ".join(map(str.ljust, row, widths)) for row in rows] + problems
+
+
+def _findings(host: str, status: Mapping[str, Any]) -> list[str]:
+    problems = [f"{found['problem']} {found['remedy']}" for found in status["problems"]]
+    return [f"{host}: {line}" for line in [*problems, *status.get("notes", [])]]
+
+
+def worker_lines(results: Results) -> list[str]:
+    """Is for the workers that are not Ready."""
+    lines = []
+    for host, result in results.items():
+        if "status" in result:
+            lines += _findings(host, result["status"])
+        else:
+            lines.append(f"{host}: It is not Ready, and which endpoint it uses is unknown. {result['msg']}")
+    return lines
+
+
+def worker_failure(results: Results) -> str:
+    hosts = [host for host, result in results.items() if result.get("status", {}).get("problems")]
+    return f"The endpoint of {', '.join(hosts)} is gone. The table above gives the remedy." if hosts else ""
 
 
 def failure(host: str, results: Results) -> str:

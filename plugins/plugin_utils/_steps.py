@@ -8,9 +8,9 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleError
 
-from . import _relay, _status
+from . import _migration, _relay, _status
 from ._internals import Task, plain, shown
-from ._module import call_module, try_module
+from ._module import call_module, node_root, registered, try_module
 from ._variables import addresses_of, control_planes, is_true, options_from
 
 Result = dict[str, Any]
@@ -32,6 +32,8 @@ def prepare(task: Task) -> Result:
         return _without_group(task, options.get("group"))
     hosts = task.variables["groups"]["all"]
     relay: Result = {"other_hosts": len(hosts) - len(options["control_plane_hosts"])}
+    if rollout := task.value("kubevip_migration_rollout"):
+        relay["migration"] = {"rollout": rollout}
     result = call_module(task, "_prepare", options, relay)
     # The other hosts' variables take long to read, so the module asks for them only when its VIP is new.
     if result.get("next") == "inventory":
@@ -44,9 +46,9 @@ def prepare(task: Task) -> Result:
 def ask_peer(task: Task) -> Result:
     own = task.variables["kubevip_result"]
     if own["next"] == "claims":
-        return try_module(task, "_claim", {"node_root": _node_root(task), "dest": str(own["dest"])})
+        return try_module(task, "_claim", {"node_root": node_root(task), "dest": str(own["dest"])})
     # The peer may be outside --limit, and is asked with a shell alone. A directory that is locked gives no answer.
-    directory = quote(_node_root(task) + "/var/lib/kubelet")
+    directory = quote(node_root(task) + "/var/lib/kubelet")
     task.connection.fail_fast()
     try:
         words = task.connection.run(
@@ -73,15 +75,15 @@ def turn(task: Task) -> Result:
     if last["next_hosts"][:1] != [host]:
         return {"changed": False, "msg": "the run begins", **last}
     relay = {"state": last.get("run"), "opening": last.get("opening", {}), "lost": last.get("lost", {})}
-    result = try_module(task, "_turn", {"node_root": _node_root(task)}, relay)
+    result = try_module(task, "_turn", {"node_root": node_root(task)}, relay)
     return _relay.after_lost_call(last, result["error"]) if "error" in result else result
 
 
 def _begin(task: Task) -> Result:
     workflow, batch = task.value("kubevip_workflow", "handover"), control_planes(task, "ansible_play_batch")
     if workflow != "rollout":
-        return _relay.begin_maintenance(workflow, _registered(task, "kubevip_survey", batch))
-    results = _registered(task, "kubevip_result", control_planes(task))
+        return _relay.begin_maintenance(workflow, registered(task, "kubevip_survey", batch))
+    results = registered(task, "kubevip_result", control_planes(task))
     return _relay.begin_rollout(task.host, results, control_planes(task, "ansible_play_hosts"), batch)
 
 
@@ -90,7 +92,7 @@ def finish(task: Task) -> Result:
     hosts = sorted(control_planes(task, "ansible_play_batch"), key=lambda host: host == task.host)
     turns = [_last_turn(task.variables["hostvars"][host]) for host in hosts]
     relay = {"state": plain(task.variables["kubevip_result"]["run"]), "ended": [t["run"] for t in turns if "run" in t]}
-    options = options_from(task) if task.check_mode else {"node_root": _node_root(task)}
+    options = options_from(task) if task.check_mode else {"node_root": node_root(task)}
     try:
         return _with_tasks(call_module(task, "_finish", options, relay))
     except AnsibleError as error:
@@ -114,23 +116,35 @@ def status(task: Task) -> Result:
 
 
 def status_again(task: Task) -> Result:
-    seen = _relay.pick(_registered(task, "kubevip_status", task.variables["ansible_play_batch"]), "status")
+    seen = _relay.pick(registered(task, "kubevip_status", task.variables["ansible_play_batch"]), "status")
     task.connection.fail_fast()
     return call_module(task, "status", _stored_options(task), {"reports": list(seen.values())})
 
 
+def status_of_worker(task: Task) -> Result:
+    return try_module(task, "_status_of_worker", {"node_root": node_root(task), "init_node": False})
+
+
 def _statuses(task: Task, hosts: Iterable[str]) -> dict[str, Result]:
-    again = _registered(task, "kubevip_status_again", hosts)
-    first = _registered(task, "kubevip_status", hosts)
+    again = registered(task, "kubevip_status_again", hosts)
+    first = registered(task, "kubevip_status", hosts)
     return {**first, **{host: result for host, result in again.items() if not result.get("skipped")}}
 
 
 def print_status(task: Task) -> Result:
-    return shown({"msg": _status.table(_statuses(task, task.variables["ansible_play_batch"]))})
+    table = _status.table(_statuses(task, task.variables["ansible_play_batch"]))
+    return shown({"msg": table + _status.worker_lines(_workers(task))})
+
+
+def _workers(task: Task) -> dict[str, Result]:
+    results = plain(task.variables["kubevip_workers"].get("results", []))
+    return {result["kubevip_host"]: result for result in results}
 
 
 def check_status(task: Task) -> Result:
     if failure := _status.failure(task.host, _statuses(task, task.variables["ansible_play_hosts_all"])):
+        raise AnsibleActionFail(failure)
+    if task.host == task.variables["ansible_play_batch"][0] and (failure := _status.worker_failure(_workers(task))):
         raise AnsibleActionFail(failure)
     return {"changed": False}
 
@@ -152,8 +166,8 @@ def check_import(task: Task) -> Result:
 
 
 def merge_imports(task: Task) -> Result:
-    imports = _relay.pick(_registered(task, "kubevip_import", task.variables["ansible_play_hosts"]), "imported")
-    options = {"node_root": _node_root(task), "dest": str(task.variables["kubevip_import"]["dest"])}
+    imports = _relay.pick(registered(task, "kubevip_import", task.variables["ansible_play_hosts"]), "imported")
+    options = {"node_root": node_root(task), "dest": str(task.variables["kubevip_import"]["dest"])}
     relay = {"imports": imports, "complete": len(imports) >= len(control_planes(task))}
     result = call_module(task, "_merge", options, relay)
     if documents := result.pop("documents", None):
@@ -174,7 +188,7 @@ def leave(task: Task) -> Result:
 def forget(task: Task) -> Result:
     task.connection.fail_fast()
     leaving = task.value("kube_override_hostname") or task.host
-    return call_module(task, "_forget", {"reuse_settings": True, "node_root": _node_root(task)}, {"leaving": [leaving]})
+    return call_module(task, "_forget", {"reuse_settings": True, "node_root": node_root(task)}, {"leaving": [leaving]})
 
 
 def _with_tasks(result: Result) -> Result:
@@ -183,17 +197,6 @@ def _with_tasks(result: Result) -> Result:
 
 def _stored_options(task: Task) -> Result:
     return {**options_from(task), "reuse_settings": True}
-
-
-def _node_root(task: Task) -> str:
-    """Is that of the host that is called, which for a delegated task its argument inventory_hostname names."""
-    called = task.variables["hostvars"][task.arguments.get("inventory_hostname", task.host)]
-    return str(called.get("kube_vip_node_root") or task.value("kube_vip_node_root") or "")
-
-
-def _registered(task: Task, name: str, hosts: Iterable[str]) -> dict[str, Result]:
-    found = {str(host): task.variables["hostvars"][host].get(name) for host in hosts}
-    return {host: plain(result) for host, result in found.items() if result}
 
 
 def _last_turn(variables: Any) -> Result:
@@ -218,7 +221,8 @@ STEPS: dict[str, Callable[[Task], Result]] = {
     step.__name__: step
     for step in (
         *(prepare, ask_peer, apply_beside_peers, turn, finish, survey, report_maintenance),
-        *(status, status_again, print_status, check_status),
+        *(status, status_again, status_of_worker, print_status, check_status),
         *(import_running, check_import, merge_imports, remove, leave, forget),
+        *_migration.STEPS,
     )
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/kubevip"
 	"vipboot.kubevip/module/internal/manifest"
@@ -23,6 +25,7 @@ func (b *builder) refuse(format string, values ...any) {
 
 // completeSettings adds to the options what the node shows, and checks them against the inventory.
 func (b *builder) completeSettings() {
+	b.keepPreviousAddresses()
 	b.keepDefaultLease()
 	b.keepFullMask()
 	b.Identity = b.host.Identity()
@@ -36,6 +39,19 @@ func (b *builder) checkPod(ctx context.Context) {
 	b.checkTakeover()
 	b.checkLeftovers()
 	b.checkEnvironment(ctx)
+}
+
+// keepPreviousAddresses serves an old VIP beside the new for as long as a move is unfinished.
+func (b *builder) keepPreviousAddresses() {
+	parsed := b.Settings.Parsed
+	b.previous = slices.DeleteFunc(slices.Clone(ptr.Deref(b.host.Previous, b.host.Dest.Found.Claim().Previous)),
+		func(address string) bool {
+			return !parsed.ControlplaneEnabled || settings.IsVIP(address, parsed.Addresses())
+		})
+	if len(b.previous) > 0 && len(b.problems) == 0 {
+		parsed.Address = strings.Join(append(parsed.Addresses(), b.previous...), ",")
+		b.Settings, _, b.problems = settings.Check(parsed, b.host.machine)
+	}
 }
 
 // keepDefaultLease is for a cluster from kubespray, which passes the lease's name only with election on.

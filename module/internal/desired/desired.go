@@ -48,6 +48,8 @@ type builder struct {
 	Spec
 	host     *Host
 	problems settings.Refusal
+	// previous are the old VIPs of an unfinished move.
+	previous []string
 }
 
 // Build works out the Pod, or every reason to refuse. The Spec is filled in as far as it got.
@@ -176,6 +178,9 @@ func (b *builder) render(ctx context.Context, kubeconfig string) {
 	}
 	if err == nil {
 		b.Pod, err = manifest.Checked(text, data)
+	}
+	if err == nil {
+		b.Pod, err = b.Pod.WithPrevious(b.previous)
 	}
 	b.host.Dest.Secrets = append(b.host.Dest.Secrets, b.Pod.Secrets()...)
 	if err != nil {

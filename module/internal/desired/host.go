@@ -38,6 +38,8 @@ type Source struct {
 	Renews bool
 	// Urgent goes on beside another call on the node, after a short wait for it.
 	Urgent bool
+	// Previous are the old VIPs that a move wants served besides. With nil, the Pod keeps those that it has.
+	Previous *[]string
 }
 
 // Host is one call's settings and its node.
@@ -55,6 +57,8 @@ type Host struct {
 	Changes    *node.Changes
 	// InventoryAddresses are those of all hosts, if the role has sent them.
 	InventoryAddresses map[string][]string
+	// Previous is as in Source.
+	Previous *[]string
 
 	// Record gives the settings last applied, or nil and any fault of their file.
 	Record func() (*settings.Record, error)
@@ -65,7 +69,7 @@ type Host struct {
 
 // Open reads the settings and the node. The host is usable as far as it got, and must be closed, also after an error.
 func Open(ctx context.Context, source Source) (*Host, error) {
-	h := &Host{Dest: &node.Dest{}, Changes: &node.Changes{}}
+	h := &Host{Dest: &node.Dest{}, Changes: &node.Changes{}, Previous: source.Previous}
 	h.renderOnly, h.renews, h.urgent = source.RenderOnly, source.Renews, source.Urgent
 	parsed := settings.Parse(source.Input)
 	h.Node = node.Node{Root: parsed.NodeRoot}

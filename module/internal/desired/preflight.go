@@ -17,6 +17,8 @@ import (
 func (b *builder) checkEnvironment(ctx context.Context) {
 	h := b.host
 	around := preflight.Environment{Settings: b.Settings, Inventory: h.InventoryAddresses}
+	// kubespray sees no old VIP.
+	around.Settings.Address = h.Settings.Address
 	if !h.machine.Elsewhere {
 		around.Host, around.Names = h.machine, b.lookUpNames(ctx)
 		text, _ := h.Node.Read(path.Join(path.Dir(h.Dest.Path), "kube-apiserver.yaml"), manifest.MaxBytes)

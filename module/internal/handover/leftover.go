@@ -16,7 +16,8 @@ func KeepThroughRestart(view *fact.View) []run.Action {
 	serves := view.Claim().HeldOnLink() && view.HasVIP() && (!view.Holder.IsPresent() || view.Leads())
 	kept := fact.Where(view.AllAddresses(), func(a fact.Address) bool {
 		if a.Service == "" {
-			return serves && view.Manages(a)
+			dropped := slices.Contains(view.Claim().Previous, a.Name) && view.Differs && !view.Desired.Claim.Has(a.Name)
+			return serves && view.Manages(a) && !dropped
 		}
 		holder, held := view.Election(a.Lease).Holder.Get()
 		return !a.Routed && held && view.IsSelf(holder) &&

@@ -37,6 +37,7 @@ type Evidence struct {
 	// PeerReports are the reports of the other nodes, which may have seen what this one could not.
 	PeerReports []Report
 	Units       Units
+	References  References
 }
 
 // Advice that a run gives too.
@@ -80,6 +81,7 @@ func Evaluate(e Evidence) Report {
 	e.checkAdvertisements(&report)
 	e.checkVIP(&report)
 	e.checkFiles(&report)
+	e.References.check(&report, e.Manifest.Claim.Previous)
 	e.Units.checkUnits(&report)
 	return report
 }

@@ -46,11 +46,16 @@ const (
 // New ignores the kubeconfig's server, which is the VIP, and every proxy. It takes only
 // embedded credentials, since kube-vip's container sees no other file and runs no helper.
 func New(config credentials.Kubeconfig, server string) (*Client, error) {
+	return NewFor(config, server, credentials.ServerName)
+}
+
+// NewFor is New for a client that knows the server by that name or address.
+func NewFor(config credentials.Kubeconfig, server, name string) (*Client, error) {
 	client, err := rest.HTTPClientFor(&rest.Config{
 		Host: server, Timeout: callLimit, BearerToken: config.User.Token, UserAgent: "vipboot.kubevip",
 		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
 		TLSClientConfig: rest.TLSClientConfig{
-			ServerName: credentials.ServerName, CAData: config.CA,
+			ServerName: name, CAData: config.CA,
 			CertData: config.User.ClientCertificateData, KeyData: config.User.ClientKeyData,
 		},
 	})
@@ -81,7 +86,9 @@ func (c *Client) call(ctx context.Context, method, path string, body, answer any
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if method == http.MethodPatch {
+	if _, strategic := body.(strategicPatch); strategic {
+		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
+	} else if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
 	request.Header.Set("Accept", "application/json, */*")

@@ -13,7 +13,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/kubevip"
@@ -136,20 +135,6 @@ func (c *Client) ControlPlaneNames(ctx context.Context) ([]string, error) {
 		names = append(names, node.Name)
 	}
 	return names, err
-}
-
-// Endpoint is the server that the cluster gives to nodes that join, or "".
-func (c *Client) Endpoint(ctx context.Context) string {
-	info, _ := find[corev1.ConfigMap](ctx, c, "/api/v1/namespaces/kube-public/configmaps/cluster-info")
-	if info == nil {
-		return ""
-	}
-	if config, err := clientcmd.Load([]byte(info.Data["kubeconfig"])); err == nil {
-		for _, cluster := range config.Clusters {
-			return cluster.Server
-		}
-	}
-	return ""
 }
 
 // rbacPath with no namespace is that of a cluster's objects, or of those in all namespaces.

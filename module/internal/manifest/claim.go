@@ -16,6 +16,8 @@ import (
 type Claim struct {
 	// Addresses are the control plane's VIPs.
 	Addresses []string `json:"addresses,omitempty"`
+	// Previous are those among them that a move is going to drop.
+	Previous []string `json:"previous,omitempty"`
 	// Lease guards those addresses, and ServicesLease all Services. Each is "" where there is none.
 	Lease         string `json:"lease,omitempty"`
 	ServicesLease string `json:"services_lease,omitempty"`
@@ -87,6 +89,13 @@ func (m Manifest) Claim() Claim {
 		Duration: seconds("vip_leaseduration"), Renew: seconds("vip_renewdeadline"), Retry: seconds("vip_retryperiod"),
 		HangsAfterLostLease: config.Number("health_check_port") != 0, Class: config.Get("lb_class_name"),
 		ServicesNamespace: config.Get("svc_namespace"),
+	}
+	if m.Pod != nil {
+		for address := range strings.SplitSeq(m.Pod.Annotations[previousAnnotation], ",") {
+			if claim.Has(address) {
+				claim.Previous = append(claim.Previous, address)
+			}
+		}
 	}
 	claim.ServicesInterface = cmp.Or(config.Get("vip_servicesinterface"), claim.Interface)
 	claim.LeasePerService = claim.Services && config.On("svc_election")
@@ -169,7 +178,9 @@ func (c Claim) Failover() time.Duration { return c.Duration + 5*c.Retry + time.S
 
 // Conflict names the option whose change would make this pod and the next hold side by side, and the change.
 func (c Claim) Conflict(next Claim) (option, change string) {
-	dropped := slices.ContainsFunc(c.Addresses, func(address string) bool { return !next.Has(address) })
+	dropped := slices.ContainsFunc(c.Addresses, func(address string) bool {
+		return !next.Has(address) && !slices.Contains(c.Previous, address)
+	})
 	renamed := func(before, after string) bool { return before != "" && after != "" && before != after }
 	describe := func(before, after string) string { return fmt.Sprintf("from %s to %s", before, after) }
 	switch {

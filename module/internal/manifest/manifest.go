@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,9 @@ const PodName = "kube-vip"
 
 // reloadAnnotation restarts the pod, because kube-vip never reloads its kubeconfig, and a new pod has no back-off.
 const reloadAnnotation = "vipboot.kubevip/kubeconfig-digest"
+
+// previousAnnotation lists the addresses that the Pod serves only until a move is finished.
+const previousAnnotation = "vipboot.kubevip/previous-address"
 
 // Manifest is a file's text and what it decodes to. Pod is nil if it is no Pod.
 type Manifest struct {
@@ -156,11 +160,20 @@ func (m Manifest) ReloadMark() string {
 
 // WithReloadMark gives a copy that carries the mark. A new mark makes the kubelet replace the pod.
 func (m Manifest) WithReloadMark(mark string) (Manifest, error) {
-	if mark == "" {
+	return m.annotated(reloadAnnotation, mark)
+}
+
+// WithPrevious gives a copy that marks some of its addresses as old ones.
+func (m Manifest) WithPrevious(addresses []string) (Manifest, error) {
+	return m.annotated(previousAnnotation, strings.Join(addresses, ","))
+}
+
+func (m Manifest) annotated(name, value string) (Manifest, error) {
+	if value == "" {
 		return m, nil
 	}
 	pod := m.Pod.DeepCopy()
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, reloadAnnotation, mark)
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, name, value)
 	text, err := encode(pod)
 	return Manifest{Text: text, Pod: pod}, err
 }

@@ -3,9 +3,6 @@ package network
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -62,16 +59,12 @@ func socketsOf(claim manifest.Claim) (map[uint32]bool, error) {
 		return nil, errors.New("no kube-vip process is found")
 	}
 	for _, p := range running {
-		files, err := os.ReadDir(p.Directory + "/fd")
+		own, err := p.Sockets()
 		if err != nil {
 			return nil, err
 		}
-		for _, file := range files {
-			var inode uint32
-			target, _ := os.Readlink(filepath.Join(p.Directory, "fd", file.Name()))
-			if _, err := fmt.Sscanf(target, "socket:[%d]", &inode); err == nil {
-				inodes[inode] = true
-			}
+		for _, inode := range own {
+			inodes[inode] = true
 		}
 	}
 	return inodes, nil

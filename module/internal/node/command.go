@@ -89,3 +89,13 @@ func (n Node) ForbidsCommand() bool {
 
 // CanRunCommand reports whether it is there, and may be executed.
 func (n Node) CanRunCommand() bool { return unix.Access(n.Path(Command), unix.X_OK) == nil }
+
+// RemoveUnusedBinaries is for a host without kube-vip. Anything else in the directory stays.
+func (n Node) RemoveUnusedBinaries() {
+	if n.KindOf(Command) == Missing {
+		for _, name := range n.Glob(Command + "-*") {
+			_ = n.Remove(name) // It only takes room.
+		}
+		_ = n.RemoveEmptyDirectory(StateDirectory)
+	}
+}

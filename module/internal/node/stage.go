@@ -14,6 +14,8 @@ type Stage struct {
 	Input settings.Input `json:"input"`
 	// Before is the manifest that the first call found.
 	Before []byte `json:"before"`
+	// Previous is as in desired.Source.
+	Previous *[]string `json:"previous"`
 	// LastPass means that no move to the final kubeconfig follows this rollout.
 	LastPass bool `json:"last_pass"`
 }

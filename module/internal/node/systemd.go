@@ -41,6 +41,12 @@ func (n Node) systemctl(ctx context.Context, arguments ...string) (string, error
 	return n.runTool(ctx, "/bin/systemctl", arguments...)
 }
 
+// RestartKubelet leaves the pods running.
+func (n Node) RestartKubelet(ctx context.Context) error {
+	_, err := n.systemctl(ctx, "restart", "kubelet")
+	return err
+}
+
 // IsShuttingDown asks systemd, and logind for the time before that in which the kubelet ends the pods.
 func (n Node) IsShuttingDown(ctx context.Context) (bool, error) {
 	// It fails for any state but running.

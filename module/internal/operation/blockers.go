@@ -9,7 +9,6 @@ import (
 
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/manifest"
-	"vipboot.kubevip/module/internal/network"
 	"vipboot.kubevip/module/internal/settings"
 )
 
@@ -25,11 +24,7 @@ func (c *call) blockers(ctx context.Context) []string {
 	case option == "address":
 		all = append(all,
 			fmt.Sprintf("%s would change %s on a live cluster, whose certificates and kubeconfigs name the old one. "+
-				"First add the new address to the API servers' certificates and point every kubeconfig at a "+
-				"node's own "+
-				"address. "+
-				"Then run once on all control planes with %s=true, and point the kubeconfigs at the new VIP.",
-				s.Name(option), change, s.Name("force")))
+				"Run vipboot.kubevip.migrate, which moves the cluster there with the API up.", s.Name(option), change))
 	case option != "":
 		all = append(all,
 			fmt.Sprintf("%s would change %s on a live cluster, and during a rollout old and new pods would hold side "+
@@ -69,18 +64,8 @@ func (c *call) checkOtherControlPlanes(ctx context.Context) error {
 	if !c.spec.Differs || c.Settings.Force || (c.KubeadmRan && c.Dest.Found.IsKubeVIP()) {
 		return nil
 	}
-	claims := map[string]manifest.Claim{}
-	for name, peer := range c.Relay.Claims {
-		claims[name] = peer.Claim
-	}
-	if !c.IsFresh() {
-		cluster := c.API.Cluster(ctx, manifest.Summary{})
-		for _, other := range cluster.ControlPlanes.Value() {
-			if pod := other.Pod.Value(); pod.Runs() && other.Name != cluster.Node.Value() {
-				claims[other.Name] = pod.Claim
-			}
-		}
-	} else if c.Relay.Claims != nil && len(claims) == 0 {
+	claims := c.otherClaims(ctx)
+	if c.IsFresh() && c.Relay.Claims != nil && len(claims) == 0 {
 		c.warn("The VIP is in use, and no other control plane could be asked for its settings. " +
 			"Make sure that this node has the same.")
 	}
@@ -95,42 +80,19 @@ func (c *call) checkOtherControlPlanes(ctx context.Context) error {
 	return nil
 }
 
-// endpointBlocker asks everything that could name the VIP, as an endpoint is moved in several steps.
-func (c *call) endpointBlocker(ctx context.Context, harm string) []string {
-	s, vips := c.Settings, c.Dest.Found.Claim().Addresses
-	if len(vips) == 0 || !c.KubeadmRan {
-		return nil
+// otherClaims has what the other control planes run, as far as they have told the role or the API.
+func (c *call) otherClaims(ctx context.Context) map[string]manifest.Claim {
+	claims := map[string]manifest.Claim{}
+	for name, peer := range c.Relay.Claims {
+		claims[name] = peer.Claim
 	}
-	var users []string
-	note := func(user, host string) {
-		if pointsAt(ctx, host, vips) {
-			users = append(users, user)
+	if !c.IsFresh() {
+		cluster := c.API.Cluster(ctx, manifest.Summary{})
+		for _, other := range cluster.ControlPlanes.Value() {
+			if pod := other.Pod.Value(); pod.Runs() && other.Name != cluster.Node.Value() {
+				claims[other.Name] = pod.Claim
+			}
 		}
 	}
-	note(s.Name("loadbalancer_apiserver"), s.EndpointAddress())
-	for _, name := range []string{credentials.AdminConf, credentials.KubeletConf} {
-		config, _ := c.Node.Kubeconfig(name)
-		note(name, credentials.HostOf(config.Server))
-	}
-	if client := c.API.Local(ctx).Client; client != nil {
-		note("the ConfigMap kube-public/cluster-info", credentials.HostOf(client.Endpoint(ctx)))
-	}
-	if len(users) == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("%s: the cluster's endpoint is still the VIP %s, according to %s. "+
-		"Move the endpoint first, or set %s=true.",
-		harm, strings.Join(vips, ","), strings.Join(users, " and "), s.Name("force"))}
-}
-
-func pointsAt(ctx context.Context, host string, vips []string) bool {
-	if host == "" || settings.IsVIP(host, vips) {
-		return host != ""
-	}
-	for _, vip := range vips {
-		vips = slices.Concat(vips, network.Resolve(ctx, vip))
-	}
-	return slices.ContainsFunc(network.Resolve(ctx, host), func(address string) bool {
-		return settings.IsVIP(address, vips)
-	})
+	return claims
 }

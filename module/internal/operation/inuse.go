@@ -18,6 +18,7 @@ import (
 func (c *call) checkAddressesAreFree(ctx context.Context) error {
 	s, claim := c.Settings, c.spec.Pod.Claim()
 	claim.Addresses = slices.DeleteFunc(claim.Addresses, c.Dest.Found.Claim().Has)
+	claim.Addresses = slices.DeleteFunc(claim.Addresses, manifest.Claim{Addresses: c.adopted}.Has)
 	if len(claim.Addresses) == 0 {
 		return nil
 	}
@@ -30,8 +31,8 @@ func (c *call) checkAddressesAreFree(ctx context.Context) error {
 		if address.AssignedByKubeVIP() && !c.hasStored(address.IP) && !s.IsANodes(address.IP) && !network.Runs(claim) {
 			faults = append(faults, inUse+"this node has it on "+address.AssignedInterface+
 				", and runs no kube-vip for it. "+
-				"Choose a free address, or stop the program that has put it there, such as keepalived, "+
-				"and take it off.")
+				"Choose a free address, or stop the program that has put it there and take it off. "+
+				"If that is keepalived, vipboot.kubevip.migrate takes over from it.")
 		}
 		if !address.Responders.IsPresent() {
 			continue

@@ -52,6 +52,12 @@ var Operations = map[string]Operation{
 	"_claim":    {do: (*call).claim, ReadOnly: true, LeavesNothing: true},
 	"_merge":    {do: (*call).mergeImports, ReadOnly: true, LeavesNothing: true},
 	"_forget":   {do: (*call).forget, LeavesNothing: true},
+
+	"_status_of_worker": {do: (*call).statusOfWorker, ReadOnly: true, LeavesNothing: true},
+	"_survey_endpoint":  {do: (*call).surveyEndpoint, ReadOnly: true},
+	"_plan_migration":   {do: (*call).planMigration, ReadOnly: true, LeavesNothing: true},
+	"_migration_step":   {do: (*call).migrationStep},
+	"_tidy_up":          {do: (*call).tidyUp, LeavesNothing: true},
 }
 
 const (
@@ -68,6 +74,8 @@ type call struct {
 	// spec is what the node should run, once that is worked out. stage is where the options have come from, or nil.
 	spec  desired.Spec
 	stage *node.Stage
+	// adopted are the VIPs that keepalived may still have.
+	adopted []string
 	// again is the request for a further pass, which begins after pause and with the node unlocked.
 	again *Request
 	pause time.Duration
@@ -105,6 +113,9 @@ func (c *call) run(ctx context.Context) (err error) {
 		}
 	}
 	source := c.Source
+	if rollout := c.Relay.Migration.Rollout; rollout != nil {
+		source.Previous, c.adopted = new(append([]string{}, rollout.Previous...)), rollout.Adopted
+	}
 	source.Check = c.Check || operation.ReadOnly
 	source.RenderOnly = c.Name == "render"
 	source.ShowsDrift = c.Name == "status"

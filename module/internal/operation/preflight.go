@@ -13,6 +13,7 @@ import (
 
 // preflight works out the change, and refuses before any write. It stops early if the role must find something out.
 func (c *call) preflight(ctx context.Context) (reconcile.Change, error) {
+	c.followUnfinishedMove(ctx)
 	change, err := c.Desired(ctx)
 	if err != nil {
 		return change, err
@@ -38,6 +39,18 @@ func (c *call) preflight(ctx context.Context) (reconcile.Change, error) {
 			"and nothing is rolled back.", s.Name("force"))
 	}
 	return change, nil
+}
+
+// followUnfinishedMove has a node that gets its first kube-vip serve the old VIP too, while the others do.
+func (c *call) followUnfinishedMove(ctx context.Context) {
+	if c.Host.Previous != nil || c.Dest.Found.IsKubeVIP() {
+		return
+	}
+	for _, claim := range c.otherClaims(ctx) {
+		if claim.Previous != nil && slices.ContainsFunc(c.Settings.Addresses(), claim.Has) {
+			c.Host.Previous = &claim.Previous
+		}
+	}
 }
 
 // askTheRole is for what the node cannot find out itself. A fresh one has no kubeconfig to ask with.

@@ -73,12 +73,12 @@ func (c *call) hasKubelet() bool {
 
 // renew is both, around what kubeadm's manual asks for.
 func (c *call) renew(ctx context.Context) error {
-	kubeadm, err := exec.LookPath("kubeadm")
-	if err != nil || c.Node.Root != "" {
+	kubeadm := c.Node.Kubeadm()
+	if kubeadm == "" || c.Node.Root != "" {
 		return settings.Refusal{"renew needs the node itself, with kubeadm on the PATH. " +
 			"Or run before-renewal and after-renewal around your own commands."}
 	}
-	_, err = c.handOverForRenewal(ctx)
+	_, err := c.handOverForRenewal(ctx)
 	switch {
 	case c.again != nil:
 		return nil

@@ -4,6 +4,7 @@ import (
 	"vipboot.kubevip/module/internal/desired"
 	"vipboot.kubevip/module/internal/health"
 	"vipboot.kubevip/module/internal/manifest"
+	"vipboot.kubevip/module/internal/migration"
 	"vipboot.kubevip/module/internal/planner"
 	"vipboot.kubevip/module/internal/run"
 	"vipboot.kubevip/module/internal/takeover"
@@ -50,6 +51,18 @@ type RelayIn struct {
 
 	// For _forget: the Nodes whose RBAC is to be deleted.
 	Leaving []string `json:"leaving"`
+
+	Migration MigrationIn `json:"migration"`
+}
+
+// MigrationIn is for the calls of a move.
+type MigrationIn struct {
+	// Request is for _plan_migration, Step for _migration_step, and Target for that and _survey_endpoint.
+	Request migration.Request `json:"request"`
+	Step    migration.Step    `json:"step"`
+	Target  migration.Target  `json:"target"`
+	// Rollout is for _prepare. It is nil outside a move.
+	Rollout *migration.Rollout `json:"rollout"`
 }
 
 // Peer is what a control plane tells one that joins it.
@@ -99,6 +112,10 @@ type RelayOut struct {
 	Claim     *Peer    `json:"claim,omitempty"`
 	// Documents hold passwords.
 	Documents *takeover.Documents `json:"documents,omitempty"`
+	Survey    *migration.Node     `json:"survey,omitempty"`
+	Plan      *migration.Plan     `json:"plan,omitempty"`
+	// SilentWorkers are the Nodes for which status wants _status_of_worker.
+	SilentWorkers []string `json:"silent_workers,omitempty"`
 }
 
 // Next is a request to the role.

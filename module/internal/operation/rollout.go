@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/node"
@@ -16,6 +17,9 @@ import (
 
 // prepare is each host's first call in the role, and for an unchanged host its only one.
 func (c *call) prepare(ctx context.Context) error {
+	if move := c.Relay.Migration.Rollout; move != nil && slices.Contains(move.Skipped, c.Settings.InventoryHostname) {
+		return nil
+	}
 	before := c.Dest.Found
 	change, err := c.preflight(ctx)
 	if err != nil || c.out.Relay.Next != "" {
@@ -48,6 +52,7 @@ func (c *call) emptyPart(refused bool) *run.State {
 func (c *call) Stage() (string, error) {
 	return c.Node.StoreStage(node.Stage{
 		Input: c.Settings.Frozen(), Before: c.Dest.Found.Text, LastPass: c.isLastRollout(),
+		Previous: c.Host.Previous,
 	})
 }
 
@@ -90,7 +95,7 @@ func (c *call) loadStage(request run.Request) (err error) {
 	given := settings.Parse(c.Input)
 	c.stage, err = node.Node{Root: given.NodeRoot}.LoadStage(request.Stage)
 	if c.stage != nil {
-		c.Input, c.lastPass = c.stage.Input, c.stage.LastPass
+		c.Input, c.Source.Previous, c.lastPass = c.stage.Input, c.stage.Previous, c.stage.LastPass
 		return nil
 	}
 	c.Input = settings.Input{Values: map[string]any{

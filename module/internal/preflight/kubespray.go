@@ -20,9 +20,6 @@ var (
 	leavesHostsAlone = release.Span{From: release.Version{2, 29, 0}}
 )
 
-// defaultEndpointName is kubespray's up to v2.29.
-const defaultEndpointName = "lb-apiserver.kubernetes.local"
-
 // checkKubespray finds the inventories with which kubespray's later tasks fail, or cut the cluster off from the VIP.
 func (c *checker) checkKubespray() {
 	version, err := release.Parse(c.Settings.KubesprayVersion)
@@ -114,7 +111,7 @@ func (c *checker) checkEndpointName(version release.Version) {
 	case !leavesHostsAlone.Has(version) || !lookedUp || answer.IsPresent() || c.config.On("vip_ddns") ||
 		settings.IsVIP(name, c.config.Addresses()):
 	// No DNS server is known to have that name, so one that does not answer changes nothing.
-	case answer.IsAbsent() || name == defaultEndpointName:
+	case answer.IsAbsent() || name == settings.KubesprayEndpointName:
 		c.refuse("", "The endpoint %s does not resolve on this node, "+
 			"and kubespray %s does not put it into /etc/hosts, so kubeadm would time out. %s", name, version, remedy)
 	}

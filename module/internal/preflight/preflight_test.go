@@ -71,8 +71,8 @@ func TestCheck(t *testing.T) {
 				Inventory: map[string][]string{"cp2": {"192.0.2.12"}, "worker": {"worker", "192.0.2.21"}},
 				Names: Names{
 					"absent.example.com": fact.Absent[[]string](""), "slow.example.com": fact.Unknown[[]string](""),
-					"api.example.com":   fact.Present([]string{"192.0.2.100"}),
-					defaultEndpointName: fact.Unknown[[]string](""),
+					"api.example.com":              fact.Present([]string{"192.0.2.100"}),
+					settings.KubesprayEndpointName: fact.Unknown[[]string](""),
 				},
 			}
 			around.Host.Multipath = test.Multipath

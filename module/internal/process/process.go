@@ -4,6 +4,7 @@ package process
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,6 +32,29 @@ func (p Process) read(name string) []string {
 
 // Environment gives each entry as NAME=VALUE.
 func (p Process) Environment() []string { return p.read("environ") }
+
+// Getenv is empty for a variable that it lacks.
+func (p Process) Getenv(name string) string {
+	for _, entry := range p.Environment() {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// Sockets lists their inodes.
+func (p Process) Sockets() (inodes []uint32, err error) {
+	files, err := os.ReadDir(p.Directory + "/fd")
+	for _, file := range files {
+		var inode uint32
+		target, _ := os.Readlink(filepath.Join(p.Directory, "fd", file.Name()))
+		if _, err := fmt.Sscanf(target, "socket:[%d]", &inode); err == nil {
+			inodes = append(inodes, inode)
+		}
+	}
+	return inodes, err
+}
 
 // Find lists the processes that match, and share this one's network.
 func Find(matches func(Process) bool) (found []Process) {

@@ -20,7 +20,7 @@ func TestEveryMessageIsUsedWithItsValues(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if name == "../report/messages.go" {
+		if filepath.Base(name) == "messages.go" {
 			countBlanks(file, blanks, used)
 		} else if !strings.HasSuffix(name, "_test.go") {
 			files = append(files, file)

@@ -13,6 +13,9 @@ import (
 
 const loopback = "127.0.0.1"
 
+// KubesprayEndpointName is the default up to kubespray v2.29.
+const KubesprayEndpointName = "lb-apiserver.kubernetes.local"
+
 // LocalAPIHost is the address on which the node's own API server listens.
 func (o Options) LocalAPIHost() string {
 	if bound, isIP := parseIP(o.APIServerBindAddress); isIP && !bound.IsUnspecified() {

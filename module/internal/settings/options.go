@@ -18,7 +18,7 @@ type Options struct {
 	MonitoringOptions `topic:"Health checks and metrics"`
 	PodOptions        `topic:"The image and the Pod"`
 	CredentialOptions `topic:"Credentials"`
-	RunOptions        `topic:"Rollouts, handovers and removal"`
+	RunOptions        `topic:"Rollouts, handovers, moves and removal"`
 	UnitOptions       `topic:"Shutdown, renewal and metrics"`
 	PathOptions       `topic:"Paths"`
 	NodeOptions       `topic:"The node and the inventory"`
@@ -183,6 +183,8 @@ type RunOptions struct {
 	HandoverFrom string `option:"handover_from" once:"true"`
 	// The node that a handover gives the VIP to. Unset means the best one that is able.
 	HandoverTo string `option:"handover_to" once:"true"`
+	// Have migrate drop the old VIP, once nothing uses it.
+	MigrateFinish bool `option:"migrate_finish" once:"true" default:"false"`
 }
 
 // UnitOptions is one group of Options.
@@ -222,6 +224,8 @@ type NodeOptions struct {
 	NodeIP string `option:"node_ip" var:"ip" for:"advice"`
 	// The inventory's group of control planes.
 	Group string `option:"group" once:"true" default:"kube_control_plane"`
+	// The inventory's group of workers, which migrate points at a new endpoint too.
+	WorkerGroup string `option:"worker_group" once:"true" default:"kube_node"`
 	// The control planes in inventory order. The role passes the hosts of the group.
 	ControlPlaneHosts []string `option:"control_plane_hosts" var:"-"`
 	// For each control plane, its ip, access_ip and ansible_host. The role passes them.
@@ -281,7 +285,9 @@ type KubesprayOptions struct {
 	KubesprayVersion string `option:"kubespray_version" var:"-" for:"advice" once:"true"`
 	// The tags of the run. They tell whether kubespray goes on to its other tasks.
 	RunTags []string `option:"run_tags" var:"ansible_run_tags" for:"advice" once:"true"`
-	// The host that kubespray gives kubeadm as the cluster's endpoint.
+	// Whether the nodes reach the API through a proxy on localhost, which migrate then leaves alone.
+	EndpointLocalhost bool `option:"endpoint_localhost" var:"loadbalancer_apiserver_localhost" default:"false" for:"advice" once:"true"`
+	// The host of the cluster's endpoint, if that is not the address of loadbalancer_apiserver.
 	EndpointName string `option:"endpoint_name" var:"apiserver_loadbalancer_domain_name" for:"advice" once:"true"`
 	// Whether systemd limits the addresses that the kubelet may talk to.
 	KubeletHardening bool `option:"kubelet_hardening" var:"kubelet_systemd_hardening" default:"false" for:"advice" once:"true"`

@@ -29,6 +29,7 @@ type scenario struct {
 	}
 	Faults map[string]string
 	Runs   []scenarioRun
+	Move   *move
 }
 
 type scenarioRun struct {
@@ -142,6 +143,9 @@ func (w *world) stopAllButTheFirst() {
 
 // transcript plays the scenario's runs, and gives the story.
 func (s scenario) transcript(t *testing.T) string {
+	if s.Move != nil {
+		return s.Move.transcript(s.Faults)
+	}
 	w := s.cluster(t)
 	w.story, w.storyStart, w.outage = nil, w.now, 0
 	if holder := w.leader(&w.election); holder != nil && w.mode != unelected {

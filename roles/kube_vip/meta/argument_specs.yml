@@ -33,7 +33,7 @@ argument_specs:
         elements: str
         type: list
       apiserver_loadbalancer_domain_name:
-        description: The host that kubespray gives kubeadm as the cluster's endpoint.
+        description: The host of the cluster's endpoint, if that is not the address of loadbalancer_apiserver.
         type: str
       auto_renew_certificates:
         default: false
@@ -308,6 +308,10 @@ argument_specs:
         default: 2112
         description: The metrics port.
         type: int
+      kube_vip_migrate_finish:
+        default: false
+        description: Have migrate drop the old VIP, once nothing uses it.
+        type: bool
       kube_vip_node_root:
         description: A directory that stands for the node's root, for trials and image builds.
         type: str
@@ -372,6 +376,10 @@ argument_specs:
         default: 1.0.3
         description: The kube-vip release. An image tag that names a release wins over it.
         type: str
+      kube_vip_worker_group:
+        default: kube_node
+        description: The inventory's group of workers, which migrate points at a new endpoint too.
+        type: str
       kubeadm_init_phases_skip:
         description: The phases that kubeadm init skips. With addon/kube-proxy there is no kube-proxy.
         elements: str
@@ -386,6 +394,10 @@ argument_specs:
       loadbalancer_apiserver:
         description: The cluster's endpoint, as address and port.
         type: dict
+      loadbalancer_apiserver_localhost:
+        default: false
+        description: Whether the nodes reach the API through a proxy on localhost, which migrate then leaves alone.
+        type: bool
       metallb_config:
         description: MetalLB's settings. Only the ranges of address_pools are read.
         type: dict
@@ -398,6 +410,11 @@ argument_specs:
         elements: str
         type: list
     short_description: Write kube-vip's manifest, and roll out changes one node at a time
+  migrate.yml:
+    author: The vipboot.kubevip contributors
+    description:
+      - Move the cluster to the inventory's VIP, with the API up. Give it the workers too. It takes the variables of main.yml, and what is not set from the settings last applied.
+    short_description: Move the cluster to the inventory's VIP, with the API up. Give it the workers too
   remove.yml:
     author: The vipboot.kubevip contributors
     description:

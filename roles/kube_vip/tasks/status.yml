@@ -12,6 +12,15 @@
   failed_when: false
   ignore_unreachable: true
 
+# A worker that is Ready has an endpoint that works.
+- name: Examine the workers that are not Ready  # noqa: run-once[task]
+  vipboot.kubevip.kubevip_manifest: {_step: status_of_worker, inventory_hostname: "{{ kubevip_host }}"}
+  delegate_to: "{{ kubevip_host }}"
+  loop: "{{ kubevip_status.silent_workers | default([]) | select('in', groups['all']) | list }}"
+  loop_control: {loop_var: kubevip_host}
+  register: kubevip_workers
+  run_once: true
+
 - name: Print the table
   vipboot.kubevip.kubevip_manifest: {_step: print_status}
   when: inventory_hostname == ansible_play_batch[0]

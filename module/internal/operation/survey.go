@@ -1,0 +1,262 @@
+package operation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"vipboot.kubevip/module/internal/endpoint"
+	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/kube"
+	"vipboot.kubevip/module/internal/migration"
+	"vipboot.kubevip/module/internal/network"
+	"vipboot.kubevip/module/internal/node"
+	"vipboot.kubevip/module/internal/process"
+	"vipboot.kubevip/module/internal/settings"
+)
+
+// surveyEndpoint is each host's call in each round of a move.
+func (c *call) surveyEndpoint(ctx context.Context) (err error) {
+	target := c.Relay.Migration.Target
+	found := migration.Node{
+		Host: c.Settings.InventoryHostname, ManifestDir: path.Dir(c.Dest.Path), Unverified: c.Node.HasOpenRewrite(),
+	}
+	kubelet, name, err := c.Node.KubeletKubeconfig()
+	if err != nil {
+		return err
+	}
+	flags := c.useOwnAPIServer()
+	found.Name = name
+	found.References, err = c.nodeReferences(flags)
+	if err == nil && name != "" && target.To != "" {
+		found.Target, found.Proxy = target.Digest(), proxiedProgram(endpoint.Parse(kubelet.Server), target.To)
+		found.Resolved, found.InHostsFile = c.resolve(ctx, target.To)
+		found.Connections, err = connections(ctx, target)
+		// A name that has yet to move is tried at the address that it will have.
+		address := target.To
+		if len(target.StaleAddresses(found.Resolved)) > 0 {
+			address = endpoint.New(target.NameAddress, target.To.Port())
+		}
+		client, fault := kube.NewFor(kubelet, address.URL(), target.To.Host())
+		if fault == nil {
+			_, fault = client.Heartbeat(ctx, name)
+		}
+		if fault != nil {
+			found.Unreachable = fault.Error()
+		}
+	}
+	if err == nil && len(flags) > 0 && c.Inventory {
+		found.ControlPlane, err = c.surveyControlPlane(ctx, flags, target)
+	}
+	c.out.Pod, c.out.Warnings, c.out.Relay.Survey = PodResult{}, nil, &found
+	return cmp.Or(err, interrupted(ctx))
+}
+
+// useOwnAPIServer goes by its manifest, since the inventory may mean a proxy. The flags are empty on a worker.
+func (c *call) useOwnAPIServer() map[string]string {
+	flags := c.apiServerFlags()
+	if len(flags) > 0 {
+		c.API.Host, c.API.Port = cmp.Or(bindAddress(flags), "127.0.0.1"), flags["secure-port"]
+	}
+	return flags
+}
+
+func (c *call) apiServerFlags() map[string]string {
+	pod, _ := c.StaticPod("kube-apiserver")
+	flags := map[string]string{}
+	for _, argument := range pod.Arguments() {
+		name, value, _ := strings.Cut(strings.TrimPrefix(argument, "--"), "=")
+		flags[name] = value
+	}
+	if len(flags) > 0 {
+		flags["secure-port"] = cmp.Or(flags["secure-port"], "6443")
+	}
+	return flags
+}
+
+// bindAddress is empty for an API server that listens on all.
+func bindAddress(flags map[string]string) string {
+	if bound, err := netip.ParseAddr(flags["bind-address"]); err == nil && !bound.IsUnspecified() {
+		return bound.String()
+	}
+	return ""
+}
+
+func ownAPIServer(flags map[string]string) endpoint.Endpoint {
+	return endpoint.New(flags["advertise-address"], flags["secure-port"])
+}
+
+func (c *call) nodeReferences(flags map[string]string) ([]endpoint.Reference, error) {
+	return c.Node.References(func(named endpoint.Endpoint) bool {
+		return named == ownAPIServer(flags) || (named.IsLoopback() && named.Port() == flags["secure-port"])
+	})
+}
+
+func (c *call) resolve(ctx context.Context, target endpoint.Endpoint) (addresses []string, inHostsFile bool) {
+	if !target.IsName() {
+		return nil, false
+	}
+	text, _ := c.Node.Read(endpoint.HostsFile, node.MaxKubeconfigBytes)
+	if entries := endpoint.HostsEntries(text, target.Host()); entries != nil {
+		return entries, true
+	}
+	return network.Resolve(ctx, target.Host()), false
+}
+
+func resolveAll(ctx context.Context, hosts ...string) (addresses []string) {
+	for _, host := range hosts {
+		if host != "" {
+			addresses = append(addresses, network.Resolve(ctx, host)...)
+		}
+	}
+	return addresses
+}
+
+// proxiedProgram names one that reaches the old endpoint directly, and would send the new one to its HTTP proxy.
+func proxiedProgram(old, next endpoint.Endpoint) string {
+	for _, program := range append(slices.Clone(migration.Programs), "kube-proxy") {
+		for _, p := range process.Find(process.Named(program)) {
+			get := func(name string) string { return cmp.Or(p.Getenv(name), p.Getenv(strings.ToLower(name))) }
+			config := httpproxy.Config{HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
+			isProxied := func(named endpoint.Endpoint) bool {
+				proxy, _ := config.ProxyFunc()(&url.URL{Scheme: "https", Host: string(named)})
+				return proxy != nil
+			}
+			if isProxied(next) && !isProxied(old) {
+				return program
+			}
+		}
+	}
+	return ""
+}
+
+// connections leaves out an old name that leads to the new endpoint.
+func connections(ctx context.Context, target migration.Target) (found []migration.Connection, err error) {
+	kept := resolveAll(ctx, append(slices.Clone(target.Addresses), cmp.Or(target.NameAddress, target.To.Host()))...)
+	var servers []netip.AddrPort
+	for _, old := range target.Watched {
+		for _, address := range resolveAll(ctx, old.Host()) {
+			server, err := netip.ParseAddrPort(net.JoinHostPort(address, old.Port()))
+			if err == nil && (old.Port() != target.To.Port() || !slices.Contains(kept, address)) {
+				servers = append(servers, server)
+			}
+		}
+	}
+	if servers == nil {
+		return nil, nil
+	}
+	open, err := network.Connections(servers)
+	for _, connection := range open {
+		found = append(found, migration.Connection{
+			Program: connection.Program, Address: connection.Address, Endpoint: endpoint.Parse(connection.Server.String()),
+		})
+	}
+	return found, err
+}
+
+func (c *call) surveyControlPlane(
+	ctx context.Context, flags map[string]string, target migration.Target,
+) (*migration.ControlPlane, error) {
+	own := &migration.ControlPlane{
+		Inventory: c.inventory(), APIServer: ownAPIServer(flags), Addresses: c.Dest.Found.Claim().Addresses,
+		BindAddress: bindAddress(flags), Keepalived: c.surveyKeepalived(ctx),
+	}
+	certificate, err := c.Node.ServingCertificate(flags)
+	if err != nil {
+		return nil, err
+	}
+	own.CertificateNames, own.MissingNames = certificate.Names(), certificate.Lacks(target.CertificateNames())
+	own.CannotSign = c.Node.CannotSign(certificate)
+	own.Ports, err = network.ListeningPorts(resolveAll(ctx, own.Inventory.Addresses...))
+	if err != nil {
+		return nil, err
+	}
+	c.foreseeRollout(ctx, own, target)
+
+	cluster, err := c.API.References(ctx)
+	if err == nil {
+		cluster.Members, err = c.API.Members(ctx)
+	}
+	if err != nil {
+		own.Fault = "its API server cannot be asked: " + err.Error()
+		return own, nil //nolint:nilerr // The plan says so.
+	}
+	present, _ := cluster.Endpoint(endpoint.ClusterInfo)
+	own.Cluster, own.EndpointAddresses = &cluster, resolveAll(ctx, present.Host())
+	if cluster.Record != nil {
+		for _, address := range c.leftovers(ctx, cluster.Record.Previous) {
+			own.Leftovers = append(own.Leftovers, address.IP)
+		}
+	}
+	return own, nil
+}
+
+func (c *call) inventory() migration.Inventory {
+	s := c.Settings
+	inventory := migration.Inventory{
+		OnLink: s.ARPEnabled, Name: s.EndpointName, Address: endpoint.New(s.EndpointAddress(), "").Host(),
+		Port: fmt.Sprint(s.LBPort), APIServerPort: fmt.Sprint(s.APIServerPort), MapsPorts: s.LBEnable,
+		KeepsLocalhost: s.EndpointLocalhost, Finish: s.MigrateFinish,
+	}
+	if s.ControlplaneEnabled {
+		inventory.Addresses = s.Addresses()
+	}
+	if endpoint.New(inventory.Name, "").IsLoopback() {
+		inventory.Name, inventory.KeepsLocalhost = "", true
+	}
+	return inventory
+}
+
+// foreseeRollout makes the checks of the rollout before the move has changed anything.
+func (c *call) foreseeRollout(ctx context.Context, own *migration.ControlPlane, target migration.Target) {
+	c.Host.Previous, c.adopted = &target.Previous, target.Adopted
+	change, err := c.preflight(ctx)
+	if refusal, refused := errors.AsType[settings.Refusal](err); refused {
+		own.Refusals = refusal
+	} else if err != nil {
+		own.Refusals = []string{err.Error()}
+	} else if change.Differs && c.Dest.Found.IsKubeVIP() {
+		own.Refusals = c.blockers(ctx)
+	}
+	if s := c.Settings; s.Force || s.RolloutTimeout == 0 {
+		own.Refusals = append(own.Refusals, fmt.Sprintf("A move needs the safeguards of a rollout. Unset %s and %s.",
+			s.Name("force"), s.Name("rollout_timeout")))
+	}
+	claim := c.spec.Pod.Claim()
+	own.Interface, own.Mask = claim.Interface, claim.Mask
+	own.NeedsRollout = change.Differs || c.Dest.Journal() != nil || c.Node.Stages() != nil ||
+		c.network.HasTemporaryVIP(claim)
+}
+
+// leftovers picks the dropped VIPs that the node still has, and that no Service shares.
+func (c *call) leftovers(ctx context.Context, dropped []string) []fact.Address {
+	claim := c.Dest.Found.Claim()
+	kept := resolveAll(ctx, claim.Addresses...)
+	if claim.Services {
+		services := c.API.Services(ctx, claim)
+		if services.IsUnknown() {
+			return nil
+		}
+		for _, service := range services.Value() {
+			kept = append(kept, service.IPs...)
+		}
+	}
+	ips := slices.DeleteFunc(resolveAll(ctx, dropped...), func(ip string) bool {
+		return slices.Contains(kept, ip) || c.Settings.IsANodes(ip)
+	})
+	return slices.Concat(fact.Where(c.network.Addresses(ctx, ips, claim, fact.Probe{}), fact.Address.Local),
+		network.Routed(ips, claim.Table))
+}
+
+func (c *call) releaseAddresses(ctx context.Context, step migration.Step) error {
+	return c.network.ReleaseVIP(c.leftovers(ctx, step.Subjects))
+}
