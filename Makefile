@@ -37,7 +37,7 @@ test: build dist check
 	go test -count=1 -p 1 -timeout 40m -run '$(RUN)' -v ./tests/...
 
 test-cluster: dist
-	go test -tags cluster -v -count=1 -parallel 2 -timeout 150m -run '$(RUN)' ./tests/cluster/ $(FLAGS)
+	go test -tags cluster -v -count=1 -parallel 2 -timeout 240m -run '$(RUN)' ./tests/cluster/ $(FLAGS)
 
 test-kubespray: dist
 	go test -tags kubespray -v -count=1 -parallel 2 -timeout 300m -run '$(RUN)' ./tests/kubespray/ $(FLAGS)

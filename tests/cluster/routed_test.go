@@ -17,6 +17,11 @@ const routerPassword = "s3cret"
 
 func bgpLab(t *testing.T, nodes int, password string) *lab.Lab {
 	l := lab.New(t, lab.Options{Nodes: nodes, VIP: lab.RoutedVIP})
+	useBGP(t, l, password)
+	return l
+}
+
+func useBGP(t *testing.T, l *lab.Lab, password string) {
 	l.StartRouter(t, password)
 	maps.Copy(l.Vars, lab.Vars{
 		"kube_vip_arp_enabled":     false,
@@ -28,7 +33,6 @@ func bgpLab(t *testing.T, nodes int, password string) *lab.Lab {
 		"kube_vip_bgp_peeras":      lab.RouterAS,
 		"kube_vip_bgp_peerpass":    password,
 	})
-	return l
 }
 
 func TestBGPWithElection(t *testing.T) {

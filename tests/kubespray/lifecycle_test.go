@@ -37,12 +37,8 @@ func TestUpgradeUnwired(t *testing.T) {
 }
 
 func (c *cluster) reorder(t *testing.T) {
-	before := c.kubeVIPs(t)
 	c.members = slices.Concat(c.members[1:], c.members[:1])
-	c.measure(t, lab.Smooth, func() { c.run(t, "cluster.yml").MustSucceed(t) })
-	if !slices.Equal(before, c.kubeVIPs(t)) {
-		t.Error("a kube-vip was restarted")
-	}
+	c.rerun(t)
 }
 
 func (c *cluster) repair(t *testing.T) {

@@ -54,14 +54,21 @@ func (l *Lab) packImages(kubeVIP string) error {
 	if err != nil {
 		return err
 	}
-	var etcd []Vars
+	var etcd, proxy []Vars
+	if l.hasKubeProxy {
+		proxy, err = archive.addImage([]string{registry + "/" + kubeProxy + ":v" + l.KubeVersion},
+			filepath.Join(l.kubeBin, kubeProxy), "/usr/local/bin/"+kubeProxy)
+		if err != nil {
+			return err
+		}
+	}
 	if l.etcdBin != "" {
 		etcd, err = archive.addImage([]string{registry + "/etcd:3.5.0-lab"}, l.etcdBin+"/etcd", "/usr/local/bin/etcd")
 		if err != nil {
 			return err
 		}
 	}
-	archive["index.json"] = toJSON(Vars{"schemaVersion": 2, "manifests": slices.Concat(pause, vip, etcd)})
+	archive["index.json"] = toJSON(Vars{"schemaVersion": 2, "manifests": slices.Concat(pause, vip, etcd, proxy)})
 	packed, err := archive.tar()
 	if err != nil {
 		return err

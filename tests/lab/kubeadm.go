@@ -84,6 +84,7 @@ func (n *Node) kubeadm(verb string, timeout time.Duration) error {
 		"API": api, "Join": verb == "join", "Worker": n.isWorker,
 		"Timeout": timeout, "Token": "labnet.0123456789abcdef",
 		"Address": n.Address, "Endpoint": l.Endpoint(), "Etcd": etcdURL, "Systemd": l.etcdBin != "",
+		"KubeProxy": l.hasKubeProxy, "NoEndpoint": l.NoEndpoint,
 		"Registry": registry, "Version": l.KubeVersion, "SANs": strings.Join(l.CertSANs, ", "),
 	})
 	if err != nil {

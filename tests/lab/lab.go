@@ -49,6 +49,8 @@ type Options struct {
 	VIP string
 	// Systemd makes every machine a Debian with systemd, logind and a member of etcd, which can be shut down.
 	Systemd bool
+	// KubeProxy adds that to a lab with Systemd.
+	KubeProxy bool
 	// Kubespray makes every machine a bare Debian with systemd, and has the hub serve what kubespray downloads.
 	// It lists the Kubernetes releases to serve, of which the first is the lab's.
 	Kubespray []string
@@ -61,7 +63,9 @@ type Lab struct {
 	// Hub is outside the nodes and on their network.
 	Hub *Machine
 
-	VIP            string
+	// VIP and Port are the cluster's endpoint. With NoEndpoint, kubeadm init is given none.
+	VIP, Port      string
+	NoEndpoint     bool
 	KubeVersion    string
 	KubeVIPVersion string
 	// Vars are the inventory's variables for every play. Tests may change them.
@@ -75,7 +79,8 @@ type Lab struct {
 	kubeBin string
 	debian  string
 	// etcdBin is set where kubeadm runs etcd on the nodes.
-	etcdBin string
+	etcdBin      string
+	hasKubeProxy bool
 	// ansibleBin and collections are set where kubespray needs an Ansible and collections of its own.
 	ansibleBin, collections string
 	cgroups                 []cgroup
@@ -94,8 +99,9 @@ func New(t testing.TB, o Options) *Lab {
 	l := &Lab{
 		VIP:         cmp.Or(o.VIP, DefaultVIP),
 		KubeVersion: cmp.Or(o.KubeVersion, programs.KubeVersion()),
-		Group:       "kube_control_plane",
-		Manifest:    Manifest,
+		Port:        apiPort, hasKubeProxy: o.KubeProxy,
+		Group:    "kube_control_plane",
+		Manifest: Manifest,
 	}
 	requireHost(t)
 	kubeVIP := ""
@@ -133,8 +139,8 @@ func New(t testing.TB, o Options) *Lab {
 	return l
 }
 
-// Endpoint is the VIP with the API server's port.
-func (l *Lab) Endpoint() string { return net.JoinHostPort(l.VIP, apiPort) }
+// Endpoint is the VIP with its port, which is the API server's unless a test has a proxy.
+func (l *Lab) Endpoint() string { return net.JoinHostPort(l.VIP, l.Port) }
 
 // Others returns every control plane but one.
 func (l *Lab) Others(but *Node) []*Node {

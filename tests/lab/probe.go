@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -55,6 +56,10 @@ func (l *Lab) Probe(t testing.TB) (stop func() Outage) { return l.ProbeAt(t, l.V
 
 // ProbeAt is Probe for another address, such as a Service's. The API servers answer on all that their node has.
 func (l *Lab) ProbeAt(t testing.TB, address string) (stop func() Outage) {
+	return l.probe(t, func() error { return l.ReadyAt(address) }, false)
+}
+
+func (l *Lab) probe(t testing.TB, ask func() error, fromFirstAnswer bool) (stop func() Outage) {
 	l.favour(t)
 	var samples []*sample
 	var group sync.WaitGroup
@@ -65,7 +70,7 @@ func (l *Lab) ProbeAt(t testing.TB, address string) (stop func() Outage) {
 		for {
 			s := &sample{sent: time.Now()}
 			samples = append(samples, s)
-			group.Go(func() { s.err = l.ReadyAt(address) })
+			group.Go(func() { s.err = ask() })
 			select {
 			case <-done:
 				return
@@ -77,6 +82,9 @@ func (l *Lab) ProbeAt(t testing.TB, address string) (stop func() Outage) {
 		end := time.Now()
 		close(done)
 		group.Wait()
+		if first := slices.IndexFunc(samples, func(s *sample) bool { return s.err == nil }); fromFirstAnswer {
+			samples = samples[max(0, first):]
+		}
 		return summarize(samples, end)
 	})
 	t.Cleanup(func() { stop() })
@@ -110,13 +118,17 @@ func summarize(samples []*sample, end time.Time) Outage {
 	return o
 }
 
+// readyz sends no credential, and may be called before the CA exists.
 func (l *Lab) readyz(endpoint string) error {
+	return l.readyzWith(endpoint, &tls.Config{InsecureSkipVerify: true})
+}
+
+func (l *Lab) readyzWith(endpoint string, trust *tls.Config) error {
 	client := http.Client{Timeout: answerTimeout, Transport: &http.Transport{
 		DialContext: l.dial,
 		// A kept connection would say nothing about where the VIP is now.
 		DisableKeepAlives: true,
-		// The probe sends no credential, and may start before the CA exists.
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+		TLSClientConfig:   trust,
 	}}
 	response, err := client.Get("https://" + endpoint + "/readyz")
 	if err != nil {

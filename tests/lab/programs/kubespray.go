@@ -12,7 +12,9 @@ const nodePackages = "systemd,systemd-sysv,dbus,openssh-server,python3,python3-a
 	"ipvsadm,libseccomp2,mergerfs,openssl,rsync,socat,software-properties-common,unzip,xfsprogs"
 
 // DebianRoot returns a root file system that boots systemd. It needs root.
-func DebianRoot() (string, error) { return debianTree("debian-root", "apt", "bookworm", nodePackages) }
+func DebianRoot() (string, error) {
+	return debianTree("debian-node", "apt", "bookworm", nodePackages+",keepalived,haproxy")
+}
 
 // VirtualMachineRoot returns a root file system with Debian's kernel and SELinux policy. It needs root.
 func VirtualMachineRoot() (string, error) {
