@@ -142,7 +142,7 @@ func roleDocumentation() string {
 			"status.yml": entry("Report on kube-vip"), "remove.yml": entry("Take kube-vip away"),
 			"handover.yml": entry("Move the VIP off a node"),
 			"drill.yml":    entry("Give the VIP to each control plane in turn"),
-			"migrate.yml":  entry("Move the cluster to the inventory's VIP, with the API up. Give it the workers too"),
+			"migrate.yml":  entry("Move all nodes to the inventory's VIP"),
 			"import.yml":   entry("Write the variables of a running kube-vip to files"),
 			"vacate.yml":   entry("Move the VIP off the hosts of the batch, before work on them"),
 			"leave.yml":    entry("Clear up after control planes that leave, alive or dead"),

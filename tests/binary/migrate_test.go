@@ -37,7 +37,8 @@ const objects = `
 ---
 {apiVersion: apps/v1, kind: DaemonSet, metadata: {name: cilium}, spec: {selector: {matchLabels: {a: b}},
   template: {metadata: {labels: {a: b}}, spec: {hostNetwork: true, containers: [{name: agent, image: i, env: [
-    {name: KEPT, value: x}, {name: KUBERNETES_SERVICE_HOST, value: $VIP}, {name: KUBERNETES_SERVICE_PORT, value: "$PORT"}
+    {name: KEPT, value: x},
+    {name: KUBERNETES_SERVICE_HOST, value: $VIP}, {name: KUBERNETES_SERVICE_PORT, value: "$PORT"}
   ]}]}}}}
 `
 
@@ -53,7 +54,8 @@ func TestTheClustersReferencesInARealAPIServer(t *testing.T) {
 		return out
 	}
 	vip, own := fmt.Sprint("127.0.0.100:", server.Port), fmt.Sprint("127.0.0.1:", server.Port)
-	h.write("objects.yml", strings.NewReplacer("$VIP", "127.0.0.100", "$PORT", fmt.Sprint(server.Port)).Replace(objects))
+	h.write("objects.yml",
+		strings.NewReplacer("$VIP", "127.0.0.100", "$PORT", fmt.Sprint(server.Port)).Replace(objects))
 	kubectl("apply", "--filename="+h.path("objects.yml"))
 	places := []string{
 		"ConfigMap kube-system/kubeadm-config", "ConfigMap kube-system/kube-proxy",
@@ -144,7 +146,7 @@ func TestLiveACertificateThatLacksANameIsNotPutInPlace(t *testing.T) {
 		c.write(name+".key", string(key))
 	}
 	c.write("etc/kubernetes/manifests/kube-apiserver.yaml", fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "spec":
-		{"containers": [{"name": "a", "command": ["a", "--secure-port=%d", "--client-ca-file=/etc/kubernetes/pki/ca.crt",
+		{"containers": [{"name": "a", "command": ["a", "--secure-port=%d",
 		"--tls-cert-file=/etc/kubernetes/pki/apiserver.crt"]}]}}`, c.options["apiserver_port"]))
 	c.script("usr/local/bin/kubeadm", "#!/bin/sh\ncp "+c.path("made")+`/* "$(dirname "${5#*=}")"`)
 	c.interceptWith(func(w http.ResponseWriter, r *http.Request) bool {

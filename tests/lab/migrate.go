@@ -56,7 +56,8 @@ func (l *Lab) watchNodes(t testing.TB) (stop func() []string) {
 		for event := range watcher.ResultChan() {
 			var node corev1.Node
 			if object, isObject := event.Object.(*unstructured.Unstructured); isObject {
-				_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &node) // An error has no conditions.
+				// An error has no conditions.
+				_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &node)
 			}
 			for _, condition := range node.Status.Conditions {
 				if condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue {

@@ -120,7 +120,8 @@ func (c cluster) loadBalancer(t *testing.T) {
 	// kube-vip balances over the Nodes that are Ready, which none is without a pod network.
 	for _, n := range c.Nodes {
 		n.Run(t, "mkdir", "-p", "/etc/cni/net.d")
-		n.WriteFile(t, "/etc/cni/net.d/lab.conflist", `{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "ptp"}]}`)
+		n.WriteFile(t, "/etc/cni/net.d/lab.conflist",
+			`{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "ptp"}]}`)
 	}
 	c.Vars["kube_proxy_exclude_cidrs"] = []string{c.VIP + "/32"}
 	c.Ansible(t, lab.Play{HostVars: map[string]lab.Vars{c.vm.Name: {"kube_vip_lb_enable": true}}}).MustSucceed(t)

@@ -25,7 +25,7 @@ func TestParse(t *testing.T) {
 func TestRewriteChangesNothingButTheOldEndpoints(t *testing.T) {
 	for name, text := range map[string]string{
 		"kubeadm's":    "clusters:\n- cluster:\n    server: https://OLD\n  name: kubernetes\n",
-		"two clusters": "clusters:\n- cluster: {server: 'https://198.51.100.1:6443'}\n- cluster: {server: 'https://OLD'}\n",
+		"two clusters": "clusters:\n- cluster: {server: 'https://other'}\n- cluster: {server: 'https://OLD'}\n",
 		"Windows":      "\ufeffclusters:\r\n- cluster:\r\n    server: \"https://OLD\" # é 192.0.2.100:6443\r\n",
 		"JSON":         `{"é": "192.0.2.100:6443", "a": {"server": "https://OLD"}, "b": {"server": "https://OLD"}}`,
 		"documents":    "kind: InitConfiguration\n---\ncontrolPlaneEndpoint: OLD\n---\nd:\n  apiServerEndpoint: OLD",

@@ -11,6 +11,8 @@ type Address struct {
 	// Routed means that clients find it by a route and not on a link. Table is where kube-vip puts that route, or 0.
 	Routed bool
 	Table  int
+	// BalancerPort is that of kube-vip's IPVS service on it, or 0.
+	BalancerPort uint16
 	// Link is the interface on which the VIP's neighbours look for it. InSubnet means that its subnet is there.
 	Link     string
 	InSubnet bool

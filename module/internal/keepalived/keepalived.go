@@ -50,7 +50,8 @@ func (p *parser) include(pattern string, depth int) error {
 	}
 	for name, text := range files {
 		var words []string
-		for _, word := range token.FindAllString(comment.ReplaceAllString(strings.TrimPrefix(string(text), "\ufeff"), "")+"\n", -1) {
+		bare := comment.ReplaceAllString(strings.TrimPrefix(string(text), "\ufeff"), "")
+		for _, word := range token.FindAllString(bare+"\n", -1) {
 			if word != "\n" && word != "{" && word != "}" {
 				words = append(words, strings.Trim(word, `"`))
 				continue

@@ -34,7 +34,8 @@ func objectPath(place string) string {
 	if kind == "ConfigMap" {
 		group = "/api/v1"
 	}
-	return group + "/namespaces/" + url.PathEscape(namespace) + "/" + strings.ToLower(kind) + "s/" + url.PathEscape(name)
+	return group + "/namespaces/" + url.PathEscape(namespace) + "/" + strings.ToLower(kind) + "s/" +
+		url.PathEscape(name)
 }
 
 // References searches the cluster for the places that name an endpoint. It leaves the Members out.
@@ -100,8 +101,7 @@ func (c *Client) workloads(ctx context.Context) (all []endpoint.Workload, err er
 func (c *Client) record(ctx context.Context) (record *migration.Record, err error) {
 	object, err := find[corev1.ConfigMap](ctx, c, objectPath(recordAt))
 	if object != nil && (json.Unmarshal([]byte(object.Data[recordKey]), &record) != nil || record == nil) {
-		// The nodes still show all that matters most.
-		return &migration.Record{}, nil
+		return &migration.Record{}, nil //nolint:nilerr // The nodes still show all that matters most.
 	}
 	return record, err
 }

@@ -49,6 +49,8 @@ type Claim struct {
 	DNSMode string `json:"-"`
 	// Port is where the API answers on the VIP.
 	Port string `json:"-"`
+	// BalancerPort is where it balances the API with IPVS, or 0.
+	BalancerPort uint16 `json:"-"`
 	// Identity is the name that it holds leases under, or "" for the node's own.
 	Identity string `json:"-"`
 	// Opaque says why it cannot be told what it holds, or is "".
@@ -89,6 +91,9 @@ func (m Manifest) Claim() Claim {
 		Duration: seconds("vip_leaseduration"), Renew: seconds("vip_renewdeadline"), Retry: seconds("vip_retryperiod"),
 		HangsAfterLostLease: config.Number("health_check_port") != 0, Class: config.Get("lb_class_name"),
 		ServicesNamespace: config.Get("svc_namespace"),
+	}
+	if config.On("lb_enable") {
+		claim.BalancerPort = uint16(config.Number("lb_port"))
 	}
 	if m.Pod != nil {
 		for address := range strings.SplitSeq(m.Pod.Annotations[previousAnnotation], ",") {

@@ -113,7 +113,8 @@ func (p *planner) checkPorts() []string {
 		switch {
 		case own.APIServer.Port() != p.inventory.APIServerPort:
 			return []string{wrongAPIServerPort.With(node.Host, own.APIServer.Port(), p.inventory.APIServerPort)}
-		case own.BindAddress != "" && !(len(own.Addresses) > 0 && slices.Contains(own.Ports, p.target.To.Port())):
+		// A cluster that has kube-vip already may have a proxy on the VIP.
+		case own.BindAddress != "" && (own.Addresses == nil || !slices.Contains(own.Ports, p.target.To.Port())):
 			return []string{apiServerIsBound.With(node.Host, own.BindAddress, own.APIServer.Port())}
 		}
 		for _, wanted := range needed {

@@ -23,7 +23,8 @@ func planFor(change func(*Node, *ControlPlane)) Plan {
 			if place[0] == '/' {
 				references = &node.References
 			}
-			*references = append(*references, endpoint.Reference{Place: place, Endpoint: oldVIP + ":6443", OfThisCluster: true})
+			*references = append(*references,
+				endpoint.Reference{Place: place, Endpoint: oldVIP + ":6443", OfThisCluster: true})
 		}
 		change(&node, node.ControlPlane)
 		request.Nodes = append(request.Nodes, node)
@@ -58,7 +59,9 @@ func TestRefusals(t *testing.T) {
 		"nothing would answer on " + newVIP + ":8443": func(_ *Node, c *ControlPlane) { c.Inventory.Port = "8443" },
 		"api does not resolve on cp1 and cp2":         func(_ *Node, c *ControlPlane) { c.Inventory.Name = "api" },
 		"First add " + newVIP + " to its NO_PROXY":    func(n *Node, _ *ControlPlane) { n.Proxy = "kubelet" },
-		"also holds 192.0.2.7":                        func(_ *Node, c *ControlPlane) { withKeepalived(c, "192.0.2.7") },
+		"also holds 192.0.2.7": func(_ *Node, c *ControlPlane) {
+			withKeepalived(c, "192.0.2.7")
+		},
 		"neither keepalived.service nor a static pod": func(_ *Node, c *ControlPlane) {
 			withKeepalived(c)
 			c.Keepalived.Unmanaged = true
@@ -89,9 +92,13 @@ func TestWhichEndpointAMoveGoesTo(t *testing.T) {
 		newVIP:                          named("balancer", "198.51.100.7"),
 		"api":                           named("api", oldVIP),
 		"lb-apiserver.kubernetes.local": named("lb-apiserver.kubernetes.local", "192.0.2.11"),
-		"stated":                        func(c *ControlPlane) { c.Inventory.Name, c.Inventory.Address = "stated", newVIP },
-		"203.0.113.1":                   func(c *ControlPlane) { c.Inventory.Address = "203.0.113.1" },
-		oldVIP:                          func(c *ControlPlane) { c.Inventory.Addresses = []string{"2001:db8::100", oldVIP} },
+		"stated": func(c *ControlPlane) {
+			c.Inventory.Name, c.Inventory.Address = "stated", newVIP
+		},
+		"203.0.113.1": func(c *ControlPlane) { c.Inventory.Address = "203.0.113.1" },
+		oldVIP: func(c *ControlPlane) {
+			c.Inventory.Addresses = []string{"2001:db8::100", oldVIP}
+		},
 	} {
 		if have := planFor(func(_ *Node, c *ControlPlane) { change(c) }).Target.To.Host(); have != want {
 			t.Errorf("it goes to %s, want %s", have, want)

@@ -71,8 +71,9 @@ const (
 	noControlPlanes = "No host of the group that kube_vip_group names runs an API server. Correct the inventory."
 	noAddress       = "There is no VIP to move to. Set kube_vip_address and kube_vip_controlplane_enabled."
 	notInPlay       = "it is not in the play"
-	notKubeadm      = "The cluster has no ConfigMap kubeadm-config, so kubeadm has not made it. Move it with its own installer."
-	recordIsNewer   = "A newer release of vipboot.kubevip has begun a move. Go on with that release."
+	notKubeadm      = "The cluster has no ConfigMap kubeadm-config, so kubeadm has not made it. " +
+		"Move it with its own installer."
+	recordIsNewer = "A newer release of vipboot.kubevip has begun a move. Go on with that release."
 
 	controlPlaneMissing        format = "A move needs every control plane, and %s could not be examined: %s."
 	controlPlaneNotInInventory format = "The Node %s is a control plane that the inventory lacks. Add it, " +

@@ -93,7 +93,9 @@ func (p *planner) repointNodes() *Plan {
 		}
 		// The name leads to the new address by now, but a program goes on with the connection that it has.
 		lingers := p.target.To.IsName() && !p.hasStaleName(node) &&
-			slices.ContainsFunc(node.Connections, func(c Connection) bool { return slices.Contains(Programs, c.Program) })
+			slices.ContainsFunc(node.Connections, func(c Connection) bool {
+				return slices.Contains(Programs, c.Program)
+			})
 		switch {
 		case files != nil:
 			all = append(all,

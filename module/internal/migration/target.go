@@ -142,7 +142,7 @@ func (p *planner) allReferences() []endpoint.Reference {
 func (p *planner) stale(references []endpoint.Reference, owned bool) (picked []endpoint.Reference) {
 	for _, reference := range references {
 		isOld := reference.Endpoint == "" || p.target.Leaves(reference.Endpoint)
-		if isOld && owned == (reference.Owner != "") && !(owned && p.target.isServed(reference.Endpoint)) {
+		if isOld && owned == (reference.Owner != "") && (!owned || !p.target.isServed(reference.Endpoint)) {
 			picked = append(picked, reference)
 		}
 	}

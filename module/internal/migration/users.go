@@ -24,11 +24,11 @@ func (p *planner) waitForOperator() *Plan {
 	case undone != nil:
 		plan.Failure = notAllMoved.With(p.old())
 	case !drops:
-		plan.Report = append(users, runAgainLater.With(p.target.To, p.old()))
+		plan.Report = append(plan.Report, runAgainLater.With(p.target.To, p.old()))
 	case p.Check:
-		plan.Report = append(users, wouldServeBoth.With(p.old()))
+		plan.Report = append(plan.Report, wouldServeBoth.With(p.old()))
 	default:
-		plan.Report = append(users, finishLater.With(p.target.To, p.old()))
+		plan.Report = append(plan.Report, finishLater.With(p.target.To, p.old()))
 	}
 	return plan
 }

@@ -25,7 +25,8 @@ func tcpSockets() ([]*netlink.Socket, error) {
 func ends(id netlink.SocketID) (local, remote netip.AddrPort) {
 	source, _ := netip.AddrFromSlice(id.Source)
 	destination, _ := netip.AddrFromSlice(id.Destination)
-	return netip.AddrPortFrom(source.Unmap(), id.SourcePort), netip.AddrPortFrom(destination.Unmap(), id.DestinationPort)
+	return netip.AddrPortFrom(source.Unmap(), id.SourcePort),
+		netip.AddrPortFrom(destination.Unmap(), id.DestinationPort)
 }
 
 // Connection is an established one. It has the client's Program if that is on this node, and else its Address.

@@ -98,7 +98,7 @@ func (n *Network) Addresses(ctx context.Context, vips []string, claim manifest.C
 	var group sync.WaitGroup
 	for index := range addresses {
 		address := &addresses[index]
-		address.Lease = claim.Lease
+		address.Lease, address.BalancerPort = claim.Lease, claim.BalancerPort
 		if ip, err := netip.ParseAddr(address.IP); err == nil {
 			place(address, ip, claim, links, own)
 			n.listen(ctx, &group, address, links, &probe)

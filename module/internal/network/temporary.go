@@ -226,6 +226,7 @@ func (n *Network) ReleaseVIP(addresses []fact.Address) error {
 	resetConnections(ips)
 	err := errors.Join(removeRoutes(addresses), remove(addresses, func(bool) bool { return true }))
 	resetConnections(ips)
+	removeBalancers(addresses)
 	// While it had the address, this node may have missed who has it now.
 	neighbours, _ := netlink.NeighList(0, netlink.FAMILY_ALL)
 	for _, neighbour := range neighbours {

@@ -98,7 +98,8 @@ func (n Node) ReplaceCertificate(
 	defer func() { _ = os.RemoveAll(directory) }()
 	file := func(name string) string { return path.Join(directory, name) }
 	text, err := config(directory)
-	err = cmp.Or(err, os.RemoveAll(directory), os.Mkdir(directory, 0o700), os.WriteFile(file("kubeadm.yml"), text, 0o600),
+	err = cmp.Or(err, os.RemoveAll(directory), os.Mkdir(directory, 0o700),
+		os.WriteFile(file("kubeadm.yml"), text, 0o600),
 		os.Symlink(n.Path(old.CAFile), file("ca.crt")), os.Symlink(n.Path(old.caKeyFile()), file("ca.key")))
 	if err != nil {
 		return err

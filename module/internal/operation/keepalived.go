@@ -1,7 +1,6 @@
 package operation
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -77,7 +76,10 @@ func (c *call) restoreKeepalived(ctx context.Context, step migration.Step) error
 	if held != nil {
 		err = errors.Join(err, c.leaveToKeepalived(ctx, look))
 	}
-	return cmp.Or(err, c.Identity().Drop(ctx), c.Node.RemoveState())
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.Identity().Drop(ctx), c.Node.RemoveState())
 }
 
 func (c *call) leaveToKeepalived(ctx context.Context, look func() []fact.Address) error {
@@ -85,10 +87,12 @@ func (c *call) leaveToKeepalived(ctx context.Context, look func() []fact.Address
 	isHere := func(a fact.Address) bool { return a.AssignedInterface != "" }
 	hasMaster := func() bool {
 		addresses = look()
-		return !slices.ContainsFunc(addresses, func(a fact.Address) bool { return !isHere(a) && !a.Responders.IsPresent() })
+		return !slices.ContainsFunc(addresses, func(a fact.Address) bool {
+			return !isHere(a) && !a.Responders.IsPresent()
+		})
 	}
 	if !clock.Poll(ctx, pollInterval, time.Minute, hasMaster) {
-		return errors.New("no keepalived has taken the address, which so stays on lo for an hour; read keepalived's log")
+		return errors.New("no keepalived has taken the address, which stays on lo for an hour; read keepalived's log")
 	} else if slices.ContainsFunc(addresses, isHere) {
 		return c.network.RemoveTemporaryVIP(addresses)
 	}

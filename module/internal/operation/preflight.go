@@ -43,12 +43,12 @@ func (c *call) preflight(ctx context.Context) (reconcile.Change, error) {
 
 // followUnfinishedMove has a node that gets its first kube-vip serve the old VIP too, while the others do.
 func (c *call) followUnfinishedMove(ctx context.Context) {
-	if c.Host.Previous != nil || c.Dest.Found.IsKubeVIP() {
+	if c.Previous != nil || c.Dest.Found.IsKubeVIP() {
 		return
 	}
 	for _, claim := range c.otherClaims(ctx) {
 		if claim.Previous != nil && slices.ContainsFunc(c.Settings.Addresses(), claim.Has) {
-			c.Host.Previous = &claim.Previous
+			c.Previous = &claim.Previous
 		}
 	}
 }

@@ -83,7 +83,8 @@ func (c *call) restartClients(ctx context.Context, programs []string) error {
 		}
 	}
 	for _, program := range pods {
-		if !clock.Poll(ctx, pollInterval, patience, func() bool { return process.Find(process.Named(program)) != nil }) {
+		runs := func() bool { return process.Find(process.Named(program)) != nil }
+		if !clock.Poll(ctx, pollInterval, patience, runs) {
 			return fmt.Errorf("%s has not started again within %s", program, patience)
 		}
 	}
@@ -102,7 +103,10 @@ func (c *call) restartKubelet(ctx context.Context) error {
 		address = endpoint.New(entries[0], server.Port())
 	}
 	client, err := kube.NewFor(config, address.URL(), server.Host())
-	if err := cmp.Or(err, c.Node.RestartKubelet(ctx)); err != nil {
+	if err == nil {
+		err = c.Node.RestartKubelet(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	// Whatever is read after the restart is the old kubelet's last report, or later.

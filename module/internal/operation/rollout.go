@@ -52,7 +52,7 @@ func (c *call) emptyPart(refused bool) *run.State {
 func (c *call) Stage() (string, error) {
 	return c.Node.StoreStage(node.Stage{
 		Input: c.Settings.Frozen(), Before: c.Dest.Found.Text, LastPass: c.isLastRollout(),
-		Previous: c.Host.Previous,
+		Previous: c.Previous,
 	})
 }
 

@@ -157,7 +157,8 @@ func connections(ctx context.Context, target migration.Target) (found []migratio
 	open, err := network.Connections(servers)
 	for _, connection := range open {
 		found = append(found, migration.Connection{
-			Program: connection.Program, Address: connection.Address, Endpoint: endpoint.Parse(connection.Server.String()),
+			Program: connection.Program, Address: connection.Address,
+			Endpoint: endpoint.Parse(connection.Server.String()),
 		})
 	}
 	return found, err
@@ -218,7 +219,7 @@ func (c *call) inventory() migration.Inventory {
 
 // foreseeRollout makes the checks of the rollout before the move has changed anything.
 func (c *call) foreseeRollout(ctx context.Context, own *migration.ControlPlane, target migration.Target) {
-	c.Host.Previous, c.adopted = &target.Previous, target.Adopted
+	c.Previous, c.adopted = &target.Previous, target.Adopted
 	change, err := c.preflight(ctx)
 	if refusal, refused := errors.AsType[settings.Refusal](err); refused {
 		own.Refusals = refusal

@@ -178,7 +178,8 @@ func TestMoves(t *testing.T) {
 			}
 		}
 		isUnfinished := func(m *machine) bool {
-			return !slices.Equal(m.pod, []string{last.To}) || m.loadedOld || (last.To == oldAddress && m.keepalived.Enabled)
+			return !slices.Equal(m.pod, []string{last.To}) || m.loadedOld ||
+				(last.To == oldAddress && m.keepalived.Enabled)
 		}
 		if plan.Failure != "" || s.record != nil || slices.ContainsFunc(s.controlPlanes(), isUnfinished) ||
 			s.migrate(last).Changed {

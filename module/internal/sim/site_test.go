@@ -134,14 +134,17 @@ func (s *site) connect(from *machine, named endpoint.Endpoint) client {
 func (s *site) serves(c client) bool {
 	servers := s.where(func(m *machine) bool { return m.address == c.address })
 	pods := s.withKubeVIP()
-	held := len(pods) > 0 && !slices.ContainsFunc(pods, func(m *machine) bool { return !slices.Contains(m.pod, c.address) })
+	held := len(pods) > 0 &&
+		!slices.ContainsFunc(pods, func(m *machine) bool { return !slices.Contains(m.pod, c.address) })
 	kept := c.address == oldAddress &&
 		(s.master() != nil || slices.ContainsFunc(s.machines, func(m *machine) bool { return m.bridged }))
 	if held || kept || c.address == balancer {
 		servers = s.controlPlanes()
 	}
 	return len(servers) > 0 && (c.endpoint.Port() == "6443" || s.haproxy) &&
-		!slices.ContainsFunc(servers, func(m *machine) bool { return !slices.Contains(m.certificate, c.endpoint.Host()) })
+		!slices.ContainsFunc(servers, func(m *machine) bool {
+			return !slices.Contains(m.certificate, c.endpoint.Host())
+		})
 }
 
 // clients has all that use the API now, and all that would after a restart.
@@ -162,7 +165,8 @@ func (s *site) clients() map[string]client {
 
 // write makes one change unless the run has been killed, and checks that every client is still served.
 func (s *site) write(change func()) {
-	if s.budget--; s.budget < 0 {
+	s.budget--
+	if s.budget < 0 {
 		return
 	}
 	change()
@@ -287,7 +291,8 @@ func (s *site) take(step migration.Step, target migration.Target) (failure strin
 		}
 		s.write(func() {
 			record := *s.record
-			record.Restart = slices.DeleteFunc(slices.Clone(record.Restart), func(p string) bool { return p == step.Subjects[0] })
+			record.Restart = slices.DeleteFunc(slices.Clone(record.Restart),
+				func(p string) bool { return p == step.Subjects[0] })
 			s.record = &record
 			if step.Subjects[0] == cilium {
 				s.helm = s.connect(m, s.helm.endpoint)

@@ -413,8 +413,8 @@ argument_specs:
   migrate.yml:
     author: The vipboot.kubevip contributors
     description:
-      - Move the cluster to the inventory's VIP, with the API up. Give it the workers too. It takes the variables of main.yml, and what is not set from the settings last applied.
-    short_description: Move the cluster to the inventory's VIP, with the API up. Give it the workers too
+      - Move all nodes to the inventory's VIP. It takes the variables of main.yml, and what is not set from the settings last applied.
+    short_description: Move all nodes to the inventory's VIP
   remove.yml:
     author: The vipboot.kubevip contributors
     description:
