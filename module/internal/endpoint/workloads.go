@@ -50,8 +50,10 @@ func (w Workload) References() (references []Reference) {
 	for _, container := range w.containers() {
 		found := Reference{
 			Place: w.Place(), Endpoint: inContainer(container), Owner: owner(w.Metadata),
-			OfThisCluster: w.Kind == "DaemonSet" && w.Spec.Template.Spec.HostNetwork,
 		}
+		// On port 443 it may well mean the Service kubernetes.
+		found.OfThisCluster = w.Kind == "DaemonSet" && w.Spec.Template.Spec.HostNetwork &&
+			found.Endpoint.Port() != "443"
 		if found.Endpoint != "" && !slices.Contains(references, found) {
 			references = append(references, found)
 		}

@@ -3,6 +3,7 @@ package keepalived
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 	"path"
 	"regexp"
@@ -33,7 +34,7 @@ type parser struct {
 	block, keyword string
 }
 
-// Addresses lists all that keepalived holds or balances with that configuration.
+// Addresses lists all that keepalived holds with that configuration, and as ADDRESS:PORT all that it balances.
 func Addresses(name string, read Read) ([]string, error) {
 	p := parser{read: read}
 	err := p.include(name, 0)
@@ -80,8 +81,8 @@ func (p *parser) line(file string, words []string, depth int) error {
 			words[1] = path.Join(path.Dir(file), words[1])
 		}
 		return p.include(words[1], depth+1)
-	case p.keyword == "virtual_server" && len(words) > 1:
-		return p.add(file, words[1])
+	case p.keyword == "virtual_server" && len(words) > 2:
+		p.addresses = append(p.addresses, net.JoinHostPort(words[1], words[2]))
 	case slices.Contains(addressBlocks, p.block):
 		return p.add(file, words[0])
 	}

@@ -2,12 +2,14 @@ package migration
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"vipboot.kubevip/module/internal/endpoint"
 	"vipboot.kubevip/module/internal/english"
+	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/settings"
 )
 
@@ -104,8 +106,12 @@ func (p *planner) checkPorts() []string {
 		needed = nil
 	}
 	for _, old := range p.target.From {
-		if settings.IsVIP(old.Host(), p.target.Adopted) {
-			needed = append(needed, old)
+		hosts := []string{old.Host()}
+		if present, _ := p.cluster.Endpoint(endpoint.ClusterInfo); old.Host() == present.Host() {
+			hosts = append(hosts, p.controlPlanes[0].ControlPlane.EndpointAddresses...)
+		}
+		for _, address := range among(hosts, p.target.Adopted) {
+			needed = append(needed, endpoint.New(address, old.Port()))
 		}
 	}
 	for _, node := range p.controlPlanes {
@@ -126,6 +132,18 @@ func (p *planner) checkPorts() []string {
 		}
 	}
 	return nil
+}
+
+// Obstacle says why a rollout from one Pod to the next would take an old endpoint away, or is empty.
+func Obstacle(old, next manifest.Claim) string {
+	mapsPort := old.BalancerPort != 0 && fmt.Sprint(old.BalancerPort) != old.Port
+	switch {
+	case mapsPort && next.BalancerPort != old.BalancerPort:
+		return balancerPortChanges.With(old.BalancerPort)
+	case next.Previous != nil && old.Addresses != nil && (old.Interface != next.Interface || old.Mode != next.Mode):
+		return linkChanges
+	}
+	return ""
 }
 
 func (p *planner) checkCertificates() (problems []string) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"vipboot.kubevip/module/internal/endpoint"
+	"vipboot.kubevip/module/internal/manifest"
 )
 
 const oldVIP, newVIP = "192.0.2.100", "192.0.2.101"
@@ -62,6 +63,13 @@ func TestRefusals(t *testing.T) {
 		"also holds 192.0.2.7": func(_ *Node, c *ControlPlane) {
 			withKeepalived(c, "192.0.2.7")
 		},
+		"also holds " + oldVIP + ":443,": func(_ *Node, c *ControlPlane) {
+			withKeepalived(c, oldVIP+":6443", oldVIP+":443")
+		},
+		"nothing would answer on " + oldVIP + ":8383": func(_ *Node, c *ControlPlane) {
+			withKeepalived(c)
+			c.Cluster.References[1].Endpoint, c.EndpointAddresses = "api:8383", []string{oldVIP}
+		},
 		"neither keepalived.service nor a static pod": func(_ *Node, c *ControlPlane) {
 			withKeepalived(c)
 			c.Keepalived.Unmanaged = true
@@ -114,6 +122,36 @@ func TestLocalProxiesStayWhereTheInventoryWantsThem(t *testing.T) {
 		if strings.Contains(strings.Join(plan.Report, " "), "kubelet.conf") == keeps {
 			t.Errorf("with %t: %q", keeps, plan.Report)
 		}
+	}
+}
+
+func TestARolloutThatWouldDropAnOldEndpoint(t *testing.T) {
+	old := manifest.Claim{Addresses: []string{oldVIP}, Port: "6443", BalancerPort: 8443, Interface: "eth0"}
+	for want, change := range map[string]func(*manifest.Claim){
+		"":                       func(*manifest.Claim) {},
+		"clients still use 8443": func(c *manifest.Claim) { c.BalancerPort = 6443 },
+		"on one interface":       func(c *manifest.Claim) { c.Interface = "eth1" },
+	} {
+		next := old
+		next.Previous = old.Addresses
+		change(&next)
+		if have := Obstacle(old, next); !strings.Contains(have, want) || (want == "" && have != "") {
+			t.Errorf("want %q, have %q", want, have)
+		}
+	}
+}
+
+func TestANameFollowsTheEndpointOffTheVIP(t *testing.T) {
+	target := Target{Move: endpoint.Move{To: "api:6443"}, Addresses: []string{oldVIP}, NameAddress: "198.51.100.7"}
+	if len(target.StaleAddresses([]string{oldVIP})) == 0 {
+		t.Error("the name may stay on the VIP")
+	}
+}
+
+func TestNoNodeIsPointedAtANameThatFails(t *testing.T) {
+	p := planner{nodes: []Node{{NameFails: true}}}
+	if plan := p.proveEndpoint(); plan == nil || !strings.Contains(plan.Failure, "Change the record") {
+		t.Error(plan)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"vipboot.kubevip/module/internal/endpoint"
 	"vipboot.kubevip/module/internal/english"
 	"vipboot.kubevip/module/internal/settings"
 )
@@ -39,7 +40,9 @@ func (p *planner) checkKeepalived() (problems []string) {
 	for _, node := range p.withKeepalived(func(Keepalived) bool { return true }) {
 		own := node.ControlPlane.Keepalived
 		others := slices.DeleteFunc(slices.Clone(own.Addresses), func(address string) bool {
-			return settings.IsVIP(address, p.target.Addresses)
+			balanced := endpoint.Parse(address)
+			return settings.IsVIP(address, p.target.Addresses) ||
+				(balanced.Port() == p.inventory.APIServerPort && settings.IsVIP(balanced.Host(), p.target.Addresses))
 		})
 		switch {
 		case len(others) > 0:

@@ -97,10 +97,15 @@ const (
 	nothingListens format = "If %s held the VIP, nothing would answer on %s, as kube-vip maps no ports. " +
 		"Run that proxy on every control plane, or first make the endpoint the API server's port %s."
 
+	balancerPortChanges format = "kube-vip balances only one port, and clients still use %d. " +
+		"Keep that port and kube_vip_lb_enable as they are."
+	linkChanges = "kube-vip holds the old and the new address on one interface, and in one mode. " +
+		"Keep those as they are during the move."
+
 	keepalivedUnreadable format = "What keepalived on %s holds is unknown, as %s. Correct that."
 	keepalivedHasMore    format = "keepalived on %s also holds %s, which would go down with it. " +
 		"Move that elsewhere first, or give kube-vip an address of its own."
-	keepalivedUnmanaged format = "keepalived on %s is neither keepalived.service nor a static pod, " +
+	keepalivedUnmanaged format = "keepalived on %s is neither keepalived.service nor a static pod of its own, " +
 		"so it cannot be stopped and brought back. Give kube-vip an address of its own."
 	keepalivedNeedsARP = "Clients look for keepalived's address on its link. Set kube_vip_arp_enabled, " +
 		"or give kube-vip an address of its own."

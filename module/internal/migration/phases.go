@@ -77,10 +77,15 @@ func (p *planner) proveEndpoint() *Plan {
 			hosts, cause = append(hosts, node.Host), node.Unreachable
 		}
 	}
-	if hosts == nil {
-		return nil
+	if hosts != nil {
+		return &Plan{Failure: cannotBeUsed.With(p.target.To, english.AtMost(mostNamed, hosts), cause)}
 	}
-	return &Plan{Failure: cannotBeUsed.With(p.target.To, english.AtMost(mostNamed, hosts), cause)}
+	for _, node := range p.nodes {
+		if node.NameFails {
+			return &Plan{Failure: changeDNS.With(p.target.To.Host(), english.And(node.Resolved), p.target.NameAddress)}
+		}
+	}
+	return nil
 }
 
 // repointNodes begins with the workers, where a mistake costs least.

@@ -17,8 +17,11 @@ type Node struct {
 	// References leave out where a control plane's own components name its own API server.
 	References []endpoint.Reference `json:"references,omitempty"`
 	// Resolved are the addresses of the target's name here, and InHostsFile means that /etc/hosts has given them.
-	Resolved    []string `json:"resolved,omitempty"`
-	InHostsFile bool     `json:"in_hosts_file,omitempty"`
+	// NameFails means that DNS has, and that its kubelet could not use those.
+	ResolvedName string   `json:"resolved_name,omitempty"`
+	NameFails    bool     `json:"name_fails,omitempty"`
+	Resolved     []string `json:"resolved,omitempty"`
+	InHostsFile  bool     `json:"in_hosts_file,omitempty"`
 	// Unreachable says why its kubelet could not use the target, and Proxy names a variable that would divert it.
 	Unreachable string `json:"unreachable,omitempty"`
 	Proxy       string `json:"proxy,omitempty"`
@@ -91,7 +94,8 @@ type Inventory struct {
 
 // Keepalived is zero on a node that has none.
 type Keepalived struct {
-	// Addresses are those of its configuration, unless Fault says why that cannot be read.
+	// Addresses are those of its configuration, and the endpoints that it balances.
+	// Fault says why that cannot be read.
 	Addresses []string `json:"addresses,omitempty"`
 	Fault     string   `json:"fault,omitempty"`
 	// Manifest is its static pod, and is empty for a unit. Unmanaged means that it runs as neither.

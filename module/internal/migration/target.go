@@ -35,12 +35,20 @@ func (t Target) CertificateNames() []string {
 
 // isServed reports whether an endpoint is as good as To.
 func (t Target) isServed(other endpoint.Endpoint) bool {
-	return other.Port() == t.To.Port() && settings.IsVIP(other.Host(), t.Addresses)
+	return other.Port() == t.To.Port() && settings.IsVIP(other.Host(), t.Addresses) && !t.leavesTheVIP()
+}
+
+// leavesTheVIP reports whether the cluster moves to an address that kube-vip does not hold, as before remove.
+func (t Target) leavesTheVIP() bool {
+	host := cmp.Or(t.NameAddress, t.To.Host())
+	return isAddress(host) && !settings.IsVIP(host, t.Addresses)
 }
 
 // StaleAddresses are those of the target's name that do not lead to the new endpoint.
 func (t Target) StaleAddresses(resolved []string) []string {
-	isRight := func(address string) bool { return address == t.NameAddress || settings.IsVIP(address, t.Addresses) }
+	isRight := func(address string) bool {
+		return address == t.NameAddress || t.isServed(endpoint.New(address, t.To.Port()))
+	}
 	return slices.DeleteFunc(slices.Clone(resolved), func(address string) bool {
 		// A name may also have other ways in, such as one for IPv6.
 		return t.NameAddress == "" || isRight(address) ||
@@ -84,6 +92,14 @@ func (p *planner) findTarget() Target {
 		works := reference.Endpoint.IsLoopback() || target.isServed(reference.Endpoint)
 		if reference.OfThisCluster && (reference.IsKubeadms() || !works) {
 			target.From = append(target.From, reference.Endpoint)
+		}
+	}
+	// Once the name has moved, only the record tells where its clients may still be connected.
+	for _, node := range p.nodes {
+		for _, address := range target.StaleAddresses(node.Resolved) {
+			if node.ResolvedName == target.To.Host() {
+				target.From = append(target.From, endpoint.New(address, target.To.Port()))
+			}
 		}
 	}
 	for _, address := range target.Previous {

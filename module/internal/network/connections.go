@@ -3,6 +3,7 @@ package network
 import (
 	"fmt"
 	"net/netip"
+	"os"
 	"path"
 	"slices"
 	"sync"
@@ -55,6 +56,13 @@ func Connections(servers []netip.AddrPort) (found []Connection, err error) {
 	for _, socket := range sockets {
 		if local, remote := ends(socket.ID); slices.Contains(servers, local) && !named[remote] {
 			add(Connection{Server: local, Address: remote.Addr().String()})
+		}
+	}
+	// What IPVS passes on by masquerading has no socket here.
+	table, _ := os.ReadFile("/proc/net/ip_vs_conn")
+	for client, server := range balancedConnections(string(table)) {
+		if slices.Contains(servers, server) && !named[client] {
+			add(Connection{Server: server, Address: client.Addr().String()})
 		}
 	}
 	return found, err

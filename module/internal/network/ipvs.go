@@ -2,8 +2,11 @@ package network
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"net/netip"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
@@ -51,4 +54,24 @@ func serviceAttribute(service netip.AddrPort) *nl.RtAttr {
 	attribute.AddRtAttr(ipvsAddress, address)
 	attribute.AddRtAttr(ipvsPort, binary.BigEndian.AppendUint16(nil, service.Port()))
 	return attribute
+}
+
+// balancedConnections reads /proc/net/ip_vs_conn, and gives the server of each client whose connection is established.
+func balancedConnections(table string) map[netip.AddrPort]netip.AddrPort {
+	// All is in hexadecimal, and IPv4 has no dots.
+	parse := func(host, port string) netip.AddrPort {
+		address, err := netip.ParseAddr(host)
+		if raw, _ := hex.DecodeString(host); err != nil {
+			address, _ = netip.AddrFromSlice(raw)
+		}
+		number, _ := strconv.ParseUint(port, 16, 16)
+		return netip.AddrPortFrom(address, uint16(number))
+	}
+	servers := map[netip.AddrPort]netip.AddrPort{}
+	for line := range strings.Lines(table) {
+		if fields := strings.Fields(line); len(fields) > 7 && fields[7] == "ESTABLISHED" {
+			servers[parse(fields[1], fields[2])] = parse(fields[3], fields[4])
+		}
+	}
+	return servers
 }

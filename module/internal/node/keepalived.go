@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
 
 	"vipboot.kubevip/module/internal/keepalived"
 	"vipboot.kubevip/module/internal/manifest"
@@ -64,15 +65,13 @@ func (n Node) Keepalived(ctx context.Context, manifestDirectory string) (found m
 	return found
 }
 
+// keepalivedManifest leaves out a pod that also runs something else, such as HAProxy.
 func (n Node) keepalivedManifest(directory string) string {
 	for _, name := range n.Glob(path.Join(directory, "[^.]*")) {
 		text, _ := n.Read(name, manifest.MaxBytes)
-		if pod := manifest.Found(text).Pod; pod != nil {
-			for _, container := range pod.Spec.Containers {
-				if strings.Contains(container.Name+container.Image, "keepalived") {
-					return name
-				}
-			}
+		isOther := func(c corev1.Container) bool { return !strings.Contains(c.Name+c.Image, "keepalived") }
+		if pod := manifest.Found(text).Pod; pod != nil && !slices.ContainsFunc(pod.Spec.Containers, isOther) {
+			return name
 		}
 	}
 	return ""

@@ -41,8 +41,14 @@ func (n Node) Glob(pattern string) (names []string) {
 }
 
 // References searches the node's files. A component may name the node's own API server, and that is no reference.
-func (n Node) References(isOwnAPIServer func(endpoint.Endpoint) bool) (references []endpoint.Reference, err error) {
+// Without owned it leaves out the files that are another's, as a home directory may hang.
+func (n Node) References(
+	owned bool, isOwnAPIServer func(endpoint.Endpoint) bool,
+) (references []endpoint.Reference, err error) {
 	for _, files := range referenceFiles {
+		if files.owner != "" && !owned {
+			continue
+		}
 		for _, name := range n.Glob(files.pattern) {
 			if n.KindOf(name) != Regular {
 				continue

@@ -26,7 +26,7 @@ func (c *call) endpointBlocker(ctx context.Context, harm string) []string {
 		return nil
 	}
 	vips := slices.Concat(claim.Addresses, resolveAll(ctx, claim.Addresses...))
-	references, fileFault := c.nodeReferences(c.apiServerFlags())
+	references, fileFault := c.nodeReferences(c.apiServerFlags(), true)
 	cluster, clusterFault := c.API.References(ctx)
 	references = slices.Concat([]endpoint.Reference{
 		{Place: s.Name("loadbalancer_apiserver"), Endpoint: endpoint.New(s.EndpointAddress(), claim.Port)},
@@ -99,7 +99,7 @@ func (c *call) examineReferences(ctx context.Context, inCluster bool) (evidence 
 	if !c.KubeadmRan {
 		return evidence
 	}
-	evidence.Found, evidence.Fault = c.nodeReferences(c.apiServerFlags())
+	evidence.Found, evidence.Fault = c.nodeReferences(c.apiServerFlags(), false)
 	if inCluster && c.API.Local(ctx).Client != nil {
 		cluster, err := c.API.References(ctx)
 		// On another node, localhost is another machine.
@@ -134,7 +134,11 @@ func answersAt(ctx context.Context, named endpoint.Endpoint) fact.Flag {
 	if resolved := network.LookUp(ctx, named.Host()); resolved.IsUnknown() {
 		return resolved.Flag()
 	}
-	return network.Get(ctx, named.Host(), named.Port(), "/livez/ping").Flag()
+	answer := network.Get(ctx, named.Host(), named.Port(), "/livez/ping")
+	if !answer.IsPresent() {
+		answer = network.Get(ctx, named.Host(), named.Port(), "/livez/ping") // One packet may be lost.
+	}
+	return answer.Flag()
 }
 
 // statusOfWorker is for one whose Node is not Ready. Any other has an endpoint that works.

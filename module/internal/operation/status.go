@@ -41,7 +41,10 @@ func (c *call) status(ctx context.Context) error {
 	}
 	evidence.View, evidence.Neighbour = c.reconciler().Examine(ctx, c.Metrics)
 	evidence.Units = c.examineUnits(ctx)
-	evidence.References = c.examineReferences(ctx, true)
+	// The search is too much for every minute.
+	if !c.Metrics {
+		evidence.References = c.examineReferences(ctx, true)
+	}
 	if c.Inventory && evidence.API.IsPresent() {
 		c.out.Relay.SilentWorkers = c.silentWorkers(ctx)
 	}

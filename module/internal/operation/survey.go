@@ -36,21 +36,26 @@ func (c *call) surveyEndpoint(ctx context.Context) (err error) {
 	}
 	flags := c.useOwnAPIServer()
 	found.Name = name
-	found.References, err = c.nodeReferences(flags)
+	found.References, err = c.nodeReferences(flags, true)
 	if err == nil && name != "" && target.To != "" {
 		found.Target, found.Proxy = target.Digest(), proxiedProgram(endpoint.Parse(kubelet.Server), target.To)
 		found.Resolved, found.InHostsFile = c.resolve(ctx, target.To)
+		found.ResolvedName = target.To.Host()
 		found.Connections, err = connections(ctx, target)
+		try := func(address endpoint.Endpoint) error {
+			client, err := kube.NewFor(kubelet, address.URL(), target.To.Host())
+			if err == nil {
+				_, err = client.Heartbeat(ctx, name)
+			}
+			return err
+		}
 		// A name that has yet to move is tried at the address that it will have.
 		address := target.To
 		if len(target.StaleAddresses(found.Resolved)) > 0 {
 			address = endpoint.New(target.NameAddress, target.To.Port())
+			found.NameFails = !found.InHostsFile && try(target.To) != nil
 		}
-		client, fault := kube.NewFor(kubelet, address.URL(), target.To.Host())
-		if fault == nil {
-			_, fault = client.Heartbeat(ctx, name)
-		}
-		if fault != nil {
+		if fault := try(address); fault != nil {
 			found.Unreachable = fault.Error()
 		}
 	}
@@ -95,8 +100,8 @@ func ownAPIServer(flags map[string]string) endpoint.Endpoint {
 	return endpoint.New(flags["advertise-address"], flags["secure-port"])
 }
 
-func (c *call) nodeReferences(flags map[string]string) ([]endpoint.Reference, error) {
-	return c.Node.References(func(named endpoint.Endpoint) bool {
+func (c *call) nodeReferences(flags map[string]string, owned bool) ([]endpoint.Reference, error) {
+	return c.Node.References(owned, func(named endpoint.Endpoint) bool {
 		return named == ownAPIServer(flags) || (named.IsLoopback() && named.Port() == flags["secure-port"])
 	})
 }
@@ -192,7 +197,12 @@ func (c *call) surveyControlPlane(
 		return own, nil //nolint:nilerr // The plan says so.
 	}
 	present, _ := cluster.Endpoint(endpoint.ClusterInfo)
-	own.Cluster, own.EndpointAddresses = &cluster, resolveAll(ctx, present.Host())
+	answer := network.LookUp(ctx, present.Host())
+	own.Cluster, own.EndpointAddresses = &cluster, answer.Value()
+	if answer.IsUnknown() && present.IsName() {
+		own.Refusals = append(own.Refusals,
+			fmt.Sprintf("Where the cluster's endpoint leads is unknown: %s. Run again.", answer.Why()))
+	}
 	if cluster.Record != nil {
 		for _, address := range c.leftovers(ctx, cluster.Record.Previous) {
 			own.Leftovers = append(own.Leftovers, address.IP)
@@ -233,6 +243,9 @@ func (c *call) foreseeRollout(ctx context.Context, own *migration.ControlPlane, 
 			s.Name("force"), s.Name("rollout_timeout")))
 	}
 	claim := c.spec.Pod.Claim()
+	if obstacle := migration.Obstacle(c.Dest.Found.Claim(), claim); obstacle != "" && err == nil {
+		own.Refusals = append(own.Refusals, obstacle)
+	}
 	own.Interface, own.Mask = claim.Interface, claim.Mask
 	own.NeedsRollout = change.Differs || c.Dest.Journal() != nil || c.Node.Stages() != nil ||
 		c.network.HasTemporaryVIP(claim)

@@ -72,6 +72,7 @@ func (s *site) migrate(given moveRun) (plan migration.Plan) {
 		map[bool]string{true: ", in check mode"}[given.Check])
 	inventory := migration.Inventory{
 		Addresses: []string{given.To}, OnLink: true, Port: "6443", APIServerPort: "6443", Finish: given.Finish,
+		Name: s.name,
 	}
 	s.budget = cmp.Or(given.KillAfter, math.MaxInt)
 	for failure := ""; !plan.Ended; {

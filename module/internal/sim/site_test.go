@@ -53,7 +53,8 @@ type site struct {
 	configMaps map[string]endpoint.Endpoint
 	certSANs   []string
 	record     *migration.Record
-	dns        string
+	// dns is the address of endpointName, and name what the inventory says of the endpoint.
+	dns, name string
 	// helm is a DaemonSet of a Helm release, and outsider a client that is no Node. Each is zero if there is none.
 	helm, outsider client
 	haproxy        bool
@@ -68,7 +69,7 @@ var starts = map[string]endpoint.Endpoint{
 	"kube-vip": oldAddress + ":6443", "a name in /etc/hosts": endpointName + ":6443",
 	"a name in DNS": endpointName + ":6443", "the first control plane": "192.0.2.11:6443",
 	"a load balancer": balancer + ":6443", "keepalived": oldAddress + ":6443",
-	"keepalived and HAProxy": oldAddress + ":8443",
+	"keepalived and HAProxy": oldAddress + ":8443", "a name for a load balancer": endpointName + ":6443",
 }
 
 func newSite(start string, controlPlanes, workers int) *site {
@@ -76,8 +77,11 @@ func newSite(start string, controlPlanes, workers int) *site {
 	s := &site{haproxy: named.Port() == "8443", configMaps: map[string]endpoint.Endpoint{
 		endpoint.KubeadmConfig: named, endpoint.ClusterInfo: named, proxyConfig: named,
 	}}
-	if start == "a name in DNS" {
+	switch start {
+	case "a name in DNS":
 		s.dns = oldAddress
+	case "a name for a load balancer":
+		s.dns, s.name = balancer, endpointName
 	}
 	for index := range controlPlanes + workers {
 		m := &machine{
@@ -92,7 +96,7 @@ func newSite(start string, controlPlanes, workers int) *site {
 			m.certificate = []string{m.address, named.Host()}
 			if strings.HasPrefix(start, "keepalived") {
 				m.keepalived = migration.Keepalived{Addresses: []string{oldAddress}, Runs: true, Enabled: true}
-			} else if named.IsName() || start == "kube-vip" {
+			} else if strings.HasPrefix(start, "a name in") || start == "kube-vip" {
 				m.pod = []string{oldAddress}
 			}
 		}
@@ -188,6 +192,7 @@ func (s *site) survey(m *machine, inventory migration.Inventory, target migratio
 		probe := s.connect(m, target.To)
 		if target.To.IsName() {
 			found.Resolved, found.InHostsFile = []string{probe.address}, m.hostsEntry != ""
+			found.ResolvedName, found.NameFails = target.To.Host(), !found.InHostsFile && !s.serves(probe)
 			probe.address = target.NameAddress
 		}
 		if !s.serves(probe) || (m.fault == "filtered" && probe.address == newAddress) {
