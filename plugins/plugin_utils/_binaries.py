@@ -67,7 +67,7 @@ def _locations() -> dict[str, Path]:
     if all(path.exists() for path in shipped.values()):
         return shipped
     sources = hashlib.sha256()
-    for pattern in ("go.*", "templates/*", "module/**/*.go"):
+    for pattern in ("go.*", "templates/**/*.*", "module/**/*.go"):
         for source in sorted(COLLECTION.glob(pattern)):
             sources.update(source.read_bytes())
     return {
