@@ -15,6 +15,8 @@ touch etc/resolv.conf
 printf 'ADDRESS=%s\nMAC=%s\n' "$ADDRESS" "$MAC" >etc/default/lab
 install -D -m 600 "$state/user_key.pub" root/.ssh/authorized_keys
 install "$KUBE_BIN"/kube{adm,ctl,let,-proxy} "$state/scripts/vm-network.sh" usr/local/bin/
+# It stands in for an API server, so the policy for systemd's own copy does not fit it.
+install lib/systemd/systemd-socket-proxyd usr/local/bin/
 install -m 644 "$state/scripts/containerd.toml" etc/containerd/config.toml
 cp "$state/images.tar" var/lib/
 mkdir -p var/log/journal etc/kubernetes/manifests etc/systemd/system/containerd.service.d
@@ -44,7 +46,7 @@ unit kube-apiserver.service <<UNIT
 [Unit]
 Before=kubelet.service
 [Service]
-ExecStart=/lib/systemd/systemd-socket-proxyd $API_SERVER
+ExecStart=/usr/local/bin/systemd-socket-proxyd $API_SERVER
 UNIT
 unit kubelet.service multi-user.target <<'UNIT'
 [Unit]
