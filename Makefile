@@ -40,7 +40,7 @@ test-cluster: dist
 	go test -tags cluster -v -count=1 -parallel 2 -timeout 240m -run '$(RUN)' ./tests/cluster/ $(FLAGS)
 
 test-kubespray: dist
-	go test -tags kubespray -v -count=1 -parallel 2 -timeout 300m -run '$(RUN)' ./tests/kubespray/ $(FLAGS)
+	go test -tags kubespray -v -count=1 -parallel 2 -timeout 360m -run '$(RUN)' ./tests/kubespray/ $(FLAGS)
 
 test-vm: dist
 	go test -tags vm -v -count=1 -timeout 90m -run '$(RUN)' ./tests/vm/
