@@ -96,6 +96,8 @@ func (c *cluster) answer(w http.ResponseWriter, r *http.Request) {
 		object = "ok"
 	case name == "selfsubjectaccessreviews":
 		object = options{"status": options{"allowed": true}}
+	case name == "daemonsets", name == "deployments":
+		object = options{}
 	case name == "nodes":
 		object = corev1.NodeList{Items: []corev1.Node{node("cp1"), node("cp2")}}
 	case name == "leases", name == "vipboot-kubevip-run":
