@@ -53,7 +53,7 @@ func (l *Lab) Join(nodes ...*Node) error {
 			oneAtATime.Lock()
 			defer oneAtATime.Unlock()
 		}
-		if _, err := n.feed(shared, "tar", "-x", "-C", "/etc/kubernetes"); err != nil {
+		if _, err := n.feed(shared, "sh", "-ec", "mkdir -p $0; tar -x -C $0", "/etc/kubernetes"); err != nil {
 			return err
 		}
 		return n.kubeadm("join", Patience)
