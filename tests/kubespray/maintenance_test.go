@@ -61,14 +61,14 @@ func (c *cluster) restartEtcd(t *testing.T) {
 	c.WaitGreen(t)
 }
 
-// The lab has no CRI-O to download, so the play ends when the node has lost its engine.
+// The lab's mounts cannot be deleted, and it has no CRI-O, so the play ends when the node's engine has stopped.
 func (c *cluster) changeEngine(t *testing.T) {
 	n := c.Holder(t)
 	c.measure(t, lab.Smooth, func() {
 		c.run(t, "cluster.yml", "--tags=container-engine", "--limit="+n.Name,
 			"--extra-vars=container_manager=crio download_retries=1").MustFail(t)
 	})
-	if n.Exists("/usr/local/bin/containerd") || c.Holder(t) == n {
-		t.Errorf("%s still has containerd or the VIP", n)
+	if _, err := n.Try("systemctl", "is-active", "containerd"); err == nil || c.Holder(t) == n {
+		t.Errorf("%s still runs containerd, or has the VIP", n)
 	}
 }
