@@ -97,8 +97,9 @@ type Difference struct {
 // Compare gives the difference between two manifests.
 func Compare(old, next manifest.Summary) Difference {
 	return Difference{
-		SamePodHash:  old.PodHash == next.PodHash,
-		MovesAddress: old.Claim.Mask != next.Claim.Mask || old.Claim.Interface != next.Claim.Interface,
+		SamePodHash: old.PodHash == next.PodHash,
+		MovesAddress: old.PodHash != "" &&
+			(old.Claim.Mask != next.Claim.Mask || old.Claim.Interface != next.Claim.Interface),
 	}
 }
 

@@ -273,6 +273,10 @@ func (s schedule) execute() {
 		s.sleep(30 * second)
 	}
 	s.startedDown = s.startedDown || !s.isServed()
+	// A run that is killed just before it releases the lock leaves no work, and a run without work takes no lock.
+	onlyLockIsLeft := r.dead && s.lock != nil && !slices.ContainsFunc(s.nodes, func(n *node) bool {
+		return n.journal != nil || len(n.stages) > 0 || n.manifest.Summary.PodTemplateHash != last.value.name
+	})
 	s.perform(last)
 	s.require(5, last.failure == "", "the last run fails:%s", last.failure)
 	s.checkOutage(wasServed)
@@ -281,7 +285,7 @@ func (s schedule) execute() {
 	}
 	r.orphans.Wait()
 	s.sleep(45 * second)
-	s.checkAtRest(last.value, r.faultAt != 0 || s.accidentAt != 0)
+	s.checkAtRest(last.value, r.faultAt != 0 || s.accidentAt != 0 || onlyLockIsLeft)
 	s.perform(&play{value: last.value, hosts: s.nodes, check: true})
 }
 
