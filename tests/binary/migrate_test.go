@@ -1,6 +1,7 @@
 package binary
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -96,10 +99,13 @@ func (c *cluster) withKubelet(endpoint string) {
 
 func TestLiveStatusIsRedForAnEndpointThatNothingServes(t *testing.T) {
 	c := newCluster(t)
+	problems := regexp.MustCompile(`kubevip_problems\{.*`).FindString(c.say("status", "--metrics"))
 	c.withKubelet("127.0.0.1:1")
 	const problem = "Nothing serves 127.0.0.1:1, which is named in /etc/kubernetes/kubelet.conf"
 	c.wantSaid(c.say("status", "--json"), `"problem":"`+problem)
 	c.wantSaid(c.run(asStep("_status_of_worker", nil, nil)).text, `"problem":"`+problem)
+	// The search is too much for every minute.
+	c.wantSaid(c.say("status", "--metrics"), cmp.Or(problems, "a count of the problems"))
 }
 
 func TestLiveRemoveSeesAWorkersConnection(t *testing.T) {
@@ -117,6 +123,23 @@ func TestLiveRemoveSeesAWorkersConnection(t *testing.T) {
 	defer func() { _ = connection.Close() }()
 	c.refuses(c.execute(c.command(c.arguments(options{"state": "absent"}), "unshare", "--map-root-user", "--pid",
 		"--fork", "--mount-proc")), "a connection from the Node worker1")
+}
+
+func TestLiveRemoveNeedsAWholeSearchWhileTheVIPAnswers(t *testing.T) {
+	for _, list := range []string{"/api/v1/nodes", "/apis/apps/v1/daemonsets"} {
+		t.Run(path.Base(list), func(t *testing.T) {
+			c := newCluster(t)
+			c.interceptWith(func(w http.ResponseWriter, r *http.Request) bool {
+				if r.URL.Path == list {
+					w.WriteHeader(http.StatusInternalServerError)
+				}
+				return r.URL.Path == list
+			})
+			c.refuses(c.run(options{"state": "absent"}), "Not all could be searched")
+			c.check(c.vip.Close())
+			c.wantSaid(c.run(options{"state": "absent"}).text, "whether anything names it is unknown", `"changed":true`)
+		})
+	}
 }
 
 func TestLiveAKubeletThatDoesNotReportGetsItsOldFilesBack(t *testing.T) {

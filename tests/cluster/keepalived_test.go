@@ -21,7 +21,8 @@ const keepalivedConf = `vrrp_instance api {
 `
 
 // The lab has no image of it, so the pod borrows the node's files.
-const keepalivedPod = `{apiVersion: v1, kind: Pod, metadata: {name: keepalived, namespace: kube-system}, spec: {
+const keepalivedPod = `---
+{apiVersion: v1, kind: Pod, metadata: {name: keepalived, namespace: kube-system}, spec: {
   hostNetwork: true,
   containers: [{name: keepalived, image: "lab.invalid/pause:lab", command: [/usr/sbin/keepalived, -nl],
     securityContext: {capabilities: {add: [NET_ADMIN, NET_BROADCAST, NET_RAW]}},

@@ -1,6 +1,7 @@
 package migration
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -145,6 +146,9 @@ func TestANameFollowsTheEndpointOffTheVIP(t *testing.T) {
 	target := Target{Move: endpoint.Move{To: "api:6443"}, Addresses: []string{oldVIP}, NameAddress: "198.51.100.7"}
 	if len(target.StaleAddresses([]string{oldVIP})) == 0 {
 		t.Error("the name may stay on the VIP")
+	}
+	if kept := target.KeptHosts(); !slices.Equal(kept, []string{target.NameAddress}) {
+		t.Errorf("clients may stay on %v", kept)
 	}
 }
 

@@ -33,15 +33,22 @@ func (t Target) CertificateNames() []string {
 	return distinct(slices.Concat([]string{t.To.Host(), t.NameAddress}, t.Addresses, t.Previous))
 }
 
-// isServed reports whether an endpoint is as good as To.
-func (t Target) isServed(other endpoint.Endpoint) bool {
-	return other.Port() == t.To.Port() && settings.IsVIP(other.Host(), t.Addresses) && !t.leavesTheVIP()
+// KeptHosts are those on which a client may stay.
+func (t Target) KeptHosts() []string {
+	return append(t.keptVIPs(), cmp.Or(t.NameAddress, t.To.Host()))
 }
 
-// leavesTheVIP reports whether the cluster moves to an address that kube-vip does not hold, as before remove.
-func (t Target) leavesTheVIP() bool {
-	host := cmp.Or(t.NameAddress, t.To.Host())
-	return isAddress(host) && !settings.IsVIP(host, t.Addresses)
+// isServed reports whether an endpoint is as good as To.
+func (t Target) isServed(other endpoint.Endpoint) bool {
+	return other.Port() == t.To.Port() && settings.IsVIP(other.Host(), t.keptVIPs())
+}
+
+// keptVIPs are none if the cluster moves to an address that kube-vip does not hold, as before remove.
+func (t Target) keptVIPs() []string {
+	if host := cmp.Or(t.NameAddress, t.To.Host()); isAddress(host) && !settings.IsVIP(host, t.Addresses) {
+		return nil
+	}
+	return slices.Clone(t.Addresses)
 }
 
 // StaleAddresses are those of the target's name that do not lead to the new endpoint.

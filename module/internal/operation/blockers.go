@@ -82,7 +82,11 @@ func (c *call) checkOtherControlPlanes(ctx context.Context) error {
 
 // otherClaims has what the other control planes run, as far as they have told the role or the API.
 func (c *call) otherClaims(ctx context.Context) map[string]manifest.Claim {
+	if c.claims != nil {
+		return c.claims
+	}
 	claims := map[string]manifest.Claim{}
+	c.claims = claims
 	for name, peer := range c.Relay.Claims {
 		claims[name] = peer.Claim
 	}

@@ -11,6 +11,7 @@ import (
 
 	"vipboot.kubevip/module/internal/clock"
 	"vipboot.kubevip/module/internal/desired"
+	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/network"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/reconcile"
@@ -76,6 +77,8 @@ type call struct {
 	stage *node.Stage
 	// adopted are the VIPs that keepalived may still have.
 	adopted []string
+	// claims are the other control planes', once they have been asked for.
+	claims map[string]manifest.Claim
 	// again is the request for a further pass, which begins after pause and with the node unlocked.
 	again *Request
 	pause time.Duration

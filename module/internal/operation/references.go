@@ -3,95 +3,30 @@ package operation
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"vipboot.kubevip/module/internal/endpoint"
-	"vipboot.kubevip/module/internal/english"
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/health"
-	"vipboot.kubevip/module/internal/migration"
 	"vipboot.kubevip/module/internal/network"
-	"vipboot.kubevip/module/internal/settings"
 )
 
 // A move's search for the places that name an endpoint also guards remove, and is a part of status.
 
-// endpointBlocker refuses while anything is known to use the VIP.
-func (c *call) endpointBlocker(ctx context.Context, harm string) []string {
-	s, claim := c.Settings, c.Dest.Found.Claim()
-	if len(claim.Addresses) == 0 || !c.KubeadmRan {
-		return nil
-	}
-	vips := slices.Concat(claim.Addresses, resolveAll(ctx, claim.Addresses...))
-	references, fileFault := c.nodeReferences(c.apiServerFlags(), true)
-	cluster, clusterFault := c.API.References(ctx)
-	references = slices.Concat([]endpoint.Reference{
-		{Place: s.Name("loadbalancer_apiserver"), Endpoint: endpoint.New(s.EndpointAddress(), claim.Port)},
-	}, references, cluster.References)
-
-	var users []string
-	leadsToVIP := map[string]fact.Flag{"": fact.No("")}
-	for _, reference := range references {
-		host := reference.Endpoint.Host()
-		if _, asked := leadsToVIP[host]; !asked {
-			leadsToVIP[host] = leadsTo(ctx, host, vips)
-		}
-		if answer := leadsToVIP[host]; answer.IsPresent() {
-			users = append(users, reference.Place)
-		} else if answer.IsUnknown() && reference.OfThisCluster {
-			users = append(users, reference.Place+" (whose "+host+" may be the VIP, as "+answer.Why()+")")
-		}
-	}
-	users = append(users, c.connectedNodes(ctx, vips, claim.Port)...)
-	if len(users) == 0 {
-		for _, fault := range []error{fileFault, clusterFault} {
-			if fault != nil {
-				c.warn("Something may still use the VIP, as not all could be searched: %v.", fault)
-			}
-		}
-		return nil
-	}
-	return []string{fmt.Sprintf("%s: the cluster's endpoint is still the VIP %s, according to %s. "+
-		"Move the endpoint first, with vipboot.kubevip.migrate, or set %s=true.",
-		harm, strings.Join(claim.Addresses, ","), english.AtMost(15, slices.Compact(users)), s.Name("force"))}
+func (c *call) nodeReferences(flags map[string]string, owned bool) ([]endpoint.Reference, error) {
+	return c.Node.References(owned, func(named endpoint.Endpoint) bool {
+		return named == ownAPIServer(flags) || (named.IsLoopback() && named.Port() == flags["secure-port"])
+	})
 }
 
-func leadsTo(ctx context.Context, host string, vips []string) fact.Flag {
-	if settings.IsVIP(host, vips) {
-		return fact.Yes()
-	}
-	answer := network.LookUp(ctx, host)
-	if answer.IsUnknown() {
-		return answer.Flag()
-	} else if slices.ContainsFunc(answer.Value(), func(address string) bool { return settings.IsVIP(address, vips) }) {
-		return fact.Yes()
-	}
-	return fact.No("")
-}
-
-// connectedNodes finds the workers that use the VIP without a look at their files, as each keeps a connection open.
-func (c *call) connectedNodes(ctx context.Context, vips []string, port string) (users []string) {
-	var watched []endpoint.Endpoint
-	for _, vip := range vips {
-		watched = append(watched, endpoint.New(vip, port))
-	}
-	open, _ := connections(ctx, migration.Target{Watched: watched})
-	members, _ := c.API.Members(ctx)
-	for _, member := range members {
-		isFromIt := func(from migration.Connection) bool { return slices.Contains(member.Addresses, from.Address) }
-		switch {
-		// The control planes are asked themselves, and they dial the VIP in this very run.
-		case member.ControlPlane:
-		case slices.ContainsFunc(open, isFromIt):
-			users = append(users, "a connection from the Node "+member.Name)
-		case member.NotReady:
-			c.warn("The Node %s is not Ready, so whether it uses the VIP is unknown.", member.Name)
+func resolveAll(ctx context.Context, hosts ...string) (addresses []string) {
+	for _, host := range hosts {
+		if host != "" {
+			addresses = append(addresses, network.Resolve(ctx, host)...)
 		}
 	}
-	return users
+	return addresses
 }
 
 // examineReferences dials each endpoint that is not the VIP, which has its own checks.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"net/url"
 	"path"
 	"slices"
@@ -15,7 +13,6 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"vipboot.kubevip/module/internal/endpoint"
-	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/kube"
 	"vipboot.kubevip/module/internal/migration"
 	"vipboot.kubevip/module/internal/network"
@@ -66,46 +63,6 @@ func (c *call) surveyEndpoint(ctx context.Context) (err error) {
 	return cmp.Or(err, interrupted(ctx))
 }
 
-// useOwnAPIServer goes by its manifest, since the inventory may mean a proxy. The flags are empty on a worker.
-func (c *call) useOwnAPIServer() map[string]string {
-	flags := c.apiServerFlags()
-	if len(flags) > 0 {
-		c.API.Host, c.API.Port = cmp.Or(bindAddress(flags), "127.0.0.1"), flags["secure-port"]
-	}
-	return flags
-}
-
-func (c *call) apiServerFlags() map[string]string {
-	pod, _ := c.StaticPod("kube-apiserver")
-	flags := map[string]string{}
-	for _, argument := range pod.Arguments() {
-		name, value, _ := strings.Cut(strings.TrimPrefix(argument, "--"), "=")
-		flags[name] = value
-	}
-	if len(flags) > 0 {
-		flags["secure-port"] = cmp.Or(flags["secure-port"], "6443")
-	}
-	return flags
-}
-
-// bindAddress is empty for an API server that listens on all.
-func bindAddress(flags map[string]string) string {
-	if bound, err := netip.ParseAddr(flags["bind-address"]); err == nil && !bound.IsUnspecified() {
-		return bound.String()
-	}
-	return ""
-}
-
-func ownAPIServer(flags map[string]string) endpoint.Endpoint {
-	return endpoint.New(flags["advertise-address"], flags["secure-port"])
-}
-
-func (c *call) nodeReferences(flags map[string]string, owned bool) ([]endpoint.Reference, error) {
-	return c.Node.References(owned, func(named endpoint.Endpoint) bool {
-		return named == ownAPIServer(flags) || (named.IsLoopback() && named.Port() == flags["secure-port"])
-	})
-}
-
 func (c *call) resolve(ctx context.Context, target endpoint.Endpoint) (addresses []string, inHostsFile bool) {
 	if !target.IsName() {
 		return nil, false
@@ -115,15 +72,6 @@ func (c *call) resolve(ctx context.Context, target endpoint.Endpoint) (addresses
 		return entries, true
 	}
 	return network.Resolve(ctx, target.Host()), false
-}
-
-func resolveAll(ctx context.Context, hosts ...string) (addresses []string) {
-	for _, host := range hosts {
-		if host != "" {
-			addresses = append(addresses, network.Resolve(ctx, host)...)
-		}
-	}
-	return addresses
 }
 
 // proxiedProgram names one that reaches the old endpoint directly, and would send the new one to its HTTP proxy.
@@ -144,37 +92,12 @@ func proxiedProgram(old, next endpoint.Endpoint) string {
 	return ""
 }
 
-// connections leaves out an old name that leads to the new endpoint.
-func connections(ctx context.Context, target migration.Target) (found []migration.Connection, err error) {
-	kept := resolveAll(ctx, append(slices.Clone(target.Addresses), cmp.Or(target.NameAddress, target.To.Host()))...)
-	var servers []netip.AddrPort
-	for _, old := range target.Watched {
-		for _, address := range resolveAll(ctx, old.Host()) {
-			server, err := netip.ParseAddrPort(net.JoinHostPort(address, old.Port()))
-			if err == nil && (old.Port() != target.To.Port() || !slices.Contains(kept, address)) {
-				servers = append(servers, server)
-			}
-		}
-	}
-	if servers == nil {
-		return nil, nil
-	}
-	open, err := network.Connections(servers)
-	for _, connection := range open {
-		found = append(found, migration.Connection{
-			Program: connection.Program, Address: connection.Address,
-			Endpoint: endpoint.Parse(connection.Server.String()),
-		})
-	}
-	return found, err
-}
-
 func (c *call) surveyControlPlane(
 	ctx context.Context, flags map[string]string, target migration.Target,
 ) (*migration.ControlPlane, error) {
 	own := &migration.ControlPlane{
 		Inventory: c.inventory(), APIServer: ownAPIServer(flags), Addresses: c.Dest.Found.Claim().Addresses,
-		BindAddress: bindAddress(flags), Keepalived: c.surveyKeepalived(ctx),
+		BindAddress: settings.BoundAddress(flags["bind-address"]), Keepalived: c.surveyKeepalived(ctx),
 	}
 	certificate, err := c.Node.ServingCertificate(flags)
 	if err != nil {
@@ -249,28 +172,4 @@ func (c *call) foreseeRollout(ctx context.Context, own *migration.ControlPlane, 
 	own.Interface, own.Mask = claim.Interface, claim.Mask
 	own.NeedsRollout = change.Differs || c.Dest.Journal() != nil || c.Node.Stages() != nil ||
 		c.network.HasTemporaryVIP(claim)
-}
-
-// leftovers picks the dropped VIPs that the node still has, and that no Service shares.
-func (c *call) leftovers(ctx context.Context, dropped []string) []fact.Address {
-	claim := c.Dest.Found.Claim()
-	kept := resolveAll(ctx, claim.Addresses...)
-	if claim.Services {
-		services := c.API.Services(ctx, claim)
-		if services.IsUnknown() {
-			return nil
-		}
-		for _, service := range services.Value() {
-			kept = append(kept, service.IPs...)
-		}
-	}
-	ips := slices.DeleteFunc(resolveAll(ctx, dropped...), func(ip string) bool {
-		return slices.Contains(kept, ip) || c.Settings.IsANodes(ip)
-	})
-	return slices.Concat(fact.Where(c.network.Addresses(ctx, ips, claim, fact.Probe{}), fact.Address.Local),
-		network.Routed(ips, claim.Table))
-}
-
-func (c *call) releaseAddresses(ctx context.Context, step migration.Step) error {
-	return c.network.ReleaseVIP(c.leftovers(ctx, step.Subjects))
 }

@@ -18,10 +18,15 @@ const KubesprayEndpointName = "lb-apiserver.kubernetes.local"
 
 // LocalAPIHost is the address on which the node's own API server listens.
 func (o Options) LocalAPIHost() string {
-	if bound, isIP := parseIP(o.APIServerBindAddress); isIP && !bound.IsUnspecified() {
+	return cmp.Or(BoundAddress(o.APIServerBindAddress), loopback)
+}
+
+// BoundAddress reads an API server's --bind-address. It is empty for one that listens on all.
+func BoundAddress(text string) string {
+	if bound, isIP := parseIP(text); isIP && !bound.IsUnspecified() {
 		return bound.String()
 	}
-	return loopback
+	return ""
 }
 
 // EndpointAddress is the address by which the inventory says that the cluster is reached, or "".
