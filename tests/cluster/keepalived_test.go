@@ -26,8 +26,10 @@ const keepalivedPod = `---
   hostNetwork: true,
   containers: [{name: keepalived, image: "lab.invalid/pause:lab", command: [/usr/sbin/keepalived, -nl],
     securityContext: {capabilities: {add: [NET_ADMIN, NET_BROADCAST, NET_RAW]}},
-    volumeMounts: [{name: usr, mountPath: /usr, readOnly: true}, {name: etc, mountPath: /etc/keepalived}]}],
-  volumes: [{name: usr, hostPath: {path: /usr}}, {name: etc, hostPath: {path: /etc/keepalived}}]}}`
+    volumeMounts: [{name: run, mountPath: /run},
+      {name: usr, mountPath: /usr, readOnly: true}, {name: etc, mountPath: /etc/keepalived}]}],
+  volumes: [{name: run, emptyDir: {}}, {name: usr, hostPath: {path: /usr}},
+    {name: etc, hostPath: {path: /etc/keepalived}}]}}`
 
 func (m *moving) startKeepalived(t *testing.T) {
 	for index, n := range m.Nodes {
