@@ -9,7 +9,7 @@ FUZZ_TIME ?= 5m
 # Galaxy takes a tarball only if it names the URL of its repository.
 export REPOSITORY ?=
 
-.PHONY: build dist install demo check test test-cluster test-kubespray test-vm bench fuzz lint sanity generate ansible clean
+.PHONY: build dist install demo check test test-cluster test-kubespray test-vm bench bench-cluster fuzz lint sanity generate ansible clean
 
 build:
 	$(GO_BUILD) -o bin/kubevip_manifest ./module
@@ -47,6 +47,9 @@ test-vm: dist
 
 bench: dist
 	go test -tags bench -v -count=1 -timeout 60m ./tests/bench/
+
+bench-cluster: dist
+	go test -tags cluster -v -run '^$$' -bench '$(RUN)' -benchtime 5x -timeout 180m ./tests/cluster/ $(FLAGS)
 
 fuzz:
 	for package in takeover ansible kubevip release varsfile; do \

@@ -18,3 +18,8 @@
         path: "{{ kubespray_dir | mandatory('Name the checkout with -e kubespray_dir=DIR.') | expanduser | realpath }}"
         state: "{{ 'absent' if unwire | default(false) | bool else 'present' }}"
       diff: true
+      register: kubevip_wiring
+
+    - name: Report  # noqa: run-once[task]
+      vipboot.kubevip.kubevip_manifest: {_step: report, lines: ["{{ kubevip_wiring.msg }}"]}
+      run_once: true

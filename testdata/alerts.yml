@@ -71,3 +71,22 @@ tests:
       - {series: 'kubevip_examined{node="cp1"}', values: 1+0x70}
       - {series: 'kubevip_control_planes{node="cp1"}', values: 1+0x70}
     alert_rule_test: [{alertname: KubeVIPMetricsAreMissing, eval_time: 20m}]
+  # Each of three pauses of etcd restarts a holder. A drill and a rollout count as nothing.
+  - interval: 1m
+    input_series:
+      - {series: 'kubevip_unplanned_restarts{cluster="pauses",node="cp1"}', values: 0x9 1x19 2x30}
+      - {series: 'kubevip_unplanned_restarts{cluster="pauses",node="cp2"}', values: 0x19 1x40}
+      - {series: 'kubevip_elections_total{cluster="cut",node="cp1"}', values: 7x9 8x9 9x9 10x30}
+      - {series: 'kubevip_control_planes{cluster="cut",node="cp1"}', values: 3x60}
+      - {series: 'kubevip_unplanned_restarts{cluster="drill",node="cp1"}', values: 0x60}
+      - {series: 'kubevip_elections_total{cluster="drill",node="cp1"}', values: 7x60}
+      - {series: 'kubevip_control_planes{cluster="drill",node="cp1"}', values: 3x60}
+      - {series: 'kubevip_elections_total{cluster="single",node="cp1"}', values: 7x9 8x9 9x9 10x30}
+      - {series: 'kubevip_control_planes{cluster="single",node="cp1"}', values: 1x60}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="KubeVIPFlaps"}', eval_time: 25m, exp_samples: []}
+      - expr: count by (cluster) (ALERTS{alertname="KubeVIPFlaps", alertstate="firing"})
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{cluster="pauses"}', value: 1}
+          - {labels: '{cluster="cut"}', value: 1}

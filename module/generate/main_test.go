@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"vipboot.kubevip/module/internal/cli"
+	"vipboot.kubevip/module/internal/operation"
 )
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
@@ -21,7 +21,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 }
 
 func TestTheBinaryHasTheCollectionsVersion(t *testing.T) {
-	if galaxy, _ := os.ReadFile("../../galaxy.yml"); !strings.Contains(string(galaxy), "\nversion: "+cli.Version+"\n") {
-		t.Errorf("galaxy.yml does not name %s", cli.Version)
+	if galaxy, _ := os.ReadFile("../../galaxy.yml"); !strings.Contains(string(galaxy), "\nversion: "+operation.Version+"\n") {
+		t.Errorf("galaxy.yml does not name %s", operation.Version)
 	}
 }

@@ -23,6 +23,7 @@ default, that default wins. *Field* is the name in [a template of your own](pod.
 |---|---|
 | ` + "`kube_vip_enabled`" + ` | With false the role does nothing. kubespray's default is false. |
 | ` + "`kube_vip_import_dir`" + ` | Where the playbook import makes its folder. Unset means the working directory. |
+| ` + "`kube_vip_report_file`" + ` | Where the playbook status writes a report for a bug. Unset means nowhere. |
 `
 
 const (

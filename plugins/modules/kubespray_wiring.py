@@ -70,6 +70,13 @@ def store(top: Path, name: str, text: str | None) -> None:
     pending.replace(target)
 
 
+def outcome(top: Path, wire: bool, changed: bool, check: bool) -> str:
+    verb = "already is" if not changed else "would be" if check else "is now"
+    if wire:
+        return f"{top} {verb} wired, so that its playbooks leave kube-vip to vipboot.kubevip."
+    return f"{top} {verb} without the wiring, so that its playbooks run kubespray's own tasks for kube-vip."
+
+
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
@@ -106,7 +113,7 @@ def main() -> None:
     ]
     for warning in warnings:
         module.warn(warning)
-    module.exit_json(changed=bool(changed), diff=diff)
+    module.exit_json(changed=bool(changed), diff=diff, msg=outcome(top, wire, bool(changed), module.check_mode))
 
 
 if __name__ == "__main__":

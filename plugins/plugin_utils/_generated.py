@@ -108,6 +108,7 @@ VARIABLE_OF = {
 
 LEAVES_NOTHING = {
     "_claim",
+    "_explain",
     "_forget",
     "_merge",
     "_plan_migration",
@@ -153,5 +154,7 @@ RESULT = {
     "documents": dict,
     "survey": dict,
     "plan": dict,
+    "history": [dict],
+    "bug_report": str,
     "silent_workers": [str],
 }

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import filter_loader, test_loader
+from ansible.utils.display import Display
 
 
 def preload() -> None:
@@ -34,9 +37,10 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
-def shown(result: dict[str, Any]) -> dict[str, Any]:
-    """Has Ansible print the result, as it prints that of debug."""
-    return {"changed": False, **result, "_ansible_verbose_always": True}
+def show(lines: list[str]) -> None:
+    """Prints them as they are, where Ansible would quote them. A callback that prints JSON has them in the result."""
+    if lines and "json" not in constants.DEFAULT_STDOUT_CALLBACK:
+        Display().display("\n".join(lines))
 
 
 class Task:
@@ -59,6 +63,18 @@ class Task:
         if value is None or isinstance(value, (bool, int)) or (isinstance(value, str) and "{" not in value):
             return plain(value)
         return plain(self._action._templar.template(value))
+
+    def end_loop(self) -> None:
+        """Drops the items after this one, which Ansible would list as skipped. It goes through this very list."""
+        loop = self.variables["ansible_loop"]
+        del loop["allitems"][loop["index"] :]
+
+    def first_to_say(self, message: str) -> str:
+        """Names the host that was first with the message in this task. Each host has a process of its own."""
+        mark = Path(constants.DEFAULT_LOCAL_TMP, f"kubevip-{self.id}-{sha256(message.encode()).hexdigest()}")
+        with suppress(FileExistsError):
+            mark.symlink_to(self.host)
+        return str(mark.readlink())
 
     def find_template(self, name: str) -> str:
         return str(self._action._find_needle("templates", name))

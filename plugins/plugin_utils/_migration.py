@@ -7,8 +7,9 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 
 from . import _relay
-from ._internals import Task, plain, shown
+from ._internals import Task, plain
 from ._module import call_module, node_root, registered, try_module
+from ._output import reported
 from ._variables import control_planes, is_true, options_from
 
 Result = dict[str, Any]
@@ -61,10 +62,10 @@ def tidy_up(task: Task) -> Result:
 
 def report_migration(task: Task) -> Result:
     plan = _plan(task)
-    result = {"changed": task.check_mode and plan.get("changed", False), "msg": plan.get("report", [])}
+    result = {"changed": task.check_mode and plan.get("changed", False), "report": plan.get("report", [])}
     if "failure" in plan:
-        result.update(failed=True, msg=f"{plan['failure']} {_failure(task)}".strip(), report=result["msg"])
-    return shown(result)
+        result.update(failed=True, msg=f"{plan['failure']} {_failure(task)}".strip())
+    return reported(result)
 
 
 def _worker_options(task: Task) -> Result:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import getpass
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -23,7 +26,7 @@ def call_module(
     """The task's own arguments win over the options."""
     arguments = {"inventory_hostname": task.host, **(options or {}), **task.arguments}
     arguments.update(_ansible_check_mode=task.check_mode, _ansible_diff=task.diff)
-    arguments["_kubevip"] = {"step": step, "origin": arguments.pop(ORIGIN, {}), "relay": relay or {}}
+    arguments["_kubevip"] = {"step": step, "origin": arguments.pop(ORIGIN, {}), "relay": relay or {}, "user": _user()}
     _attach_template(task, arguments)
     operation = "remove" if arguments.get("state") == "absent" else step or str(arguments.get("step"))
     try:
@@ -32,6 +35,14 @@ def call_module(
         task.connection.remove_uploads()
     # A host that has failed counts too, as a run that began earlier may still call it.
     return checked(result, control_planes(task, "ansible_play_hosts_all") if result.get("next_hosts") else ())
+
+
+def _user() -> str:
+    """Is for the history. A container's user may have no name."""
+    name = str(os.getuid())
+    with suppress(KeyError, OSError):
+        name = os.environ.get("SUDO_USER") or getpass.getuser()
+    return f"{name}@{os.uname().nodename}"
 
 
 def try_module(task: Task, step: str, options: dict[str, Any], relay: dict[str, Any] | None = None) -> dict[str, Any]:

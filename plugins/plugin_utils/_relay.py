@@ -13,9 +13,13 @@ def pick(results: Mapping[str, Result], key: str) -> dict[str, Any]:
     return {host: result[key] for host, result in results.items() if key in result}
 
 
-def begin_rollout(first: str, results: Mapping[str, Result], hosts: list[str], batch: list[str]) -> Result:
+def begin_rollout(
+    first: str, results: Mapping[str, Result], hosts: list[str], batch: list[str], migration: bool
+) -> Result:
     parts = list(pick(results, "run").values())
-    return {"next_hosts": [first], "opening": {"workflow": "rollout", "hosts": hosts, "batch": batch, "parts": parts}}
+    failed = [host for host, result in results.items() if result.get("failed")]
+    opening = {"workflow": "rollout", "hosts": hosts, "batch": batch, "parts": parts, "failed": failed}
+    return {"next_hosts": [first], "opening": {**opening, "migration": migration}}
 
 
 def begin_maintenance(workflow: str, surveys: Mapping[str, Result]) -> Result:
@@ -42,11 +46,11 @@ def after_lost_call(last: Result, cause: str) -> Result:
 
 def maintenance_report(last: Result, best_effort: bool) -> Result:
     """What follows a handover is maintenance, which no host must go on to unless the run has ended well."""
-    lines, lost = last.get("report", []), json.dumps(last.get("lost", {}))
+    lines, lost = last.get("report", []), "; ".join(map(": ".join, last.get("lost", {}).items()))
     if "run" not in last and best_effort:
-        return {"msg": f"Warning: nothing was handed over, as no call succeeded: {lost}"}
+        return {"report": [f"Warning: nothing was handed over, as no call succeeded: {lost}"]}
     if last.get("ended") and "failure" not in last:
-        return {"msg": lines}
+        return {"report": lines}
     return {"failed": True, "msg": last.get("failure", f"No control plane could be called: {lost}"), "report": lines}
 
 

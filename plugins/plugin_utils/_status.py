@@ -21,7 +21,7 @@ def table(results: Results) -> list[str]:
             rows.append([host, *["?"] * (len(rows[0]) - 1)])
             problems.append(f"{host}: It could not be examined; correct this and run again. {result.get('msg')}")
     widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
-    return ["  ".join(map(str.ljust, row, widths)) for row in rows] + problems
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] + problems
 
 
 def _findings(host: str, status: Mapping[str, Any]) -> list[str]:

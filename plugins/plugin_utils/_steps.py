@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from shlex import quote
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleError
 
-from . import _migration, _relay, _status
-from ._internals import Task, plain, shown
+from . import _migration, _relay, _status_steps
+from ._internals import Task, plain
 from ._module import call_module, node_root, registered, try_module
-from ._variables import addresses_of, control_planes, is_true, options_from
+from ._output import failing_once, reported
+from ._variables import addresses_of, control_planes, is_true, options_from, stored_options
 
 Result = dict[str, Any]
 
@@ -40,7 +41,7 @@ def prepare(task: Task) -> Result:
         addresses = addresses_of(task, plain(hosts))
         relay["inventory"] = {host: sorted(set(own.values())) for host, own in addresses.items()}
         result = call_module(task, "_prepare", options, relay)
-    return _with_tasks(result)
+    return failing_once(task, _with_tasks(result))
 
 
 def ask_peer(task: Task) -> Result:
@@ -76,7 +77,11 @@ def turn(task: Task) -> Result:
         return {"changed": False, "msg": "the run begins", **last}
     relay = {"state": last.get("run"), "opening": last.get("opening", {}), "lost": last.get("lost", {})}
     result = try_module(task, "_turn", {"node_root": node_root(task)}, relay)
-    return _relay.after_lost_call(last, result["error"]) if "error" in result else result
+    if "error" in result:
+        result = _relay.after_lost_call(last, result["error"])
+    if not result.get("next_hosts"):
+        task.end_loop()
+    return result
 
 
 def _begin(task: Task) -> Result:
@@ -84,7 +89,8 @@ def _begin(task: Task) -> Result:
     if workflow != "rollout":
         return _relay.begin_maintenance(workflow, registered(task, "kubevip_survey", batch))
     results = registered(task, "kubevip_result", control_planes(task))
-    return _relay.begin_rollout(task.host, results, control_planes(task, "ansible_play_hosts"), batch)
+    hosts, migration = control_planes(task, "ansible_play_hosts"), "kubevip_migration_rollout" in task.variables
+    return _relay.begin_rollout(task.host, results, hosts, batch, migration)
 
 
 def finish(task: Task) -> Result:
@@ -102,55 +108,27 @@ def finish(task: Task) -> Result:
         raise
 
 
+def sum_up(task: Task) -> Result:
+    """Where a second rollout follows, only the last word on the VIP is printed."""
+    lines = plain(task.variables["kubevip_result"]["report"])
+    if task.variables["kubevip_tasks"] == "_second_rollout.yml":
+        lines = plain(task.variables["kubevip_summary"].get("held_back", [])) + lines
+    results = registered(task, "kubevip_result", control_planes(task, "ansible_play_batch")).values()
+    if any("tasks" in result for result in results):
+        return {"changed": False, "held_back": lines[:1]}
+    return reported({"report": [" ".join(lines)]})
+
+
 def survey(task: Task) -> Result:
-    return try_module(task, "_survey", _stored_options(task))
+    return try_module(task, "_survey", stored_options(task))
 
 
 def report_maintenance(task: Task) -> Result:
-    return shown(_relay.maintenance_report(_last_turn(task.variables), is_true(task, "kube_vip_best_effort")))
-
-
-def status(task: Task) -> Result:
-    task.connection.fail_fast()
-    return call_module(task, "status", _stored_options(task))
-
-
-def status_again(task: Task) -> Result:
-    seen = _relay.pick(registered(task, "kubevip_status", task.variables["ansible_play_batch"]), "status")
-    task.connection.fail_fast()
-    return call_module(task, "status", _stored_options(task), {"reports": list(seen.values())})
-
-
-def status_of_worker(task: Task) -> Result:
-    return try_module(task, "_status_of_worker", {"node_root": node_root(task), "init_node": False})
-
-
-def _statuses(task: Task, hosts: Iterable[str]) -> dict[str, Result]:
-    again = registered(task, "kubevip_status_again", hosts)
-    first = registered(task, "kubevip_status", hosts)
-    return {**first, **{host: result for host, result in again.items() if not result.get("skipped")}}
-
-
-def print_status(task: Task) -> Result:
-    table = _status.table(_statuses(task, task.variables["ansible_play_batch"]))
-    return shown({"msg": table + _status.worker_lines(_workers(task))})
-
-
-def _workers(task: Task) -> dict[str, Result]:
-    results = plain(task.variables["kubevip_workers"].get("results", []))
-    return {result["kubevip_host"]: result for result in results}
-
-
-def check_status(task: Task) -> Result:
-    if failure := _status.failure(task.host, _statuses(task, task.variables["ansible_play_hosts_all"])):
-        raise AnsibleActionFail(failure)
-    if task.host == task.variables["ansible_play_batch"][0] and (failure := _status.worker_failure(_workers(task))):
-        raise AnsibleActionFail(failure)
-    return {"changed": False}
+    return reported(_relay.maintenance_report(_last_turn(task.variables), is_true(task, "kube_vip_best_effort")))
 
 
 def import_running(task: Task) -> Result:
-    return call_module(task, "import", _stored_options(task))
+    return call_module(task, "import", stored_options(task))
 
 
 def check_import(task: Task) -> Result:
@@ -175,8 +153,12 @@ def merge_imports(task: Task) -> Result:
     return result
 
 
+def report(task: Task) -> Result:
+    return reported({"report": task.arguments["lines"]})
+
+
 def remove(task: Task) -> Result:
-    return call_module(task, "remove", {**_stored_options(task), "state": "absent"})
+    return failing_once(task, call_module(task, "remove", {**stored_options(task), "state": "absent"}))
 
 
 def leave(task: Task) -> Result:
@@ -193,10 +175,6 @@ def forget(task: Task) -> Result:
 
 def _with_tasks(result: Result) -> Result:
     return {**result, "tasks": TASKS_FOR[result["next"]]} if result.get("next") in TASKS_FOR else result
-
-
-def _stored_options(task: Task) -> Result:
-    return {**options_from(task), "reuse_settings": True}
 
 
 def _last_turn(variables: Any) -> Result:
@@ -220,9 +198,9 @@ def _without_group(task: Task, group: Any) -> Result:
 STEPS: dict[str, Callable[[Task], Result]] = {
     step.__name__: step
     for step in (
-        *(prepare, ask_peer, apply_beside_peers, turn, finish, survey, report_maintenance),
-        *(status, status_again, status_of_worker, print_status, check_status),
-        *(import_running, check_import, merge_imports, remove, leave, forget),
+        *(prepare, ask_peer, apply_beside_peers, turn, finish, sum_up, survey, report_maintenance),
+        *(import_running, check_import, merge_imports, report, remove, leave, forget),
+        *_status_steps.STEPS,
         *_migration.STEPS,
     )
 }

@@ -123,3 +123,8 @@ def _read_addresses(hostvars: Any, hosts: list[str]) -> dict[str, dict[str, Any]
                 if name in variables and isinstance(value := variables[name], str):
                     addresses[host][name] = str(value)
     return addresses
+
+
+def stored_options(task: Task) -> dict[str, Any]:
+    """The settings last applied fill in for what the variables do not say."""
+    return {**options_from(task), "reuse_settings": True}

@@ -160,13 +160,13 @@ func costsNothing(t *testing.T, l *lab.Lab, broken lab.Vars, cause string) {
 	wantAtRest(t, l)
 }
 
-func writeAllAtOnce(t *testing.T, l *lab.Lab, vars lab.Vars) {
+func writeAllAtOnce(t testing.TB, l *lab.Lab, vars lab.Vars) {
 	t.Helper()
 	l.Ansible(t, lab.Play{Vars: vars, Args: []string{"--extra-vars=kube_vip_rollout_timeout=0"}}).MustSucceed(t)
 }
 
 // waitForNewPods waits until each kubelet has reported a running pod that is newer than its manifest.
-func waitForNewPods(t *testing.T, l *lab.Lab) {
+func waitForNewPods(t testing.TB, l *lab.Lab) {
 	t.Helper()
 	for _, n := range l.Nodes {
 		written := strings.TrimSpace(n.Run(t, "date", "--utc", "--reference", l.Manifest, "+%FT%TZ"))

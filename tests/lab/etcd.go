@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
+	"time"
 )
 
 // etcdctl asks the node's own member: kubespray's unit, or else kubeadm's pod.
@@ -56,4 +57,18 @@ func (l *Lab) MakeEtcdLeader(t testing.TB, next *Node) {
 		}
 		return fmt.Errorf("the member on %s does not lead: %w", next, err)
 	})
+}
+
+// PauseEtcd stops every member for that long, as a disk that hangs would.
+func (l *Lab) PauseEtcd(t testing.TB, length time.Duration) {
+	t.Helper()
+	script := fmt.Sprintf("pkill -STOP -x etcd; sleep %.1f; pkill -CONT -x etcd", length.Seconds())
+	if l.etcdBin == "" {
+		l.Hub.Run(t, "sh", "-ec", script)
+		return
+	}
+	check(t, each(l.Nodes, func(n *Node) error {
+		_, err := n.Try("sh", "-ec", script)
+		return err
+	}))
 }

@@ -49,6 +49,13 @@ func (n *Node) powerOff() error {
 	return err
 }
 
+// CutLink pulls the node's cable.
+func (n *Node) CutLink(t testing.TB) (mend func()) {
+	t.Helper()
+	check(t, n.lab.ip("link set dev "+n.Name+" down"))
+	return func() { check(t, n.lab.ip("link set dev "+n.Name+" up")) }
+}
+
 // PowerOn boots a node again after PowerOff, with its files as they were.
 func (n *Node) PowerOn(t testing.TB) {
 	t.Helper()

@@ -27,6 +27,7 @@ type private struct {
 	Step   string            `json:"step"`
 	Origin settings.Origin   `json:"origin"`
 	Relay  operation.RelayIn `json:"relay"`
+	User   string            `json:"user"`
 }
 
 // ParseArguments reads the arguments file. No error quotes it, since it holds passwords.
@@ -52,6 +53,7 @@ func ParseArguments(text []byte) (operation.Request, error) {
 		return request, errors.New(privateKey + " is for the action plugin alone; remove it")
 	}
 	request.Name, request.Input.Origin, request.Relay = role.Step, role.Origin, role.Relay
+	request.User = role.User
 	for name, value := range values {
 		if strings.HasPrefix(name, "_ansible_") || name == privateKey {
 			delete(values, name)

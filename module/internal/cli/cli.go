@@ -17,11 +17,7 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/operation"
-	"vipboot.kubevip/module/internal/report"
 )
-
-// Version is the collection's. A test keeps it equal to that in galaxy.yml.
-const Version = "2.0.0"
 
 // Commands lists the words that are not the path of an arguments file.
 var Commands = []string{
@@ -52,7 +48,7 @@ func Main(ctx context.Context, arguments []string, stdin io.Reader, stdout, stde
 	case f.help:
 		_, err = io.WriteString(stdout, usage+f.FlagUsages())
 	case f.about:
-		_, err = fmt.Fprintln(stdout, "kubevip_manifest", Version)
+		_, err = fmt.Fprintln(stdout, "kubevip_manifest", operation.Version)
 	case f.NArg() == 2 && f.Arg(0) == "import":
 		err = importFile(f.Arg(1), stdin, stdout, tell)
 	case f.NArg() != 1 || !slices.Contains(Commands, f.Arg(0)):
@@ -61,8 +57,8 @@ func Main(ctx context.Context, arguments []string, stdin io.Reader, stdout, stde
 	case f.Changed("to") && (f.Arg(0) != "handover" || f.to == ""):
 		tell("error: --to goes with handover, and takes a node's name; see --help")
 		return exitUsage
-	case f.metrics && (f.Arg(0) != "status" || f.json):
-		tell("error: --metrics goes with status, and not with --json; see --help")
+	case (f.metrics || f.report) && (f.Arg(0) != "status" || f.json || f.metrics == f.report):
+		tell("error: --metrics and --report go with status, and not with --json or with each other; see --help")
 		return exitUsage
 	case f.metrics:
 		err = printMetrics(ctx, f, stdin, stdout, tell)
@@ -102,6 +98,9 @@ func execute(ctx context.Context, f *flags, stdin io.Reader, stdout io.Writer, t
 		return printText(stdout, out.Pod.Manifest, manifest.Found(out.Pod.Manifest).MayHoldSecrets())
 	case command == "import":
 		return printImport(*out.Imported, stdout, tell)
+	case f.report:
+		_, err = io.WriteString(stdout, out.Relay.BugReport)
+		return err
 	case command == "status":
 		return printStatus(*out.Status, f.json, stdout)
 	case command == "handover", command == "before-renewal", command == "before-shutdown":
@@ -139,12 +138,7 @@ func printStatus(status health.Report, asJSON bool, stdout io.Writer) (err error
 	if asJSON {
 		err = json.NewEncoder(stdout).Encode(status)
 	} else {
-		lines := report.Table([][]string{health.Headings, status.Row()})
-		for _, problem := range status.Problems {
-			lines = append(lines, problem.Problem+" "+problem.Remedy)
-		}
-		lines = append(lines, status.Notes...)
-		_, err = fmt.Fprintln(stdout, strings.Join(lines, "\n"))
+		_, err = fmt.Fprintln(stdout, strings.Join(status.Lines(), "\n"))
 	}
 	if err == nil && len(status.Problems) > 0 {
 		return fmt.Errorf("problems on %s: %d", status.Node, len(status.Problems))

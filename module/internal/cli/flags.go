@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,7 @@ Usage:
   kubevip_manifest settle                        move to the final credentials; run this after kubeadm
   kubevip_manifest status [--json]               report on this node; exits 1 on any problem
   kubevip_manifest status --metrics              the same for Prometheus; exits 0 whenever it could print
+  kubevip_manifest status --report               the same with all that a bug report needs
   kubevip_manifest handover [--to NODE]          move what this node holds to another; run this before maintenance
   kubevip_manifest renew [--force]               renew kubeadm's certificates and kube-vip's, with the API up
   kubevip_manifest import [FILE]                 print the variables of a kube-vip that runs, or of that manifest
@@ -47,10 +49,10 @@ Flags:
 
 type flags struct {
 	*pflag.FlagSet
-	files, sets                                    []string
-	nodeName, kubeVersion, dest, root, to          string
-	timeout                                        time.Duration
-	init, check, force, json, metrics, help, about bool
+	files, sets                                            []string
+	nodeName, kubeVersion, dest, root, to                  string
+	timeout                                                time.Duration
+	init, check, force, json, metrics, report, help, about bool
 }
 
 func newFlags() *flags {
@@ -71,6 +73,7 @@ func newFlags() *flags {
 	f.BoolVar(&f.force, "force", false, "go on although the API will go down")
 	f.BoolVar(&f.json, "json", false, "print the status as JSON")
 	f.BoolVar(&f.metrics, "metrics", false, "print the status as Prometheus's text")
+	f.BoolVar(&f.report, "report", false, "print the status with the manifest and the logs, without secrets")
 	f.BoolVarP(&f.help, "help", "h", false, "print this help")
 	f.BoolVar(&f.about, "version", false, "print the version")
 	return f
@@ -94,6 +97,7 @@ func (f *flags) request(command string, stdin io.Reader) (request operation.Requ
 		Input: variables.Input(), Check: f.check,
 		Fallbacks: map[string]any{"inventory_hostname": hostname, "init_node": false},
 	}
+	request.User, request.Relay.BugReport = cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("LOGNAME")), f.report
 	values := request.Input.Values
 	// The command says what to do, and --init who is first.
 	delete(values, "state")

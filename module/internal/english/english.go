@@ -1,10 +1,11 @@
-// Package english puts lists into messages.
+// Package english puts lists into messages and tables.
 package english
 
 import (
 	"fmt"
 	"slices"
 	"strings"
+	"text/tabwriter"
 )
 
 // And joins names as a sentence does.
@@ -21,4 +22,16 @@ func AtMost(most int, names []string) string {
 		names = append(slices.Clip(names[:most]), fmt.Sprintf("%d more", len(names)-most))
 	}
 	return And(names)
+}
+
+// Table lays rows out in columns.
+func Table(rows [][]string) []string {
+	var text strings.Builder
+	writer := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		// Nothing fails that goes to memory.
+		_, _ = fmt.Fprintln(writer, strings.Join(row, "\t"))
+	}
+	_ = writer.Flush()
+	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
 }

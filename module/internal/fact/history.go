@@ -3,11 +3,12 @@ package fact
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 )
 
-// History turns single reads into evidence of life: a thing is alive if it changes between two of them.
-// So no clock is ever compared with another node's.
+// History turns single reads into evidence of life: a thing is alive if it changes between two of them,
+// or if its stamp is fresh by the clock that has made it. So the nodes' clocks need not agree.
 type History struct {
 	leases map[string]*renewals
 	nodes  map[string]*nodeHistory
@@ -35,6 +36,17 @@ func (p *renewals) see(lease Lease, now time.Duration) {
 	}
 }
 
+// seeStamp saves the wait for a renewal, if the last one is not overdue.
+func (p *renewals) seeStamp(view *View, writer ControlPlane, interval time.Duration) {
+	// A kubelet tells its time in whole seconds.
+	const slack = 1500 * time.Millisecond
+	ahead, known := writer.ClockAhead.Get()
+	age := view.Time.Add(ahead).Sub(p.last.Renewed)
+	if known && !p.renewed && age >= 0 && age <= interval+slack && !p.last.Renewed.Equal(p.last.Acquired) {
+		p.since, p.renewed = view.Now-age, true
+	}
+}
+
 // Wrote notes the observer's own write to kube-vip's lease, which is no sign of its holder's life.
 func (m *History) Wrote(name string, lease Lease, now time.Duration) {
 	*m.renewalsOf(name) = renewals{last: lease, since: now}
@@ -58,7 +70,7 @@ func (m *History) Complete(view *View) {
 	}
 	nodes := view.ControlPlanes.Value()
 	for index := range nodes {
-		m.completeNode(&nodes[index], view.Now)
+		m.completeNode(view, &nodes[index])
 	}
 }
 
@@ -71,6 +83,11 @@ func (m *History) holder(view *View, name string, read Fact[Lease]) Fact[string]
 		return Unknown[string]("the lease " + name + " cannot be read: " + read.Why())
 	}
 	known.see(lease, view.Now)
+	for _, node := range view.ControlPlanes.Value() {
+		if strings.EqualFold(node.Identity(), lease.Holder) {
+			known.seeStamp(view, node, claim.Retry)
+		}
+	}
 	still := view.Now - known.since
 	switch {
 	case known.renewed && still <= claim.Renew:
@@ -81,7 +98,7 @@ func (m *History) holder(view *View, name string, read Fact[Lease]) Fact[string]
 	return Unknown[string]("the lease " + name + " has not been seen to be renewed")
 }
 
-func (m *History) completeNode(node *ControlPlane, now time.Duration) {
+func (m *History) completeNode(view *View, node *ControlPlane) {
 	if m.nodes == nil {
 		m.nodes = map[string]*nodeHistory{}
 	}
@@ -91,8 +108,11 @@ func (m *History) completeNode(node *ControlPlane, now time.Duration) {
 		m.nodes[node.Name] = known
 	}
 	heartbeat, found := node.Heartbeat.Get()
+	// A kubelet renews four times in its lease's duration.
+	now, interval := view.Now, cmp.Or(heartbeat.Duration, 40*time.Second)/4
 	if found {
 		known.kubelet.see(heartbeat, now)
+		known.kubelet.seeStamp(view, *node, interval)
 	}
 	if pod, reported := node.Pod.Get(); reported {
 		if old := known.pod; old.UID != pod.UID || old.State != pod.State || !old.Started.Equal(pod.Started) {
@@ -105,8 +125,7 @@ func (m *History) completeNode(node *ControlPlane, now time.Duration) {
 		pod.UnchangedFor = now - known.since
 		node.Pod = Present(pod)
 	}
-	// A kubelet renews four times in its lease's duration.
-	patience := cmp.Or(heartbeat.Duration, 40*time.Second) * 2 / 5
+	patience := interval * 8 / 5
 	switch {
 	case known.kubelet.renewed && now-known.kubelet.since <= patience:
 		node.Kubelet = Yes()

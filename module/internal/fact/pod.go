@@ -23,10 +23,17 @@ type Pod struct {
 	Ended    time.Time
 	Ran      time.Duration
 	Restarts int32
+	LastExit Exit
 	// State is one word, such as Running or CrashLoopBackOff. Detail adds the kubelet's message.
 	State, Detail string
 	// UnchangedFor is how long the observer has seen this report unchanged.
 	UnchangedFor time.Duration
+}
+
+// Exit is how a container has ended. Container is the pod's restart count at its start.
+type Exit struct {
+	Container, Code int32
+	Reason          string
 }
 
 // The states that decisions tell apart.
@@ -52,6 +59,10 @@ func ReadPod(mirror *corev1.Pod) Pod {
 		pod.Restarts = status.RestartCount
 		if last := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); last != nil {
 			pod.Ended, pod.Ran = last.FinishedAt.Time, last.FinishedAt.Sub(last.StartedAt.Time)
+			pod.LastExit = Exit{status.RestartCount, last.ExitCode, last.Reason}
+			if status.State.Running != nil {
+				pod.LastExit.Container--
+			}
 		}
 		state := status.State
 		switch {

@@ -13,6 +13,8 @@ import (
 type View struct {
 	// Now counts from the start of the call, on a monotonic clock.
 	Now time.Duration
+	// Time is the same moment on this node's clock.
+	Time time.Time
 	// Host is the node's name in the inventory.
 	Host string
 	// Interrupt is nil until a signal or the deadline tells the run to stop.
@@ -24,6 +26,8 @@ type View struct {
 	Differs bool
 	// Blockers are the reasons not to make that change while kube-vip serves.
 	Blockers []string
+	// Changes name what differs.
+	Changes []string
 
 	Cluster
 	// Lease is kube-vip's, as last read. Holder is who renews it, and absent once nobody has for a failover.
@@ -44,6 +48,8 @@ type View struct {
 	// PeersWithoutRoute are the peers whose sessions are up but get no route,
 	// because kube-vip's health check does not pass.
 	PeersWithoutRoute []string
+	// ProcessStarted is when this node's kube-vip did, or zero. Only a wait for a pod looks.
+	ProcessStarted time.Time
 	// Log is what the node's pod last said about a fault.
 	Log string
 	// EtcdFollowers is present if this node's member of etcd leads others, and lists those that could lead instead.
@@ -129,6 +135,8 @@ type ControlPlane struct {
 	Kubelet   Flag
 	// KubeletPort is whether its kubelet answers on its port, and has not been given up by the node controller.
 	KubeletPort Flag
+	// ClockAhead is the most that its clock is ahead of this node's, according to that answer.
+	ClockAhead Fact[time.Duration]
 	// Advertisements are its BGP sessions, as far as its log tells.
 	Advertisements Fact[[]string]
 	// API is whether its API server is ready, as seen from this node,
@@ -161,8 +169,10 @@ func (c ControlPlane) Uptime() time.Duration {
 type Lease struct {
 	Holder, Version string
 	Duration        time.Duration
-	// Renewed is by its holder's clock.
-	Renewed time.Time
+	// Renewed is by its holder's clock, unless it equals Acquired, which a handover stamps for the successor.
+	Acquired, Renewed time.Time
+	// Transitions counts the elections. A handover is none.
+	Transitions int32
 }
 
 // Lock is the Lease that lets one run act at a time. It is absent while it is free.

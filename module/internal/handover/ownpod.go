@@ -13,9 +13,9 @@ import (
 type ownPod struct {
 	before fact.Pod
 	// kubeletDown means that nothing would start it again.
-	kubeletDown             bool
-	mustRecreate, recreated bool
-	syncedAt                time.Duration
+	kubeletDown                      bool
+	mustRecreate, recreated, stopped bool
+	syncedAt                         time.Duration
 }
 
 // wait also keeps the kubelet from putting off a pod that was recreated.
@@ -35,6 +35,14 @@ func (h *Handover) oldHolderLetGo(o run.Observation) bool {
 // and so take it from the successor.
 func (h *Handover) oldHolderSawTransfer(o run.Observation) bool {
 	return o.Now-h.transferredAt > o.Claim().Retry*3/2
+}
+
+// mayStopOldHolder spares the wait for a kube-vip that would exit anyway, at its renew deadline.
+// A route stands for as long as the old kube-vip keeps it, and one for Services alone cannot be told from another.
+func (h *Handover) mayStopOldHolder(o run.Observation) bool {
+	movesVIP := slices.ContainsFunc(h.Transfers, func(t run.Transfer) bool { return t.Lease == o.Claim().Lease })
+	return movesVIP && !h.routed && !h.pod.stopped && !h.pod.recreated && h.oldHolderSawTransfer(o) &&
+		!h.oldHolderLetGo(o)
 }
 
 // canRecreatePod is false under an open journal, which is tied to the manifest that a new pod changes.

@@ -113,10 +113,18 @@ func (h *Handover) announce(o run.Observation, macs map[string]string) run.Decis
 // awaitOldHolder waits for this node's kube-vip to give up the addresses, which it announces until then.
 func (h *Handover) awaitOldHolder(o run.Observation) run.Decision {
 	claim := o.Claim()
+	if h.mayStopOldHolder(o) {
+		h.pod.stopped = true
+		return run.DoWhileWaiting(run.Action{Verb: run.StopKubeVIP})
+	}
 	if !h.oldHolderSawTransfer(o) || (!h.oldHolderLetGo(o) && o.Waited < claim.Renew+3*claim.Retry) {
 		return h.pod.wait(o, report.OldHolderStillLeads)
 	}
-	return h.enter(releaseVIP)
+	if len(h.macs) == 0 {
+		return h.enter(releaseVIP)
+	}
+	// The first announcement may have failed, or come before the old holder's last.
+	return h.enter(releaseVIP, run.Action{Verb: run.Announce, MACs: h.macs})
 }
 
 // releaseVIP keeps the temporary copy only of what was not handed over.

@@ -9,6 +9,7 @@ import (
 
 	"vipboot.kubevip/module/internal/credentials"
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/history"
 	"vipboot.kubevip/module/internal/manifest"
 )
 
@@ -38,6 +39,9 @@ type Evidence struct {
 	PeerReports []Report
 	Units       Units
 	References  References
+	History     []history.Entry
+	// Processes is nil while the kubelet reports on the pod.
+	Processes *Processes
 }
 
 // Advice that a run gives too.
@@ -77,7 +81,12 @@ func Evaluate(e Evidence) Report {
 	if e.Refusal == nil && (e.Drift || !e.API.IsUnknown()) {
 		report.Drift = &e.Drift
 	}
+	e.summarize(&report)
+	report.explain(e.History, e.Claim())
 	e.checkPod(&report)
+	if e.Processes != nil {
+		e.Processes.check(&report)
+	}
 	e.checkAdvertisements(&report)
 	e.checkVIP(&report)
 	e.checkFiles(&report)

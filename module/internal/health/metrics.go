@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/history"
 )
 
 // gauges is Prometheus's text format. What is unknown has no sample, so that no alert takes it for a zero.
@@ -22,7 +23,11 @@ func label(name, value string) string {
 }
 
 func (g *gauges) declare(name, help string) {
-	fmt.Fprintf(&g.Builder, "# HELP kubevip_%[1]s %s\n# TYPE kubevip_%[1]s gauge\n", name, help)
+	kind := "gauge"
+	if strings.HasSuffix(name, "_total") {
+		kind = "counter"
+	}
+	fmt.Fprintf(&g.Builder, "# HELP kubevip_%[1]s %s\n# TYPE kubevip_%[1]s %[3]s\n", name, help, kind)
 }
 
 func (g *gauges) sample(name string, value int64, labels ...string) {
@@ -111,6 +116,10 @@ func Metrics(e Evidence, report Report) string {
 	g.flag("drift", "Whether a run would change the Pod or its rights.", report.Drift)
 	g.number("problems", "How many problems status lists.", report.Works != nil || !e.slow(),
 		int64(len(report.Problems)))
+	g.number("unplanned_restarts", "How often this node's kube-vip has ended in the last hour, other than by a run.",
+		e.HasManifest(), int64(history.UnplannedRestarts(history.Explain(e.History, e.Claim()), e.Now.Add(-time.Hour))))
+	g.number("elections_total", "How often kube-vip has had to elect a holder. A handover needs no election.",
+		e.Lease.IsPresent(), int64(e.Lease.Value().Transitions))
 	for index, session := range report.Sessions {
 		if index == 0 {
 			g.declare("bgp_session_up", "Whether this node's BGP session with the peer is up.")

@@ -6,22 +6,27 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"vipboot.kubevip/module/internal/credentials"
+	"vipboot.kubevip/module/internal/english"
 	"vipboot.kubevip/module/internal/units"
 )
 
 // Report is the status of one node. A null means that it is not known.
 type Report struct {
-	Node         string `json:"node"`
-	Holder       bool   `json:"holder"`
-	Pod          string `json:"pod"`
-	Restarts     int32  `json:"restarts"`
-	Image        string `json:"image"`
-	Kubeconfig   string `json:"kubeconfig"`
-	MayTakeLease *bool  `json:"may_take_lease"`
-	DaysToExpiry *int   `json:"days_to_expiry"`
-	Drift        *bool  `json:"drift"`
+	Node string `json:"node"`
+	// Summary says where the VIP is, and HolderSince since when.
+	Summary      string    `json:"summary"`
+	HolderSince  time.Time `json:"holder_since,omitzero"`
+	Holder       bool      `json:"holder"`
+	Pod          string    `json:"pod"`
+	Restarts     int32     `json:"restarts"`
+	Image        string    `json:"image"`
+	Kubeconfig   string    `json:"kubeconfig"`
+	MayTakeLease *bool     `json:"may_take_lease"`
+	DaysToExpiry *int      `json:"days_to_expiry"`
+	Drift        *bool     `json:"drift"`
 	// Works is whether one node has the VIP, it answers from outside that node, and another could take it over.
 	Works *bool `json:"vip_works"`
 	// Sessions is left out unless kube-vip speaks BGP, and they could be seen.
@@ -31,6 +36,9 @@ type Report struct {
 	Problems []Problem             `json:"problems"`
 	// Notes tell what could not be seen, and what is no fault but worth knowing.
 	Notes []string `json:"notes"`
+	// History has the last week's moves and restarts, as far as this node knows them.
+	History     []Incident `json:"history"`
+	LeaseAdvice string     `json:"lease_advice,omitempty"`
 
 	holderUnknown bool
 }
@@ -59,14 +67,24 @@ var Headings = []string{
 	"NODE", "HOLDER", "POD", "RESTARTS", "IMAGE", "KUBECONFIG", "MAY LEASE", "DAYS LEFT", "DRIFT", "UNITS",
 }
 
+func yesNo(flag *bool) string {
+	if flag == nil {
+		return "?"
+	}
+	return map[bool]string{true: "yes", false: "no"}[*flag]
+}
+
+// Lines is the report as the command prints it.
+func (r Report) Lines() []string {
+	lines := append(r.Overview(), english.Table([][]string{Headings, r.Row()})...)
+	for _, problem := range r.Problems {
+		lines = append(lines, problem.Problem+" "+problem.Remedy)
+	}
+	return append(lines, r.Notes...)
+}
+
 // Row is the report's line in a table.
 func (r Report) Row() []string {
-	yesNo := func(flag *bool) string {
-		if flag == nil {
-			return "?"
-		}
-		return map[bool]string{true: "yes", false: "no"}[*flag]
-	}
 	days, holder := "-", &r.Holder
 	if r.DaysToExpiry != nil {
 		days = strconv.Itoa(*r.DaysToExpiry)

@@ -51,8 +51,10 @@ func leaseFact(lease *coordinationv1.Lease, err error) fact.Fact[fact.Lease] {
 	}
 	return fact.Present(fact.Lease{
 		Holder: ptr.Deref(lease.Spec.HolderIdentity, ""), Version: lease.ResourceVersion,
-		Duration: time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second,
-		Renewed:  ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time,
+		Duration:    time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second,
+		Acquired:    ptr.Deref(lease.Spec.AcquireTime, metav1.MicroTime{}).Time,
+		Renewed:     ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time,
+		Transitions: ptr.Deref(lease.Spec.LeaseTransitions, 0),
 	})
 }
 

@@ -30,8 +30,8 @@ type cache struct {
 	initFinished bool
 	// allowed is the workload whose rights were proven.
 	allowed string
-	// kubeletPorts has the Nodes whose kubelet has answered.
-	kubeletPorts *sync.Map
+	// kubelets has their answers, by Node.
+	kubelets *sync.Map
 	// listed is when the Services were last read.
 	services []fact.Service
 	listed   time.Time
@@ -91,7 +91,7 @@ func (s *Session) controlPlanes(
 ) ([]fact.ControlPlane, error) {
 	nodes, faults := make([]fact.ControlPlane, len(s.cache.nodes)), make([]error, len(s.cache.nodes))
 	var group sync.WaitGroup
-	s.cache.kubeletPorts = cmp.Or(s.cache.kubeletPorts, &sync.Map{})
+	s.cache.kubelets = cmp.Or(s.cache.kubelets, &sync.Map{})
 	for index, object := range s.cache.nodes {
 		node := &nodes[index]
 		node.Name, node.Address, node.Failure = object.Name, addressOf(object), failureOf(object)
@@ -101,7 +101,10 @@ func (s *Session) controlPlanes(
 				node.Advertisements = client.sessions(ctx, node.Pod.Value())
 			}
 		})
-		group.Go(func() { node.KubeletPort = s.kubeletPort(ctx, object) })
+		group.Go(func() {
+			answer := s.askKubelet(ctx, object)
+			node.KubeletPort, node.ClockAhead = answer.listens, answer.clockAhead
+		})
 		group.Go(func() { node.Heartbeat = leaseFact(client.lease(ctx, corev1.NamespaceNodeLease+"/"+node.Name)) })
 		if node.Name == s.cache.node {
 			group.Go(func() { node.API, node.Certificate = ownAPI() })
@@ -118,21 +121,26 @@ func (s *Session) controlPlanes(
 	return nodes, cmp.Or(faults...)
 }
 
-// kubeletPort asks once, so that a firewall does not slow every look. The heartbeats show what happens later.
-func (s *Session) kubeletPort(ctx context.Context, node corev1.Node) fact.Flag {
-	if known, asked := s.cache.kubeletPorts.Load(node.Name); asked {
-		return known.(fact.Flag)
+type kubeletAnswer struct {
+	listens    fact.Flag
+	clockAhead fact.Fact[time.Duration]
+}
+
+// askKubelet asks once, so that a firewall does not slow every look. The heartbeats show what happens later.
+func (s *Session) askKubelet(ctx context.Context, node corev1.Node) kubeletAnswer {
+	if known, asked := s.cache.kubelets.Load(node.Name); asked {
+		return known.(kubeletAnswer)
 	}
-	answer := fact.Maybe("the node controller has lost sight of it")
+	answer := kubeletAnswer{listens: fact.Maybe("the node controller has lost sight of it")}
 	inSight := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionUnknown
 	})
 	if port := node.Status.DaemonEndpoints.KubeletEndpoint.Port; port != 0 && (inSight || node.Name == s.cache.node) {
-		if dialled := network.Listens(ctx, addressOf(node), fmt.Sprint(port)); inSight || dialled.IsAbsent() {
-			answer = dialled
+		if listens, ahead := network.Listens(ctx, addressOf(node), fmt.Sprint(port)); inSight || listens.IsAbsent() {
+			answer = kubeletAnswer{listens, ahead}
 		}
 	}
-	s.cache.kubeletPorts.Store(node.Name, answer)
+	s.cache.kubelets.Store(node.Name, answer)
 	return answer
 }
 

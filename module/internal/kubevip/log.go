@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 var faultLine = regexp.MustCompile(`(?i)\b(error|fatal|panic|unknown (flag|command)|invalid|failed)\b|^[EF]\d{4} `)
@@ -32,6 +33,61 @@ func Cause(lines []string) string {
 	}
 	return strings.Join(faults[max(0, len(faults)-most):], " | ")
 }
+
+// LogLine is one line of a container's log, with the time that the runtime has put before it.
+type LogLine struct {
+	Time time.Time
+	Text string
+}
+
+// Texts leaves the times out.
+func Texts(lines []LogLine) (texts []string) {
+	for _, line := range lines {
+		texts = append(texts, line.Text)
+	}
+	return texts
+}
+
+// The lines about the election are client-go's and kube-vip's own, in the spelling of each release.
+var (
+	leaderLine     = regexp.MustCompile(`\bNew leader\b.*?\bleader="?([\w.-]+)|Node \[([\w.-]+)\] is assuming leadership`)
+	leaseErrorLine = regexp.MustCompile(
+		`(?i)\] "?(?:failed to (?:update|release)|error retrieving)[\w ]* (?:lock|lease)\b.*?(?::| err=) ?(.*)`)
+	timeoutError = regexp.MustCompile(`(?i)deadline|time(d )?out|etcdserver`)
+)
+
+// Leader is the holder of the control plane's lease that the line announces, or "".
+func (l LogLine) Leader() string {
+	if found := leaderLine.FindStringSubmatch(l.Text); found != nil {
+		return found[1] + found[2]
+	}
+	return ""
+}
+
+// LeaseError is why a request for a lease has failed, or "". A conflict is an answer, and so no failure.
+func (l LogLine) LeaseError() string {
+	if found := leaseErrorLine.FindStringSubmatch(l.Text); found != nil && !l.has("cannot be fulfilled") {
+		return strings.TrimSuffix(found[1], ", falling back to slow path")
+	}
+	return ""
+}
+
+// TimesOut reports whether the line is a LeaseError for lack of an answer.
+func (l LogLine) TimesOut() bool { return timeoutError.MatchString(l.LeaseError()) }
+
+// Campaigns reports whether kube-vip makes its first request for a lease now.
+func (l LogLine) Campaigns() bool { return l.has("attempting to acquire leader lease") }
+
+// GivesUpLease reports whether the renew deadline has just passed.
+func (l LogLine) GivesUpLease() bool { return l.has("failed to renew lease") }
+
+// GotSIGTERM reports whether kube-vip is being stopped.
+func (l LogLine) GotSIGTERM() bool { return l.has("received termination") }
+
+// IsFault reports whether the line tells of an error.
+func (l LogLine) IsFault() bool { return faultLine.MatchString(l.Text) }
+
+func (l LogLine) has(text string) bool { return strings.Contains(strings.ToLower(l.Text), text) }
 
 var sessionLine = regexp.MustCompile(`\bPeer (Up|Down)\b.*?\bKey="?([0-9a-f.:]+)`)
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -133,7 +134,7 @@ func (m Manifest) Fingerprint() string {
 // Changes names the settings in which the next Pod differs, without their values.
 func (m Manifest) Changes(next Manifest) (names []string) {
 	if m.Pod == nil || next.Pod == nil {
-		return nil
+		return []string{"the manifest (it was missing or invalid)"}
 	}
 	if m.Container().Image != next.Container().Image {
 		names = append(names, "the image")
@@ -144,6 +145,22 @@ func (m Manifest) Changes(next Manifest) (names []string) {
 	before, after := m.Config(), next.Config()
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Given(), after.Given())))) {
 		if before.Get(name) != after.Get(name) && name != "vip_nodename" {
+			names = append(names, name)
+		}
+	}
+	if names != nil {
+		return names
+	}
+	fields := slices.Concat(differingFields(m.Container(), next.Container()), differingFields(m.Pod.Spec, next.Pod.Spec),
+		differingFields(m.Pod.ObjectMeta, next.Pod.ObjectMeta))
+	return slices.DeleteFunc(fields, func(name string) bool { return name == "containers" })
+}
+
+// differingFields names them as a manifest does.
+func differingFields[T any](a, b T) (names []string) {
+	for field, value := range reflect.ValueOf(a).Fields() {
+		if !equality.Semantic.DeepEqual(value.Interface(), reflect.ValueOf(b).FieldByIndex(field.Index).Interface()) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			names = append(names, name)
 		}
 	}

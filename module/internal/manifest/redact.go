@@ -89,7 +89,10 @@ func (m Manifest) Secrets() []string {
 }
 
 // Scrub takes the secrets out of text that others wrote: log lines, errors, a user's template.
-func Scrub(text string, secrets []string) string {
+func Scrub(text string, secrets []string) string { return Scrubber(secrets).Replace(text) }
+
+// Scrubber is Scrub for many texts.
+func Scrubber(secrets []string) *strings.Replacer {
 	// The longest go first, so that no part of one survives a shorter one's removal.
 	secrets = slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
@@ -103,8 +106,13 @@ func Scrub(text string, secrets []string) string {
 			pairs = append(pairs, secret, hidden)
 		}
 	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	return strings.NewReplacer(pairs...)
 }
+
+var credential = regexp.MustCompile(`(?i)(\b[\w-]*(?:password|passwd|token|secret|bearer)"?[:= ]+)("[^"]*"|\S+)`)
+
+// HideCredentials is for a log line that may have one which no manifest names.
+func HideCredentials(line string) string { return credential.ReplaceAllString(line, "${1}"+hidden) }
 
 // ScrubLong is Scrub for a text whose passwords are already hidden by name. A hidden "a" would garble every line of it.
 func ScrubLong(text string, secrets []string) string {

@@ -38,6 +38,8 @@ func SetTimeout(limit time.Duration) { anonymous.Timeout, shortTimeout = limit, 
 type Reply struct {
 	Code  int
 	Chain []*x509.Certificate
+	// Date is zero if the server gave none.
+	Date time.Time
 }
 
 func send(ctx context.Context, client *http.Client, url string) fact.Fact[Reply] {
@@ -60,6 +62,7 @@ func send(ctx context.Context, client *http.Client, url string) fact.Fact[Reply]
 	}
 	_ = response.Body.Close()
 	reply := Reply{Code: response.StatusCode}
+	reply.Date, _ = http.ParseTime(response.Header.Get("Date"))
 	if response.TLS != nil {
 		reply.Chain = response.TLS.PeerCertificates
 	}
@@ -82,7 +85,13 @@ func CodeBelow(limit int, reply fact.Fact[Reply]) fact.Flag {
 	return reply.Flag()
 }
 
-// Listens is whether a kubelet is at the address. A denial is an answer too.
-func Listens(ctx context.Context, host, port string) fact.Flag {
-	return CodeBelow(http.StatusInternalServerError, Get(ctx, host, port, "/healthz"))
+// Listens is whether a kubelet is at the address, and the most that its clock is ahead. A denial is an answer too.
+func Listens(ctx context.Context, host, port string) (listens fact.Flag, ahead fact.Fact[time.Duration]) {
+	asked := time.Now()
+	reply := Get(ctx, host, port, "/healthz")
+	listens = CodeBelow(http.StatusInternalServerError, reply)
+	if date := reply.Value().Date; listens.IsPresent() && !date.IsZero() {
+		ahead = fact.Present(date.Add(time.Second).Sub(asked))
+	}
+	return listens, ahead
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/process"
 )
@@ -29,8 +31,8 @@ func processes(claim manifest.Claim) []process.Process {
 // Runs reports whether a kube-vip for the claim runs on this machine, whatever the kubelet says.
 func Runs(claim manifest.Claim) bool { return processes(claim) != nil }
 
-// RunsKubeVIP is Runs, for reconcile.Network.
-func (*Network) RunsKubeVIP(claim manifest.Claim) bool { return Runs(claim) }
+// KubeVIPStarted is Started, for reconcile.Network.
+func (*Network) KubeVIPStarted(claim manifest.Claim) time.Time { return Started(claim) }
 
 // Started is when the oldest kube-vip for the claim started on this machine. It is zero if none runs.
 func Started(claim manifest.Claim) (started time.Time) {
@@ -51,6 +53,9 @@ func Kill(ctx context.Context, claim manifest.Claim, pod manifest.Manifest) {
 		process.Stop(ctx, processes(claim))
 	}
 }
+
+// StopKubeVIP does not wait for the end.
+func (*Network) StopKubeVIP(claim manifest.Claim) { process.Signal(processes(claim), unix.SIGTERM) }
 
 // socketsOf gives the inodes of that kube-vip's sockets.
 func socketsOf(claim manifest.Claim) (map[uint32]bool, error) {

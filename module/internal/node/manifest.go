@@ -243,12 +243,26 @@ func (d *Dest) Backup(name string) (reconcile.Manifest, error) {
 
 // Log must be read before a restore, since the kubelet deletes a pod's logs with it.
 func (d *Dest) Log(pod fact.Pod) string {
-	return d.Scrub(kubevip.Cause(d.Node.logLines(pod.UID, pod.Container)))
+	logs := d.Node.Logs("*_"+pod.UID, pod.Container)
+	if logs == nil {
+		return ""
+	}
+	return d.Scrub(kubevip.Cause(kubevip.Texts(logs[len(logs)-1].Lines)))
 }
 
 // Scrub takes every known password out of a text.
 func (d *Dest) Scrub(text string) string {
 	return manifest.Scrub(text, slices.Concat(d.Secrets, d.Found.Secrets()))
+}
+
+// LogScrubber is Scrub for whole logs. A pod may be older than the manifest, so the backups' passwords count too.
+func (d *Dest) LogScrubber() func(line string) string {
+	secrets := slices.Concat(d.Secrets, d.Found.Secrets())
+	for _, name := range d.Node.Glob(backupDirectory + "/*") {
+		text, _ := d.Node.Read(name, manifest.MaxBytes)
+		secrets = append(secrets, manifest.Found(text).Secrets()...)
+	}
+	return manifest.Scrubber(secrets).Replace
 }
 
 // Duplicates lists the other files that run this kube-vip again, or from which the kubelet would make the same pod.

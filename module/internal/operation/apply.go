@@ -47,6 +47,10 @@ func (c *call) Desired(ctx context.Context) (change reconcile.Change, err error)
 	}
 	if spec.Differs {
 		change.Desired = node.Summarize(spec.Pod)
+		change.Changes = c.Dest.Found.Changes(spec.Pod)
+		if spec.OnlyRestarts {
+			change.Changes = []string{"the kubeconfig (it was renewed)"}
+		}
 		c.PrepareWrite(spec)
 	}
 	return change, nil

@@ -30,7 +30,9 @@ func (c *call) handover(ctx context.Context) error {
 
 // beforeShutdown is for a node that is going down. Its caller has made sure of that, and has set the deadline.
 func (c *call) beforeShutdown(ctx context.Context) error {
-	_, err := c.handOver(ctx, run.Maintenance{Shutdown: true})
+	request := run.Maintenance{Shutdown: true}
+	c.recordMaintenance(request)
+	_, err := c.handOver(ctx, request)
 	return err
 }
 

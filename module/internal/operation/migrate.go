@@ -4,7 +4,11 @@ import (
 	"context"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"vipboot.kubevip/module/internal/kube"
 	"vipboot.kubevip/module/internal/migration"
+	"vipboot.kubevip/module/internal/report"
 )
 
 // planMigration does no I/O, so any host will do.
@@ -40,6 +44,10 @@ func (c *call) migrationStep(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s has failed at this step: %s The cause: %w", step.Host, step.Text, err)
 	}
+	c.events = append(c.events, kube.Event{
+		Reason: "EndpointMigration", Time: metav1.Now(),
+		Message: fmt.Sprintf("Done in %s: %s", report.Origin(report.Migration, c.User), step.Text),
+	})
 	return nil
 }
 

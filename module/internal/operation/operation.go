@@ -11,6 +11,7 @@ import (
 
 	"vipboot.kubevip/module/internal/clock"
 	"vipboot.kubevip/module/internal/desired"
+	"vipboot.kubevip/module/internal/kube"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/network"
 	"vipboot.kubevip/module/internal/node"
@@ -18,6 +19,9 @@ import (
 	"vipboot.kubevip/module/internal/run"
 	"vipboot.kubevip/module/internal/settings"
 )
+
+// Version is the collection's. A test keeps it equal to that in galaxy.yml.
+const Version = "2.0.0"
 
 // Operation is one thing that the program can be asked to do.
 type Operation struct {
@@ -28,7 +32,7 @@ type Operation struct {
 	rendersPod bool
 	// loadOptions, if set, replaces the call's options.
 	loadOptions func(*call) error
-	// returnsPart gives the role this host's part in the next rollout, whatever happens.
+	// returnsPart gives the role this host's part in the next rollout.
 	returnsPart bool
 }
 
@@ -54,6 +58,7 @@ var Operations = map[string]Operation{
 	"_merge":    {do: (*call).mergeImports, ReadOnly: true, LeavesNothing: true},
 	"_forget":   {do: (*call).forget, LeavesNothing: true},
 
+	"_explain":          {do: (*call).explain, ReadOnly: true, LeavesNothing: true},
 	"_status_of_worker": {do: (*call).statusOfWorker, ReadOnly: true, LeavesNothing: true},
 	"_survey_endpoint":  {do: (*call).surveyEndpoint, ReadOnly: true},
 	"_plan_migration":   {do: (*call).planMigration, ReadOnly: true, LeavesNothing: true},
@@ -79,6 +84,8 @@ type call struct {
 	adopted []string
 	// claims are the other control planes', once they have been asked for.
 	claims map[string]manifest.Claim
+	// events are published when the call ends.
+	events []kube.Event
 	// again is the request for a further pass, which begins after pause and with the node unlocked.
 	again *Request
 	pause time.Duration
@@ -129,6 +136,7 @@ func (c *call) run(ctx context.Context) (err error) {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("internal error, please report it: %s", c.Dest.Scrub(fmt.Sprint(fault)))
 		}
+		c.publish(ctx)
 		c.conclude(operation, err)
 	}()
 	if err != nil {
@@ -148,8 +156,11 @@ func (c *call) conclude(operation Operation, err error) {
 		out.Warnings = slices.Concat(c.Warnings, out.Warnings)
 	}
 	out.Warnings = run.Add(nil, out.Warnings...)
-	if operation.returnsPart && out.Relay.State == nil {
-		out.Relay.State = c.emptyPart(err != nil && c.Name == prepareStep)
+	if err != nil {
+		// Ansible prints the whole result of a failure.
+		out.Relay = RelayOut{}
+	} else if operation.returnsPart && out.Relay.State == nil {
+		out.Relay.State = c.emptyPart()
 	}
 }
 
@@ -158,7 +169,7 @@ func (c *call) reconciler() *reconcile.Reconciler {
 	s := c.Settings
 	return &reconcile.Reconciler{
 		Host: s.InventoryHostname, Files: c.Dest, API: c.API, Network: &c.network, Etcd: c.Etcd(), Config: c,
-		Progress: c.Progress,
+		History: c, Now: time.Now, User: c.User, Progress: c.Progress,
 		Policy: run.Policy{
 			Timeout: time.Duration(s.RolloutTimeout) * time.Second,
 			Stable:  time.Duration(s.RolloutStableSeconds) * time.Second,

@@ -36,6 +36,9 @@ func (c *call) beforeRenewal(ctx context.Context) error {
 func (c *call) handOverForRenewal(ctx context.Context) (degraded bool, err error) {
 	etcd, err := c.StaticPod("etcd")
 	result, err := c.handOver(ctx, run.Maintenance{Renewal: true, StackedEtcd: etcd.Pod != nil || err != nil})
+	if c.again == nil {
+		c.recordMaintenance(run.Maintenance{Renewal: true})
+	}
 	return result.Degraded, err
 }
 
@@ -54,6 +57,7 @@ func (c *call) afterRenewal(ctx context.Context) error {
 		return errors.Join(err, errors.New("kube-vip keeps its old certificate, as no kubelet would start it again"))
 	}
 	return errors.Join(err, c.Changes.Do("Restarted kube-vip, and left its manifest as it is.", func() error {
+		c.recordMaintenance(run.Maintenance{Renewal: true})
 		network.Kill(ctx, found.Claim(), found)
 		return nil
 	}))

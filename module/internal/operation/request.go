@@ -3,6 +3,7 @@ package operation
 import (
 	"vipboot.kubevip/module/internal/desired"
 	"vipboot.kubevip/module/internal/health"
+	"vipboot.kubevip/module/internal/history"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/migration"
 	"vipboot.kubevip/module/internal/planner"
@@ -18,6 +19,8 @@ type Request struct {
 	Diff bool
 	// Metrics makes status give those too, and give up soon on an API server that hangs.
 	Metrics bool
+	// User is who has asked, or "".
+	User string
 	// Progress, if set, is told what the call does and waits for.
 	Progress func(string)
 	Relay    RelayIn
@@ -44,6 +47,10 @@ type RelayIn struct {
 
 	// For status: what the other nodes have seen.
 	Reports []health.Report `json:"reports"`
+	// BugReport makes it give its part of one.
+	BugReport bool `json:"bug_report"`
+	// For _explain: those reports, and each node's entries.
+	History []history.Entry `json:"history"`
 
 	// For _merge: each host's import, and whether those are all the control planes.
 	Imports  map[string]takeover.Imported `json:"imports"`
@@ -114,6 +121,9 @@ type RelayOut struct {
 	Documents *takeover.Documents `json:"documents,omitempty"`
 	Survey    *migration.Node     `json:"survey,omitempty"`
 	Plan      *migration.Plan     `json:"plan,omitempty"`
+	// History is for _explain, and BugReport is this node's part of one.
+	History   []history.Entry `json:"history,omitempty"`
+	BugReport string          `json:"bug_report,omitempty"`
 	// SilentWorkers are the Nodes for which status wants _status_of_worker.
 	SilentWorkers []string `json:"silent_workers,omitempty"`
 }

@@ -42,10 +42,8 @@ func (c *call) prepare(ctx context.Context) error {
 // isLastRollout is false if the node may have proof for its final kubeconfig only once this rollout is done.
 func (c *call) isLastRollout() bool { return c.lastPass || c.spec.Final }
 
-func (c *call) emptyPart(refused bool) *run.State {
-	request := c.reconciler().Request(c.request())
-	request.Refused = refused
-	return new(planner.Part(run.Rollout, request))
+func (c *call) emptyPart() *run.State {
+	return new(planner.Part(run.Rollout, c.reconciler().Request(c.request())))
 }
 
 // Stage implements reconcile.Config, as do the next two.
@@ -63,7 +61,7 @@ func (c *call) RemoveStages(names ...string) { c.Node.RemoveStages(names...) }
 func (c *call) loadForTurn() error {
 	host := settings.Parse(c.Input).InventoryHostname
 	if c.Relay.State == nil {
-		c.Relay.State = new(reconcile.Begin(c.Relay.Opening, host))
+		c.Relay.State = new(reconcile.Begin(c.Relay.Opening, host, c.User))
 	}
 	self := c.Relay.State.Node(host)
 	if self == nil {
@@ -129,7 +127,7 @@ func (c *call) finish(ctx context.Context) error {
 	}
 	state := reconcile.RunOf(*c.Relay.State, c.Relay.Ended, staged)
 	result, again, err := c.reconciler().Finish(ctx, state, staged, c.Settings.BestEffort)
-	result.Report = []string{report.Rollout(state, before.Changes(c.Dest.Found))}
+	result.Report = report.Rollout(state)
 	if again {
 		c.Name = prepareStep
 		c.passAgain()

@@ -18,6 +18,9 @@ type Opening struct {
 	Batch []string `json:"batch"`
 	// Parts has what each host's latest first call has returned: a state with that one node.
 	Parts []run.State `json:"parts"`
+	// Failed lists the hosts whose latest call has failed, and Migration means that the rollout is a step of one.
+	Failed    []string `json:"failed"`
+	Migration bool     `json:"migration"`
 	// Unreached says, by host, why a survey has failed.
 	Unreached map[string]string `json:"unreached"`
 }
@@ -41,19 +44,16 @@ func Begin(opening Opening) run.State {
 
 func beginRollout(opening Opening) run.State {
 	state, nodes := run.State{Workflow: run.Rollout}, map[string]run.Node{}
-	var refused []string
 	for _, part := range opening.Parts {
-		node := part.Nodes[0]
-		inBatch := slices.Contains(opening.Batch, node.Host)
-		if inBatch {
+		// The part of a host outside the batch is from earlier.
+		if node := part.Nodes[0]; slices.Contains(opening.Batch, node.Host) {
 			nodes[node.Host], state.ServedVIPs = node, run.Add(state.ServedVIPs, part.ServedVIPs...)
 		}
-		// The part of a host outside the batch is from earlier.
-		// It counts only if it says why the host has left the play.
-		if node.Refused && (inBatch || !slices.Contains(opening.Hosts, node.Host)) {
-			refused = append(refused, node.Host)
-		}
 	}
+	// So is its failure, which counts only if the host has left the play for it.
+	refused := slices.DeleteFunc(slices.Clone(opening.Failed), func(host string) bool {
+		return !slices.Contains(opening.Batch, host) && slices.Contains(opening.Hosts, host)
+	})
 	for _, host := range opening.Hosts {
 		node, brought := nodes[host]
 		if !brought {
@@ -61,7 +61,7 @@ func beginRollout(opening Opening) run.State {
 		}
 		state.Nodes = append(state.Nodes, node)
 	}
-	if refused != nil {
+	if len(refused) > 0 {
 		state.Fail(run.Aborted, report.RefusedOn.With(strings.Join(refused, " and ")))
 	}
 	return state

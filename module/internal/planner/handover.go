@@ -82,7 +82,7 @@ func (p *Planner) endHandover(decision run.Decision, result handover.Result) run
 		p.recordHandover(result)
 	}
 	if result.Abandoned != "" {
-		p.self.KeepsTemporaryVIP = true
+		p.self.KeepsTemporaryVIP, p.Summary.FailedHandover = true, false
 		p.Fail(run.VIPLost, report.TemporaryVIPStays.With(p.self.Host, result.Abandoned))
 	}
 	return decision
@@ -90,7 +90,8 @@ func (p *Planner) endHandover(decision run.Decision, result handover.Result) run
 
 // successorFailed annotates the Node, unless the fault may be that of a new Pod, which is rolled back.
 func (p *Planner) successorFailed(attempt run.Attempt, verifies bool) []run.Action {
-	message := report.FailedAttempt(attempt, p.view.Holder)
+	message := report.FailedAttempt(attempt)
+	p.Summary.FailedHandover = true
 	switch {
 	case verifies:
 		p.Fail(run.Aborted, report.DidNotServe.With(attempt.Node, message))

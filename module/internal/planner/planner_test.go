@@ -75,9 +75,9 @@ func said(p Planner) string {
 func TestRefusals(t *testing.T) {
 	for want, change := range map[string]func(*fact.View, *Planner){
 		"The run was refused on cp2": func(_ *fact.View, p *Planner) {
-			parts := []run.State{p.State, Part(run.Rollout, run.Request{Host: "cp2", Refused: true})}
 			p.State = Begin(Opening{
-				Workflow: run.Rollout, Hosts: []string{"cp1"}, Batch: []string{"cp1"}, Parts: parts,
+				Workflow: run.Rollout, Hosts: []string{"cp1"}, Batch: []string{"cp1"}, Parts: []run.State{p.State},
+				Failed: []string{"cp2"},
 			})
 		},
 		"the lease would change": func(view *fact.View, _ *Planner) {

@@ -63,7 +63,7 @@ func (p *Planner) surveySelf() run.Decision {
 	}
 	self.Findings = findings(view, status)
 	if self.Status == run.Pending && view.Differs {
-		self.Blockers = view.Blockers
+		self.Blockers, self.Changes = view.Blockers, view.Changes
 	}
 	for _, address := range view.Addresses {
 		if address.Dial.IsPresent() && (!address.Local() || !view.Advertisements.IsAbsent()) {

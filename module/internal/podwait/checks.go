@@ -33,10 +33,19 @@ func (w *Wait) missing(o run.Observation, isNew bool, vipFault string) (missing 
 	// A node that had no session need not get one, but the change may be its repair.
 	case !w.APIServerDown && o.MayStillConnect():
 		missing = o.Advertisements.Why()
-	case pod.UnchangedFor < stable:
+	case max(pod.UnchangedFor, processAge(o)) < stable:
 		missing = report.PodNotYetStable.With(stable)
 	}
 	return missing, PodFailed
+}
+
+// processAge is how long the reported container is known to have run. The report on it comes a second or two late.
+func processAge(o run.Observation) time.Duration {
+	reported := o.Self().Pod.Value().Started
+	if o.ProcessStarted.Before(o.ModTime) || o.ProcessStarted.Sub(reported).Abs() > 2*time.Second {
+		return 0
+	}
+	return o.Time.Sub(o.ProcessStarted)
 }
 
 // stableTime is how long the pod must run without a restart.

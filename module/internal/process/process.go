@@ -104,9 +104,23 @@ func (p Process) Started() time.Time {
 		return time.Time{}
 	}
 	ticks, _ := strconv.ParseInt(string(fields[field]), 10, 64)
+	return Booted().Add(time.Duration(ticks) * tick)
+}
+
+// Booted is when the machine started.
+func Booted() time.Time {
 	var uptime unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // Every kernel that runs Kubernetes has that clock.
-	return time.Now().Add(time.Duration(ticks)*tick - time.Duration(uptime.Nano()))
+	return time.Now().Add(-time.Duration(uptime.Nano()))
+}
+
+// Signal sends that to each.
+func Signal(processes []Process, signal unix.Signal) {
+	for _, p := range processes {
+		if id, err := strconv.Atoi(filepath.Base(p.Directory)); err == nil {
+			_ = unix.Kill(id, signal) // It may have ended by itself.
+		}
+	}
 }
 
 // Stop ends the processes as a kubelet would. A kubelet that runs then starts their containers anew.
@@ -114,11 +128,7 @@ func Stop(ctx context.Context, processes []Process) {
 	const grace = 5 * time.Second
 	hasEnded := func(p Process) bool { return !slices.Equal(p.read("cmdline"), p.Arguments) }
 	for _, signal := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
-		for _, p := range processes {
-			if id, err := strconv.Atoi(filepath.Base(p.Directory)); err == nil {
-				_ = unix.Kill(id, signal) // It may have ended by itself.
-			}
-		}
+		Signal(processes, signal)
 		clock.Poll(ctx, 100*time.Millisecond, grace, func() bool {
 			processes = slices.DeleteFunc(processes, hasEnded)
 			return len(processes) == 0

@@ -15,7 +15,9 @@ const journalFormat = 1
 // act stops at the first action that fails, unless that is optional.
 func (r *Reconciler) act(ctx context.Context, view *fact.View, state run.State, actions []run.Action) *run.ActionError {
 	for _, action := range actions {
-		if err := r.do(ctx, view, state, action); err != nil && !action.Verb.IsOptional() {
+		if err := r.do(ctx, view, state, action); err == nil {
+			r.record(view, state, action)
+		} else if !action.Verb.IsOptional() {
 			return &run.ActionError{Verb: action.Verb, Err: err}
 		}
 	}
@@ -43,6 +45,8 @@ func (r *Reconciler) do(ctx context.Context, view *fact.View, state run.State, a
 		err = r.API.TriggerKubeletSync(ctx)
 	case run.RecreatePod:
 		err = r.Files.RecreatePod(ctx)
+	case run.StopKubeVIP:
+		r.Network.StopKubeVIP(view.Claim())
 	case run.TransferLease:
 		err = r.transferLease(ctx, view, action.Transfer)
 	case run.AnnotateNode:

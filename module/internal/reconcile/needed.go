@@ -65,7 +65,7 @@ func (r *Reconciler) mayHaveLostVIP(ctx context.Context, claim manifest.Claim) b
 	case !claim.Mode.HasSessions() || !slices.ContainsFunc(claim.Addresses, lacks):
 		return false
 	case claim.Anycast():
-		return r.Network.RunsKubeVIP(claim)
+		return !r.Network.KubeVIPStarted(claim).IsZero()
 	}
 	identity := r.identity(ctx, claim)
 	return identity != "" && strings.EqualFold(r.API.Leases(ctx, []string{claim.Lease})[0].Value().Holder, identity)

@@ -9,6 +9,7 @@ import (
 	"vipboot.kubevip/module/internal/clock"
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/health"
+	"vipboot.kubevip/module/internal/history"
 	"vipboot.kubevip/module/internal/run"
 )
 
@@ -20,6 +21,9 @@ type observer struct {
 	// These stand in for what a quick view leaves out.
 	node     fact.Fact[string]
 	services fact.Fact[[]fact.Service]
+	pod      fact.Pod
+	// recorded are the transfers that the history knows.
+	recorded []history.Entry
 	// etcd asks only once, as a member that hangs would slow every view.
 	etcd func() fact.Fact[[]fact.EtcdMember]
 }
@@ -38,6 +42,7 @@ func (r *Reconciler) observe(ctx context.Context, scope run.Scope) *fact.View {
 	view := &fact.View{
 		Host: r.Host, Files: fact.Files{Manifest: running.Summary, ModTime: running.ModTime, Journal: r.openJournal()},
 		Desired: r.change.Desired.Summary, Differs: r.change.Differs, Blockers: r.observer.blockers,
+		Changes: r.change.Changes,
 	}
 	if scope.Etcd {
 		view.EtcdFollowers = r.observer.etcd()
@@ -46,7 +51,7 @@ func (r *Reconciler) observe(ctx context.Context, scope run.Scope) *fact.View {
 		view.Node = r.observer.node
 	} else {
 		view.Cluster = r.API.Cluster(ctx, running.Summary)
-		r.observer.node = view.Node
+		r.observer.node, r.observer.pod = view.Node, view.Self().Pod.Value()
 		r.observeAdvertisements(ctx, view)
 	}
 	r.observeAddresses(ctx, view, scope)
@@ -58,7 +63,10 @@ func (r *Reconciler) observe(ctx context.Context, scope run.Scope) *fact.View {
 	view.Lock = r.API.Lock(ctx)
 	// The leases are read last, so that they are fresh when the planner acts on them.
 	r.observeLeases(ctx, view)
-	view.Now = time.Since(r.observer.started)
+	if scope.Log {
+		view.ProcessStarted = r.Network.KubeVIPStarted(view.Claim())
+	}
+	view.Now, view.Time = time.Since(r.observer.started), r.Now()
 	r.observer.history.Complete(view)
 	if pod, reported := view.Self().Pod.Get(); reported && scope.Log && pod.PodHash == running.Summary.PodHash {
 		view.Log = r.Files.Log(pod)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/history"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/planner"
 	"vipboot.kubevip/module/internal/run"
@@ -20,7 +21,12 @@ type Reconciler struct {
 	Network Network
 	Etcd    Etcd
 	Config  Config
-	Policy  run.Policy
+	History History
+	// Now is the node's clock, which also stamps its files and its kubelet's reports.
+	Now func() time.Time
+	// User is who has begun the run, or "".
+	User   string
+	Policy run.Policy
 	// Progress, if set, is told what the call does and waits for.
 	Progress func(string)
 	// Trace, if set, is shown each decision, with the view and the planner before and after it.
@@ -75,10 +81,11 @@ type API interface {
 
 // Network is the node's addresses and its link. The verbs of run say what each change is for.
 type Network interface {
-	// HasAddress, HasTemporaryVIP and RunsKubeVIP are cheap, and ask nothing of the link.
+	// HasAddress, HasTemporaryVIP and KubeVIPStarted are cheap, and ask nothing of the link.
 	HasAddress(ctx context.Context, vips ...string) bool
 	HasTemporaryVIP(claim manifest.Claim) bool
-	RunsKubeVIP(claim manifest.Claim) bool
+	// KubeVIPStarted is zero if none runs.
+	KubeVIPStarted(claim manifest.Claim) time.Time
 
 	// Addresses looks at the VIPs, which lie where the claim says.
 	Addresses(ctx context.Context, vips []string, claim manifest.Claim, probe fact.Probe) []fact.Address
@@ -99,6 +106,7 @@ type Network interface {
 	SetNeighbor(addresses []fact.Address, macs map[string]string) error
 	AssignVIP(addresses []fact.Address, claim manifest.Claim) error
 	UnassignVIP(addresses []fact.Address) error
+	StopKubeVIP(claim manifest.Claim)
 }
 
 // Etcd is the member on this node, if there is one.
@@ -119,10 +127,18 @@ type Config interface {
 	RemoveStages(names ...string)
 }
 
+// History keeps what a run has done, so that status can tell that from a fault.
+type History interface {
+	// Remember is called just after the action, and gets the kubelet's last report from before it.
+	Remember(entry history.Entry, pod fact.Pod)
+}
+
 // Change is what this node should run. It is zero on a node that only helps.
 type Change struct {
 	Desired Manifest
 	Differs bool
+	// Changes name what differs.
+	Changes []string
 	// Force accepts an outage, and AtOnce is for a node that has no pod to wait for.
 	Force, AtOnce bool
 	// Blockers gives the reasons not to make the change while kube-vip serves.

@@ -101,13 +101,18 @@ func (r *Reconciler) writeAtOnce(ctx context.Context, result *Result) error {
 	if err := r.change.Grant(ctx); err != nil || r.Policy.Check {
 		return err
 	}
-	if r.Files.Manifest().Digest != "" {
+	old := r.Files.Manifest()
+	if old.Digest != "" {
 		if _, err := r.Files.BackUp(); err != nil {
 			result.Warnings = append(result.Warnings, report.BackupFailed.With(err))
 		}
 	}
 	if err := r.Files.Write(ctx, r.change.Desired); err != nil {
 		return err
+	}
+	if old.Digest != "" && !r.change.AtOnce {
+		r.History.Remember(r.newPod(old.Summary.Claim.Identity, report.Origin(report.Unguarded, r.User)),
+			fact.Pod{})
 	}
 	return r.Files.SetJournal(nil)
 }
@@ -157,6 +162,7 @@ func identified(state run.State, owner string) run.State {
 // takeTurnAlone starts from new views even after a wait for the lock, since the other run may have changed this node.
 func (r *Reconciler) takeTurnAlone(ctx context.Context, state run.State, waiting *run.State) turnEnd {
 	state = identified(state, report.Command(state.Maintenance)+" on "+r.Host)
+	state.Summary.Origin = report.Origin(report.Purpose(state), r.User)
 	if state.Maintenance.Renewal {
 		state.ID = r.renewalID()
 	}
@@ -167,9 +173,12 @@ func (r *Reconciler) takeTurnAlone(ctx context.Context, state run.State, waiting
 }
 
 // Begin gives the state for the first Turn of a run by the role.
-func Begin(opening planner.Opening, host string) run.State {
+func Begin(opening planner.Opening, host, user string) run.State {
 	state := planner.Begin(opening)
-	state.Summary.Initiator = host
+	state.Summary.Initiator, state.Summary.Origin = host, report.Origin(report.Purpose(state), user)
+	if opening.Migration {
+		state.Summary.Origin = report.Origin(report.Migration, user)
+	}
 	return identified(state, "a play that began on "+host)
 }
 

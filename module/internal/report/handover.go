@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
+	"vipboot.kubevip/module/internal/english"
 	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/run"
@@ -31,6 +31,25 @@ func Command(maintenance run.Maintenance) string {
 		return "a renewal of the certificates"
 	}
 	return "a command"
+}
+
+// Purpose names a run for the history.
+func Purpose(state run.State) string {
+	switch {
+	case state.Maintenance.Shutdown, state.Maintenance.Renewal:
+		return Command(state.Maintenance)
+	case state.Workflow == run.Vacate:
+		return "a handover for maintenance"
+	}
+	return "a " + string(state.Workflow)
+}
+
+// Origin adds who has begun a run, if that is known.
+func Origin(purpose, user string) string {
+	if user == "" {
+		return purpose
+	}
+	return fmt.Sprintf("%s by %.100s", purpose, user)
 }
 
 // Transfers says what goes to whom.
@@ -61,19 +80,15 @@ func NoAnswerOnLink(address fact.Address, successor manifest.Claim) string {
 		subject, address.Link, uses)
 }
 
-// FailedAttempt gives the cause, the cost, the remedy, and who holds the VIP now.
-func FailedAttempt(attempt run.Attempt, holder fact.Fact[string]) string {
-	text := fmt.Sprintf("%s. The API was down for %.1f s. %s", attempt.Cause, attempt.Outage.Seconds(), attempt.Remedy)
-	if holder.IsPresent() {
-		text += " " + HoldsVIP.With(holder.Value())
-	}
-	return text
+// FailedAttempt gives the cause, the cost and the remedy.
+func FailedAttempt(attempt run.Attempt) string {
+	return fmt.Sprintf("%s. The API was down for %.1f s. %s", attempt.Cause, attempt.Outage.Seconds(), attempt.Remedy)
 }
 
 // Maintenance tells of a handover, a vacate or a drill that has ended.
 func Maintenance(state run.State, check bool) (lines, warnings []string) {
 	if state.Maintenance.FirstHolder != "" && !check {
-		lines = Table(drillRows(state))
+		lines = english.Table(drillRows(state))
 	}
 	for _, attempt := range state.Maintenance.Attempts {
 		if state.Workflow != run.Drill && attempt.Failed() && !state.HasFailed() {
@@ -108,16 +123,4 @@ func drillRow(host string, attempt *run.Attempt) []string {
 		return []string{host, "yes", outage, "-"}
 	}
 	return []string{host, "no", outage, strings.ToUpper(attempt.Cause[:1]) + attempt.Cause[1:] + ". " + attempt.Remedy}
-}
-
-// Table lays rows out in columns.
-func Table(rows [][]string) []string {
-	var text strings.Builder
-	writer := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		// Nothing fails that goes to memory.
-		_, _ = fmt.Fprintln(writer, strings.Join(row, "\t"))
-	}
-	_ = writer.Flush()
-	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
 }

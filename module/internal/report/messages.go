@@ -218,6 +218,14 @@ const (
 		"as " + NoAPIServerOn + ". Repair that first."
 )
 
+// The history.
+const (
+	ChangeOf   Format = "a change of %s"
+	FreshStart        = "a start without the kubelet's back-off"
+	Unguarded         = "a run without safeguards"
+	Migration         = "a migration"
+)
+
 // A drill.
 const (
 	DrillNeedsHolder     Format = "A drill needs a VIP that works, and %s. Run status, and repair kube-vip."

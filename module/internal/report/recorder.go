@@ -105,7 +105,7 @@ func (r *Recorder) show(line string) {
 // Line says what the host has done in its turn.
 func (r *Recorder) Line(host string) string {
 	if r.clauses == nil {
-		return host + " had nothing to do"
+		return host + " checked the state of the run"
 	}
 	return host + " " + strings.Join(r.clauses, ", ")
 }

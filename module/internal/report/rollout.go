@@ -22,6 +22,10 @@ func Failures(state run.State) string {
 			sentences = append(sentences, node.RollbackNote)
 		}
 	}
+	if holder := state.Summary.Holder; state.HasFailed() && state.Summary.FailedHandover && holder != "" &&
+		state.Workflow != run.Drill {
+		sentences = append(sentences, HoldsVIP.With(holder))
+	}
 	return strings.Join(sentences, " ")
 }
 
@@ -60,7 +64,7 @@ func RolloutError(state run.State, host string, changed bool) error {
 	case !state.MayHaveWritten() && !changed:
 		return settings.Refusal{cause}
 	case node.Status == run.Pending && node.Reachable():
-		cause += " The rollout did not touch " + host + "."
+		cause += " " + host + " keeps its previous manifest."
 	case node.HasNewManifest() && node.Touched && node.Change.CanRollBack:
 		cause += " " + host + " keeps its new manifest."
 	}
@@ -86,24 +90,36 @@ type stoppedError struct {
 
 func (e stoppedError) Error() string { return fmt.Sprintf("The %s stopped. %s", e.operation, e.cause) }
 
-// Rollout sums a rollout up. changes are the names of what differs in the Pod.
-func Rollout(state run.State, changes []string) string {
+// MostChanges is how many of them a sentence names.
+const MostChanges = 5
+
+// Rollout sums a rollout up. The first line says what it has changed, and any other what is true now.
+func Rollout(state run.State) []string {
 	summary := state.Summary
+	var changes []string
+	for _, node := range state.Nodes {
+		if node.Touched || summary.Lines != nil {
+			changes = run.Add(changes, node.Changes...)
+		}
+	}
+	what := cmp.Or(english.AtMost(MostChanges, changes), "the Pod")
 	switch {
 	case state.HasFailed() || !state.Ended:
-		return "The rollout was not finished."
+		return []string{"The rollout was not finished."}
+	case summary.Lines != nil && changes != nil:
+		return []string{"It would change " + what + ".", strings.Join(summary.Lines, " ")}
 	case summary.Lines != nil:
-		return strings.Join(summary.Lines, " ")
+		return []string{strings.Join(summary.Lines, " ")}
 	case summary.Written == nil:
-		return "No manifest was changed."
+		return []string{"No manifest was changed."}
 	}
-	const mostChanges = 5
-	what := cmp.Or(english.AtMost(mostChanges, changes), "the Pod")
-	text := fmt.Sprintf("Changed %s on %s in %.0f s. ", what, english.And(summary.Written), summary.Took.Seconds())
+	now := evidence(state)
 	if summary.Holder != "" {
-		text += HoldsVIP.With(summary.Holder) + " "
+		now = HoldsVIP.With(summary.Holder) + " " + now
 	}
-	return text + evidence(state)
+	return []string{
+		fmt.Sprintf("Changed %s on %s in %.0f s.", what, english.And(summary.Written), summary.Took.Seconds()), now,
+	}
 }
 
 func evidence(state run.State) string {

@@ -70,6 +70,8 @@ const (
 	TriggerKubeletSync
 	// RecreatePod replaces the pod by one that is the same, but has no back-off.
 	RecreatePod
+	// StopKubeVIP sends it SIGTERM. The kubelet starts it again.
+	StopKubeVIP
 
 	// TransferLease rewrites the holder of one of kube-vip's leases.
 	TransferLease
@@ -97,7 +99,7 @@ const (
 // IsOptional reports whether the run goes on as planned when the action fails.
 func (v Verb) IsOptional() bool {
 	switch v {
-	case RenewLock, ReleaseLock, TriggerKubeletSync, RecreatePod, AnnotateNode,
+	case RenewLock, ReleaseLock, TriggerKubeletSync, RecreatePod, StopKubeVIP, AnnotateNode,
 		Announce, StopAnnouncing, SetNeighbor, UnassignVIP:
 		return true
 	default:

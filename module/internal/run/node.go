@@ -53,7 +53,6 @@ type Request struct {
 	PodTemplateHash string `json:"pod_template_hash,omitempty"`
 	// Revision is that of the manifest as the run last saw it.
 	Revision string `json:"revision,omitempty"`
-	Refused  bool   `json:"refused,omitempty"`
 	// Force means that the operator accepts the outage of writing all nodes at once.
 	Force bool `json:"force,omitempty"`
 	// Dest and Port say where the manifest and the API server are, for a node that has stored no settings.
@@ -92,6 +91,8 @@ type Findings struct {
 	APIUnreachable string `json:"api_unreachable,omitempty"`
 	// Blockers are the reasons not to make its change while kube-vip serves.
 	Blockers []string `json:"blockers,omitempty"`
+	// Changes name what differs in its Pod.
+	Changes []string `json:"changes,omitempty"`
 }
 
 // VIPStatus is what one node can say of the VIP.

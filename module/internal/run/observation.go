@@ -53,7 +53,8 @@ type Scope struct {
 	fact.Probe
 	// SkipServices does not ask the link about the Services' addresses, of which there may be hundreds.
 	SkipServices bool
-	Log          bool
+	// Log includes the process.
+	Log bool
 	// Etcd is looked at once in a turn.
 	Etcd bool
 }

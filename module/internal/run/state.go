@@ -130,13 +130,17 @@ type Transfer struct{ Lease, Identity string }
 // Summary is what a run remembers for the operator. No decision reads it.
 type Summary struct {
 	// Initiator is the host that began the run.
-	Initiator string   `json:"initiator,omitempty"`
-	Lines     []string `json:"lines,omitempty"`
+	Initiator string `json:"initiator,omitempty"`
+	// Origin says what the run is, and who began it.
+	Origin string   `json:"origin,omitempty"`
+	Lines  []string `json:"lines,omitempty"`
 	// Written lists the hosts in the order of their changes.
 	Written []string      `json:"written,omitempty"`
 	Took    time.Duration `json:"took,omitempty"`
 	// Holder is the identity that the lease last named.
 	Holder string `json:"holder,omitempty"`
+	// FailedHandover means that a failure's message must end with where the VIP is.
+	FailedHandover bool `json:"failed_handover,omitempty"`
 }
 
 // Node finds a host's entry, or gives nil.

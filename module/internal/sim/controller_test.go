@@ -132,7 +132,8 @@ func (w *world) call(r *play, n *node, do func(context.Context, *reconcile.Recon
 		p.exit()
 	}()
 	reconciler := &reconcile.Reconciler{
-		Host: n.name, Files: p, API: p, Network: p, Etcd: p, Config: p, Policy: policy, Trace: p.trace,
+		Host: n.name, Files: p, API: p, Network: p, Etcd: p, Config: p, History: p, Policy: policy, Trace: p.trace,
+		Now: func() time.Time { return time.Now().Add(n.skew) },
 	}
 	reconciler.Policy.Check = r.check
 	do(ctx, reconciler)
@@ -257,7 +258,7 @@ func (w *world) batch(r *play, batch []*node) {
 		w.finish(r, n, state)
 	}
 	if !r.dead {
-		r.hear([]string{report.Rollout(state, nil)}, nil, "")
+		r.hear([]string{strings.Join(report.Rollout(state), " ")}, nil, "")
 	}
 }
 
@@ -283,7 +284,7 @@ func (w *world) rollOut(r *play, first *node, batch []*node) run.State {
 			opening.Parts = append(opening.Parts, part)
 		}
 	}
-	return *w.takeTurns(r, first, reconcile.Begin(opening, first.name)).State
+	return *w.takeTurns(r, first, reconcile.Begin(opening, first.name, "")).State
 }
 
 func (w *world) finish(r *play, n *node, state run.State) {
@@ -318,7 +319,7 @@ func (w *world) maintain(r *play) {
 		r.failure += " (no survey)"
 		return
 	}
-	last := w.takeTurns(r, r.hosts[0], reconcile.Begin(opening, r.hosts[0].name))
+	last := w.takeTurns(r, r.hosts[0], reconcile.Begin(opening, r.hosts[0].name, ""))
 	r.hear(last.Report, last.Warnings, report.Failures(*last.State))
 	if !last.State.Ended {
 		r.failure += " (cut off)"

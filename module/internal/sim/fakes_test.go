@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
+	"vipboot.kubevip/module/internal/history"
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/reconcile"
 	"vipboot.kubevip/module/internal/run"
@@ -62,6 +63,10 @@ func (p *process) did(format string, values ...any) { p.tell(p.on.name+" "+forma
 func (p *process) Manifest() reconcile.Manifest { return p.on.manifest }
 
 func (p *process) Journal() *fact.Journal { return p.on.journal }
+
+func (p *process) Remember(history.Entry, fact.Pod) {
+	p.require(9, !p.play.check, "check mode or status adds to the history of %s", p.on.name)
+}
 
 func (p *process) Log(fact.Pod) string { return "its last words" }
 
@@ -164,6 +169,9 @@ func (p *process) Cluster(context.Context, manifest.Summary) fact.Cluster {
 			}),
 			KubeletPort: whether(n.kubeletUp && !n.firewalled, "timeout"), Failure: n.failure,
 		}
+		if nodes[index].KubeletPort.IsPresent() {
+			nodes[index].ClockAhead = fact.Present(n.skew - p.on.skew + second/2)
+		}
 		if p.mode > arp6 && p.logs && p.peered(n) {
 			nodes[index].Advertisements = fact.Present([]string{peer})
 		}
@@ -192,7 +200,10 @@ func (w *world) electionOf(name string) *election {
 }
 
 func (l lease) read() fact.Lease {
-	return fact.Lease{Holder: l.holder, Version: strconv.Itoa(l.version), Duration: 5 * second}
+	return fact.Lease{
+		Holder: l.holder, Version: strconv.Itoa(l.version), Duration: 5 * second,
+		Acquired: l.acquired, Renewed: l.renewed,
+	}
 }
 
 func (p *process) Leases(_ context.Context, names []string) []fact.Fact[fact.Lease] {
@@ -213,7 +224,7 @@ func (p *process) TransferLease(
 	}
 	p.checkOffer(election, p.node(holder))
 	p.did("transfers the lease of %s to %s", election, holder)
-	election.lease = lease{holder, p.version()}
+	election.lease = lease{holder, p.version(), p.wall(p.on), p.wall(p.on)}
 	return election.lease.read(), nil
 }
 

@@ -78,7 +78,9 @@ func (p *process) checkWithLessEvidence(view *fact.View, before planner.Planner)
 
 // bold reports whether a decision puts a working node or the VIP at risk.
 func bold(decision run.Decision) bool {
-	risky := []run.Verb{run.WriteManifest, run.GrantRights, run.ReleaseVIP, run.RemoveTemporaryVIP, run.RecreatePod}
+	risky := []run.Verb{
+		run.WriteManifest, run.GrantRights, run.ReleaseVIP, run.RemoveTemporaryVIP, run.RecreatePod, run.StopKubeVIP,
+	}
 	return slices.ContainsFunc(decision.Actions, func(action run.Action) bool {
 		return slices.Contains(risky, action.Verb) ||
 			(action.Verb == run.TransferLease && decision.Actions[0].Verb == run.TakeLock)

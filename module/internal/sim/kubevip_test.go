@@ -29,7 +29,7 @@ func (w *world) stop(n *node, clean bool) {
 		return
 	}
 	if n.leading && clean && n.apiUp && n.observed.holder == n.name && w.random.IntN(4) > 0 {
-		w.lease = lease{"", w.version()}
+		w.lease = lease{version: w.version()}
 	}
 	for _, p := range w.elections() {
 		// Its last round of announcing may put the address back. Without an election it never takes it off.
@@ -89,7 +89,10 @@ func (w *world) campaign(p *election, n *node) {
 		}
 		won = p.lease.holder == n.name || p.lease.holder == "" || w.now > s.observedAt+5*second
 		if won {
-			p.lease = lease{n.name, w.version()}
+			if p.lease.holder != n.name {
+				p.lease.acquired = w.wall(n)
+			}
+			p.lease = lease{n.name, w.version(), p.lease.acquired, w.wall(n)}
 			s.observed, s.observedAt = p.lease, w.now
 		}
 	}

@@ -110,7 +110,20 @@ func (p *process) HasAddress(context.Context, ...string) bool {
 
 func (p *process) HasTemporaryVIP(manifest.Claim) bool { return p.hasTemporary(&p.on.candidate) }
 
-func (p *process) RunsKubeVIP(manifest.Claim) bool { return p.on.running }
+func (p *process) KubeVIPStarted(manifest.Claim) (started time.Time) {
+	if p.on.running {
+		started = p.epoch.Add(p.on.startedAt + p.on.skew)
+	}
+	return started
+}
+
+func (p *process) StopKubeVIP(manifest.Claim) {
+	if p.effect() == nil && p.on.running {
+		p.require(3, p.hasTemporary(&p.on.candidate), "%s is stopped without a temporary VIP", p.on.name)
+		p.did("stops its kube-vip")
+		p.stop(p.on, true)
+	}
+}
 
 func (p *process) MAC(ip string) string { return ip }
 

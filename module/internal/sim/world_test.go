@@ -72,6 +72,8 @@ type election struct {
 type lease struct {
 	holder  string
 	version int
+	// These are by the clock of whoever has written them.
+	acquired, renewed time.Time
 }
 
 type node struct {

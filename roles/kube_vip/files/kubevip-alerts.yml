@@ -16,6 +16,14 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: As {{ $labels.node }} sees it, clients cannot rely on the VIP. Run vipboot.kubevip.status.
+      - alert: KubeVIPFlaps
+        # On a single control plane every new Pod needs an election.
+        expr: >-
+          sum by (cluster) (kubevip_unplanned_restarts) >= 3
+          or max by (cluster) (increase(kubevip_elections_total[1h]) and kubevip_control_planes > 1) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: kube-vip keeps losing its lease or restarting. Run vipboot.kubevip.status, which gives the causes.
       - alert: KubeVIPHasProblems
         expr: kubevip_problems > 0
         for: 15m

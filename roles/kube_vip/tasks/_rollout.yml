@@ -4,13 +4,13 @@
 - name: Roll out  # noqa: run-once[task]
   ansible.builtin.include_tasks: _turn.yml
   run_once: true
-  vars: {kubevip_workflow: rollout, kubevip_turns_per_node: 2}
+  vars: {kubevip_workflow: rollout}
 
 - name: Finish the rollout
   vipboot.kubevip.kubevip_manifest: {_step: finish}
   register: kubevip_result
 
 - name: Sum up  # noqa: run-once[task]
-  ansible.builtin.debug:
-    msg: "{{ kubevip_result.report | join(' ') }}"
+  vipboot.kubevip.kubevip_manifest: {_step: sum_up}
+  register: kubevip_summary
   run_once: true

@@ -12,11 +12,13 @@
   delegate_to: >-
     {{ kubevip_host if kubevip_count == 0 or kubevip_turn.next_hosts is defined
        else groups[kube_vip_group][kubevip_count % groups[kube_vip_group] | length] }}
-  # This many turns are enough for an ordinary run.
-  loop: "{{ range((groups[kube_vip_group] | length + 1) * kubevip_turns_per_node | default(1)) | list }}"
+  # This many turns are enough, unless another run is waited for.
+  loop: "{{ range((groups[kube_vip_group] | length + 1) * 3) | list }}"
   loop_control:
     loop_var: kubevip_count
-    label: "{{ kubevip_turn.msg | default('the run has ended') }}"
+    label: "{{ kubevip_turn.msg | default('') }}"
+    # With this the last turn ends the loop.
+    extended: true
   when: kubevip_count == 0 or kubevip_turn.next_hosts | default([]) | length > 0
 
 - name: Take more turns

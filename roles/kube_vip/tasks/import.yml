@@ -35,5 +35,6 @@
       no_log: true
 
     - name: Report
-      ansible.builtin.debug:
-        msg: "{{ kubevip_merge.report + ['The variables are in ' ~ kubevip_folder ~ '. Move them into the inventory, or add that folder with -i.'] }}"
+      vipboot.kubevip.kubevip_manifest:
+        _step: report
+        lines: "{{ kubevip_merge.report + ['The variables are in ' ~ kubevip_folder ~ '. Move them into the inventory, or add that folder with -i.'] }}"

@@ -23,7 +23,18 @@
 
 - name: Print the table
   vipboot.kubevip.kubevip_manifest: {_step: print_status}
-  when: inventory_hostname == ansible_play_batch[0]
+  register: kubevip_table
+
+- name: Write the report for a bug
+  ansible.builtin.copy: {dest: "{{ kube_vip_report_file | expanduser | realpath }}", content: "{{ kubevip_table.bug_report }}", mode: "0600"}
+  when: "'bug_report' in kubevip_table"
+  delegate_to: localhost
+  check_mode: false
+  diff: false
+  vars:
+    ansible_connection: local
+    ansible_become: false
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
 
 - name: Fail on any problem
   vipboot.kubevip.kubevip_manifest: {_step: check_status}
