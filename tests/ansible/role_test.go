@@ -78,8 +78,11 @@ func TestRole(t *testing.T) {
 
 	l.Ansible(t, lab.Play{ControlPlanes: hosts, Args: []string{"--check", "--diff"}}).MustSucceed(t).MustSay(t,
 		"+ path: "+lab.SuperAdminConf)
-	l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_address": worker.Address + "0000"}}).
-		MustFail(t).MustSay(t, "kube_vip_address")
+	refused := l.Ansible(t, lab.Play{ControlPlanes: hosts, Vars: lab.Vars{"kube_vip_address": worker.Address + "0000"}})
+	wantToldOnce(t, refused.MustFail(t), "kube_vip_address")
+	if strings.Contains(refused.Output, `"run"`) {
+		t.Errorf("the state of the run is printed:\n%s", refused.Output)
+	}
 	if hosts[0].Exists(stateDirectory) || hosts[0].Exists(lab.Manifest) {
 		t.Fatal("check mode or a refusal left something on the node")
 	}
@@ -107,11 +110,14 @@ func TestRole(t *testing.T) {
 
 	t.Run("a change on the last host alone is made", func(t *testing.T) {
 		l.Ansible(t, play).MustSucceed(t)
-		l.Ansible(t, lab.Play{
+		output := l.Ansible(t, lab.Play{
 			ControlPlanes: hosts, HostVars: map[string]lab.Vars{
 				"host3": {"kube_vip_extra_env": lab.Vars{"vip_arpRate": "1234"}},
 			},
-		}).MustSucceed(t)
+		}).MustSucceed(t).Output
+		if strings.Count(output, "\nChanged vip_arpRate on host3") != 1 || strings.Contains(output, "(item=)") {
+			t.Errorf("want one summary, and no turn that was not taken:\n%s", output)
+		}
 		if !strings.Contains(hosts[2].ReadFile(t, lab.Manifest), "1234") {
 			t.Error("host1 had nothing to do, and skipped the rollout for host3 as well")
 		}
@@ -216,9 +222,13 @@ func TestRole(t *testing.T) {
 		status := lab.Play{
 			ControlPlanes: hosts, Playbook: "vipboot.kubevip.status",
 			HostVars: map[string]lab.Vars{"host1": {"ansible_port": 1}},
+			Vars:     lab.Vars{"kube_vip_report_file": filepath.Join(t.TempDir(), "report.txt")},
 		}
-		l.Ansible(t, status).MustFail(t).MustSay(t, "NODE HOLDER POD", "host1: It could not be examined",
-			"host2: The node's API server does not report")
+		l.Ansible(t, status).MustFail(t).MustSay(t, "UNITS host1 ?", "host1: It could not be examined",
+			"host2: The node's API server does not report", "The API is down", "kube-vip does not run")
+		report, err := os.ReadFile(status.Vars["kube_vip_report_file"].(string))
+		check(t, err)
+		lab.Result{Output: string(report)}.MustSay(t, "host1: It could not", "== host2: status", "== host3: status")
 	})
 
 	t.Run("remove takes the binary too", func(t *testing.T) {

@@ -244,7 +244,7 @@ func everyNodeServes(t *testing.T, l *lab.Lab, limit time.Duration) {
 			time.Sleep(200 * time.Millisecond)
 		}
 		output := run.Wait(t).MustSucceed(t).MustSay(t, "cp1 yes", "cp2 yes", "cp3 yes").Output
-		t.Log(regexp.MustCompile(`(?s)"NODE.*VIP\."`).FindString(output))
+		t.Log(regexp.MustCompile(`(?s)NODE.*VIP\.`).FindString(output))
 	})
 	if len(alone) != len(l.Nodes) || l.Holder(t) != first {
 		t.Errorf("%v held the VIP alone, and it went from %s to %s", alone, first, l.Holder(t))
@@ -268,7 +268,7 @@ func aDrillFindsTheWrongInterface(t *testing.T, l *lab.Lab) {
 		result := measured(t, l, time.Second, lab.Play{Playbook: drill}).MustFail(t).
 			MustSay(t, wrong.Name+" no", "the interface eth1", "Correct its interface", wrong.Name+" could not serve",
 				l.Others(first)[1].Name+" yes")
-		t.Log(regexp.MustCompile(`(?s)"NODE.*?holds the VIP\."`).FindString(result.Output))
+		t.Log(regexp.MustCompile(`(?s)NODE.*?holds the VIP\.`).FindString(result.Output))
 		if l.Holder(t) != first {
 			t.Errorf("the VIP is not back on %s", first)
 		}

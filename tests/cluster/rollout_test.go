@@ -154,7 +154,7 @@ func costsNothing(t *testing.T, l *lab.Lab, broken lab.Vars, cause string) {
 	before := manifests(t, l)
 	result := measured(t, l, smooth, lab.Play{Vars: broken}).MustFail(t).MustSay(t, cause, "is back and runs")
 	if len(l.Nodes) > 1 {
-		result.MustSay(t, "did not touch cp")
+		result.MustSay(t, "keeps its previous manifest")
 	}
 	wantManifests(t, l, before)
 	wantAtRest(t, l)

@@ -101,7 +101,7 @@ func reachesOneNode(t *testing.T, l *lab.Lab, variable string, value any) {
 	made := containers(t, l)
 	result := measured(t, l, time.Second,
 		lab.Play{Vars: lab.Vars{variable: value, "kube_vip_rollout_timeout": 25}}).MustFail(t).
-		MustSay(t, "BGP session", lab.HubAddress, "did not touch cp")
+		MustSay(t, "BGP session", lab.HubAddress, "keeps its previous manifest")
 	for name, container := range containers(t, l) {
 		if container.ID != made[name].ID {
 			touched++
@@ -123,7 +123,7 @@ func aHealthCheckMustPass(t *testing.T, l *lab.Lab) {
 	measured(t, l, time.Second, lab.Play{
 		Vars: lab.Vars{variable: "https://127.0.0.1:6443/readyz", "kube_vip_rollout_timeout": 30},
 	}).MustFail(t).
-		MustSay(t, "its health check fails", "not 127.0.0.1", "did not touch cp")
+		MustSay(t, "its health check fails", "not 127.0.0.1", "keeps its previous manifest")
 	measured(t, l, time.Second, lab.Play{Vars: lab.Vars{variable: "https://kubernetes:6443/readyz"}}).MustSucceed(t)
 }
 
@@ -166,7 +166,7 @@ func TestRoutingTable(t *testing.T) {
 			l.Ansible(t, lab.Play{Vars: lab.Vars{
 				"kube_vip_extra_env":       lab.Vars{"vip_routingtableid": 199, "backend_health_check_interval": 3600},
 				"kube_vip_rollout_timeout": 20,
-			}}).MustFail(t).MustSay(t, "the routing table 199 has no route to "+l.VIP, "did not touch cp")
+			}}).MustFail(t).MustSay(t, "the routing table 199 has no route to "+l.VIP, "keeps its previous manifest")
 		}},
 		scenario{"remove", func(t *testing.T, l *lab.Lab) {
 			wantRemoval(t, l)

@@ -262,7 +262,8 @@ func (d *Dest) LogScrubber() func(line string) string {
 		text, _ := d.Node.Read(name, manifest.MaxBytes)
 		secrets = append(secrets, manifest.Found(text).Secrets()...)
 	}
-	return manifest.Scrubber(secrets).Replace
+	scrubber := manifest.Scrubber(secrets)
+	return func(line string) string { return manifest.HideCredentials(scrubber.Replace(line)) }
 }
 
 // Duplicates lists the other files that run this kube-vip again, or from which the kubelet would make the same pod.

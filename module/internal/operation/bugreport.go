@@ -29,7 +29,7 @@ func (c *call) bugReport(status health.Report, source history.Source) string {
 	for _, log := range source.Logs {
 		var lines []string
 		for _, line := range log.Lines[max(0, len(log.Lines)-mostLines):] {
-			lines = append(lines, line.Time.UTC().Format(time.RFC3339Nano)+" "+manifest.HideCredentials(line.Text))
+			lines = append(lines, line.Time.UTC().Format(time.RFC3339Nano)+" "+line.Text)
 		}
 		section(fmt.Sprintf("log of container %d in pod %s", log.Number, log.PodUID), lines...)
 	}

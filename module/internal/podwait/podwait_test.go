@@ -40,3 +40,23 @@ func TestAPodThatRestartsBetweenTwoViews(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheNewPodsOwnProcessShortensTheWait(t *testing.T) {
+	for name, test := range map[string]struct {
+		reported, process int64
+		stable            bool
+	}{
+		"it has run for long enough": {101, 101, true},
+		"it has not":                 {104, 104, false},
+		"none runs":                  {101, 0, false},
+		"the old pod's still runs":   {101, 99, false},
+		"it is not the one reported": {105, 101, false},
+	} {
+		o := seeing(test.reported, 0)
+		o.Time, o.ProcessStarted = time.Unix(107, 0), time.Unix(test.process, 0)
+		w := Start(Request{Policy: run.Policy{Timeout: time.Minute, Stable: 5 * time.Second}}, 0)
+		if _, result := w.Next(o); (result != nil) != test.stable {
+			t.Errorf("%s: the result is %v", name, result)
+		}
+	}
+}
