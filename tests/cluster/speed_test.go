@@ -71,11 +71,6 @@ func BenchmarkSpeed(b *testing.B) {
 func BenchmarkLeaseTimes(b *testing.B) {
 	l := lab.New(b, lab.Options{Nodes: 3, Systemd: true})
 	l.Up(b)
-	for _, n := range l.Nodes {
-		n.Run(b, "sh", "-ec", `sed -E 's/^( *)- etcd$/&\n\1- --election-timeout=5000\n\1- --heartbeat-interval=250/' $0 >/tmp/e
-			mv /tmp/e $0; until pgrep -f 'election-timeout=[5]000'; do sleep 1; done`, "/etc/kubernetes/manifests/etcd.yaml")
-		l.MakeEtcdLeader(b, n)
-	}
 	type fault struct {
 		name  string
 		cause func(*testing.B)
