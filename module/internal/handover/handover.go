@@ -232,6 +232,11 @@ func (h *Handover) moving(o run.Observation) []fact.Address {
 	})
 }
 
+// toBeServed lists those of them that the successor is to serve. Its Pod may be the first without an old VIP.
+func (h *Handover) toBeServed(o run.Observation) []fact.Address {
+	return fact.Where(h.moving(o), func(a fact.Address) bool { return a.Service != "" || h.claim.Has(a.Name) })
+}
+
 func (h *Handover) anotherHasALease(o run.Observation) bool {
 	return slices.ContainsFunc(h.Transfers, func(transfer run.Transfer) bool {
 		lease, read := o.Election(transfer.Lease).Lease.Get()

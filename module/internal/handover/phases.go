@@ -90,7 +90,7 @@ func (h *Handover) awaitAnswer(o run.Observation) run.Decision {
 
 // awaitAccept sends no client to a successor that would drop it.
 func (h *Handover) awaitAccept(o run.Observation, macs map[string]string) run.Decision {
-	for _, address := range h.moving(o) {
+	for _, address := range h.toBeServed(o) {
 		accepts := address.Accepts[macs[address.IP]]
 		switch {
 		case address.Routed || !accepts.IsAbsent() || !o.Baseline.MustAnswerFromOutside(address):

@@ -22,7 +22,7 @@ type routeProbe struct {
 
 // routeFault says how a connection by way of the router has failed, or is empty.
 func (h *Handover) routeFault(o run.Observation) string {
-	for _, address := range h.moving(o) {
+	for _, address := range h.toBeServed(o) {
 		if accepts := address.Accepts[fact.Router]; accepts.IsAbsent() && o.Baseline.MustAnswerFromOutside(address) {
 			return accepts.Why()
 		}
@@ -69,7 +69,7 @@ func (h *Handover) awaitFallback(o run.Observation) run.Decision {
 	transfer, first := h.toFallback(o), h.firstAttempt
 	election := o.Election(transfer.Lease)
 	named := strings.EqualFold(election.Lease.Value().Holder, transfer.Identity)
-	routeWorks := !slices.ContainsFunc(h.moving(o), func(a fact.Address) bool {
+	routeWorks := !slices.ContainsFunc(h.toBeServed(o), func(a fact.Address) bool {
 		return a.Service == "" && !a.Accepts[fact.Router].IsPresent()
 	})
 	switch {

@@ -127,7 +127,9 @@ func (c *call) finish(ctx context.Context) error {
 	}
 	state := reconcile.RunOf(*c.Relay.State, c.Relay.Ended, staged)
 	result, again, err := c.reconciler().Finish(ctx, state, staged, c.Settings.BestEffort)
-	result.Report = report.Rollout(state)
+	if err == nil {
+		result.Report = report.Rollout(state)
+	}
 	if again {
 		c.Name = prepareStep
 		c.passAgain()

@@ -144,7 +144,12 @@ func (p *Planner) verifyServices(changed *run.Node) run.Decision {
 // checkFromOutside dials the VIP from another node than the one that has it.
 func (p *Planner) checkFromOutside(changed *run.Node) run.Decision {
 	if changed != p.self {
-		cause := handover.Unserved(p.observation(), p.view.Claim(), p.view.Addresses)
+		claim := p.view.Claim()
+		// This node may still have a VIP that the new Pod drops.
+		if pod, reported := p.view.ControlPlane(changed.NodeName).Pod.Get(); reported {
+			claim = pod.Claim
+		}
+		cause := handover.Unserved(p.observation(), claim, p.view.Addresses)
 		switch {
 		case cause == "":
 			return p.verified(changed)
