@@ -65,6 +65,7 @@ VARIABLE_OF = {
     "migrate_finish": "kube_vip_migrate_finish",
     "shutdown_handover": "kube_vip_shutdown_handover",
     "renewal_handover": "kube_vip_renewal_handover",
+    "drain_handover": "kube_vip_drain_handover",
     "textfile_dir": "kube_vip_textfile_dir",
     "manifest_dir": "kube_manifest_dir",
     "cert_dir": "kube_cert_dir",

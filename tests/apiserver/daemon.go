@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"bytes"
+	"fmt"
 	"net"
 	"os/exec"
 	"path/filepath"
@@ -81,4 +82,14 @@ func (p port) release(t testing.TB) (address string) {
 	t.Helper()
 	check(t, p.listener.Close())
 	return p.listener.Addr().String()
+}
+
+// RunController starts one with admin.conf, and with the server's certificate for its webhooks, which nothing calls.
+func (s *Server) RunController(t testing.TB, program string, args ...string) {
+	t.Helper()
+	webhooks := reservePort(t)
+	webhooks.release(t)
+	startDaemon(t, program, append(args, "--kubeconfig="+filepath.Join(s.Dir, AdminConf),
+		fmt.Sprint("--webhook-port=", webhooks.number), "--webhook-cert-dir="+filepath.Join(s.Dir, "pki"),
+		"--webhook-cert-name=apiserver.crt", "--webhook-key-name=apiserver.key")...)
 }

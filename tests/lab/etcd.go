@@ -72,3 +72,15 @@ func (l *Lab) PauseEtcd(t testing.TB, length time.Duration) {
 		return err
 	}))
 }
+
+// RemoveEtcdMember has another node take this one's member out, which then stops.
+func (n *Node) RemoveEtcdMember(t testing.TB, by *Node) {
+	t.Helper()
+	id, _, err := n.etcdMember()
+	check(t, err)
+	// etcd refuses for some seconds after a member has joined.
+	Eventually(t, func() error {
+		_, err := by.etcdctl("member", "remove", strconv.FormatUint(id, 16))
+		return err
+	})
+}

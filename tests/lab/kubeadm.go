@@ -11,6 +11,8 @@ import (
 	"time"
 )
 
+const bootstrapToken = "labnet.0123456789abcdef"
+
 var kubeadmConfig = template.Must(template.ParseFS(scripts, "scripts/kubeadm.yml.tmpl"))
 
 // Up brings the cluster up as kubespray does: the role, kubeadm init on the
@@ -73,7 +75,7 @@ func (l *Lab) KubeAtLeast(minor int) bool {
 	return err == nil && have >= minor
 }
 
-func (n *Node) kubeadm(verb string, timeout time.Duration) error {
+func (n *Node) kubeadmConfig(verb string, timeout time.Duration) (string, error) {
 	l := n.lab
 	api := "v1beta3"
 	if l.KubeAtLeast(31) {
@@ -82,15 +84,20 @@ func (n *Node) kubeadm(verb string, timeout time.Duration) error {
 	var config strings.Builder
 	err := kubeadmConfig.Execute(&config, Vars{
 		"API": api, "Join": verb == "join", "Worker": n.isWorker,
-		"Timeout": timeout, "Token": "labnet.0123456789abcdef",
+		"Timeout": timeout, "Token": bootstrapToken,
 		"Address": n.Address, "Endpoint": l.Endpoint(), "Etcd": etcdURL, "Systemd": l.etcdBin != "",
 		"KubeProxy": l.hasKubeProxy, "NoEndpoint": l.NoEndpoint,
 		"Registry": registry, "Version": l.KubeVersion, "SANs": strings.Join(l.CertSANs, ", "),
 	})
+	return config.String(), err
+}
+
+func (n *Node) kubeadm(verb string, timeout time.Duration) error {
+	config, err := n.kubeadmConfig(verb, timeout)
 	if err != nil {
 		return err
 	}
-	if err := n.write("/root/kubeadm.yml", config.String()); err != nil {
+	if err := n.write("/root/kubeadm.yml", config); err != nil {
 		return err
 	}
 	// Old releases have waits that no setting shortens.
@@ -99,7 +106,7 @@ func (n *Node) kubeadm(verb string, timeout time.Duration) error {
 	if err != nil {
 		err = fmt.Errorf("%s: kubeadm %s: %w\n%s", n.Name, verb, err, lastLines(string(out), 20))
 	}
-	log := l.logs(n.Name, time.Now().Format("kubeadm-150405-")+verb+".log")
+	log := n.lab.logs(n.Name, time.Now().Format("kubeadm-150405-")+verb+".log")
 	if err := errors.Join(err, os.WriteFile(log, out, 0o644)); err != nil {
 		return err
 	}

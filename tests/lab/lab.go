@@ -49,8 +49,8 @@ type Options struct {
 	VIP string
 	// Systemd makes every machine a Debian with systemd, logind and a member of etcd, which can be shut down.
 	Systemd bool
-	// KubeProxy adds that to a lab with Systemd.
-	KubeProxy bool
+	// KubeProxy and CloudInit add those to a lab with Systemd.
+	KubeProxy, CloudInit bool
 	// Kubespray makes every machine a bare Debian with systemd, and has the hub serve what kubespray downloads.
 	// It lists the Kubernetes releases to serve, of which the first is the lab's.
 	Kubespray []string
@@ -115,7 +115,7 @@ func New(t testing.TB, o Options) *Lab {
 			l.kubeBin = requireKubernetes(t, l.KubeVersion)
 		}
 		if o.Systemd {
-			l.requireDebian(t)
+			l.requireDebian(t, o.CloudInit)
 			l.etcdBin = requireStackedEtcd(t)
 		}
 		t.Logf("Kubernetes %s, kube-vip %s", l.KubeVersion, l.KubeVIPVersion)

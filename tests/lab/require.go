@@ -53,7 +53,7 @@ func requireKubernetes(t testing.TB, version string) (bin string) {
 
 func (l *Lab) requireKubespraysNeeds(t testing.TB) {
 	t.Helper()
-	l.requireDebian(t)
+	l.requireDebian(t, false)
 	if _, err := exec.LookPath("micromamba"); err != nil {
 		t.Skip("the lab needs micromamba, for Kubernetes and for kubespray's Ansible")
 	}
@@ -69,12 +69,16 @@ func requireStackedEtcd(t testing.TB) (bin string) {
 	return bin
 }
 
-func (l *Lab) requireDebian(t testing.TB) {
+func (l *Lab) requireDebian(t testing.TB, withCloudInit bool) {
 	t.Helper()
 	if !slices.ContainsFunc(l.cgroups, func(group cgroup) bool { return group.controllers == systemdHierarchy }) {
 		t.Skip("systemd needs the cgroup hierarchy " + systemdHierarchy)
 	}
+	root := programs.DebianRoot
+	if withCloudInit {
+		root = programs.CloudInitRoot
+	}
 	var err error
-	l.debian, err = programs.DebianRoot()
+	l.debian, err = root()
 	check(t, err)
 }

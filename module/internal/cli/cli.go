@@ -17,12 +17,13 @@ import (
 	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/operation"
+	"vipboot.kubevip/module/internal/units"
 )
 
 // Commands lists the words that are not the path of an arguments file.
 var Commands = []string{
 	"render", "apply", "settle", "status", "handover", "renew", "import", "remove",
-	"before-renewal", "after-renewal", "before-shutdown", manifest.DelayShutdown,
+	"before-renewal", "after-renewal", "before-shutdown", "before-drain", manifest.DelayShutdown, units.DelayDrain,
 }
 
 const (
@@ -62,10 +63,12 @@ func Main(ctx context.Context, arguments []string, stdin io.Reader, stdout, stde
 		return exitUsage
 	case f.metrics:
 		err = printMetrics(ctx, f, stdin, stdout, tell)
-	case f.Arg(0) == manifest.DelayShutdown:
-		err = delayShutdown(ctx, node.Node{Root: f.root})
+	case f.Arg(0) == manifest.DelayShutdown, f.Arg(0) == units.DelayDrain:
+		err = delay(ctx, node.Node{Root: f.root}, f.Arg(0))
 	case f.Arg(0) == "before-shutdown":
 		err = beforeShutdown(ctx, f, stdin, stdout, tell)
+	case f.Arg(0) == "apply":
+		err = f.gateKubeadm(execute(ctx, f, stdin, stdout, tell))
 	default:
 		err = execute(ctx, f, stdin, stdout, tell)
 	}
@@ -82,6 +85,9 @@ func Main(ctx context.Context, arguments []string, stdin io.Reader, stdout, stde
 func execute(ctx context.Context, f *flags, stdin io.Reader, stdout io.Writer, tell func(string)) error {
 	command := f.Arg(0)
 	request, warnings, err := f.request(command, stdin)
+	if err == nil && command == "apply" {
+		err = f.askMachine(ctx, &request, tell)
+	}
 	if err != nil {
 		return err
 	}
@@ -103,7 +109,7 @@ func execute(ctx context.Context, f *flags, stdin io.Reader, stdout io.Writer, t
 		return err
 	case command == "status":
 		return printStatus(*out.Status, f.json, stdout)
-	case command == "handover", command == "before-renewal", command == "before-shutdown":
+	case command == "handover", command == "before-renewal", command == "before-shutdown", command == "before-drain":
 		notes = out.Report
 	case len(notes) == 0:
 		notes = []string{"Nothing to change."}

@@ -39,7 +39,8 @@ For systemd units and scripts:
   kubevip_manifest before-renewal                hand over, and keep other nodes from doing the same
   kubevip_manifest after-renewal                 wait for the API server, and have kube-vip load its new certificate
   kubevip_manifest before-shutdown               hand over within 25s, if the node is shutting down
-  kubevip_manifest delay-shutdown                in a pod: at SIGTERM, wait for the host's before-shutdown
+  kubevip_manifest before-drain                  hand over, if the Node is cordoned
+  kubevip_manifest delay-shutdown, delay-drain   in a pod: at SIGTERM, wait for that on the host
 
 All but render and apply reuse the settings last applied. Where a message says
 to run the role, run apply.
@@ -62,8 +63,8 @@ func newFlags() *flags {
 	f.StringArrayVar(&f.files, "vars", nil, "a kubespray group_vars `FILE`, or - for standard input; later files win")
 	f.StringArrayVar(&f.sets, "set", nil, "one variable as `NAME=VALUE`, always text; wins over the files")
 	f.StringVar(&f.nodeName, "node-name", "", "the Node's `NAME` (default: the host name)")
-	f.BoolVar(&f.init, "init", false, "this node runs kubeadm init")
-	f.StringVar(&f.kubeVersion, "kube-version", "", "the Kubernetes `VERSION` (default: kube_version, else recent)")
+	f.BoolVar(&f.init, "init", false, "this node runs kubeadm init (default: what Cluster API's files say, else no)")
+	f.StringVar(&f.kubeVersion, "kube-version", "", "the Kubernetes `VERSION` (default: kube_version, else kubeadm's)")
 	f.StringVar(&f.dest, "dest", "", "the manifest's `PATH` (default: /etc/kubernetes/manifests/kube-vip.yml)")
 	f.StringVar(&f.root, "root", "", "a `DIRECTORY` that stands for the node's root")
 	f.StringVar(&f.to, "to", "", "the `NODE` to hand over to (default: the best one that is able)")

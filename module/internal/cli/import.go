@@ -15,6 +15,15 @@ func importFile(name string, stdin io.Reader, stdout io.Writer, tell func(string
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w; give the manifest of kube-vip's static pod", name, err)
 	}
+	if replacement, err := takeover.ImportControlPlane(text); err != nil {
+		return fmt.Errorf("cannot import %s: %w", name, err)
+	} else if replacement != nil {
+		for _, note := range replacement.Notes {
+			tell("warning: " + note)
+		}
+		// Any of its files may hold a secret.
+		return printText(stdout, []byte(replacement.Document), true)
+	}
 	imported, err := takeover.ImportFile(text)
 	if err != nil {
 		return fmt.Errorf("cannot import %s: %w", name, err)

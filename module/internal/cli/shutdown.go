@@ -13,11 +13,15 @@ import (
 	"vipboot.kubevip/module/internal/units"
 )
 
-// delayShutdown is all that the pod kubevip-handover does. Once it is told to end, it asks the host for the handover,
-// and waits for that.
-func delayShutdown(ctx context.Context, host node.Node) error {
+// delay is all that the pods kubevip-handover and kubevip-drain do. Once one is told to end, it asks the host for the
+// handover, and waits for that.
+func delay(ctx context.Context, host node.Node, command string) error {
+	socket := units.Socket
+	if command == units.DelayDrain {
+		socket = units.DrainSocket
+	}
 	<-ctx.Done()
-	connection, err := net.Dial("unix", host.Path(units.Socket))
+	connection, err := net.Dial("unix", host.Path(socket))
 	if err != nil {
 		return fmt.Errorf("no handover could be asked for: %w", err)
 	}

@@ -120,7 +120,14 @@ func (i Issuer) Keeps(existing Kubeconfig) bool {
 
 // Issue signs a certificate for a name that was never used before. Certificates cannot be
 // revoked, but an old one is worthless once its name leaves the binding.
-func (i Issuer) Issue() ([]byte, error) {
+func (i Issuer) Issue() ([]byte, error) { return i.issue(i.notAfter) }
+
+// IssueForALook is for a node that has yet to join, and has the CA. It lasts for minutes, and is never stored.
+func (i Issuer) IssueForALook() ([]byte, error) {
+	return i.issue(func(*x509.Certificate) time.Time { return i.Now.Add(clockSkew) }, "kubeadm:cluster-admins")
+}
+
+func (i Issuer) issue(notAfter func(ca *x509.Certificate) time.Time, groups ...string) ([]byte, error) {
 	ca, err := tls.X509KeyPair(i.CA, i.Key)
 	if err != nil {
 		return nil, errors.New("ca.crt and ca.key are not a certificate and its key")
@@ -130,8 +137,10 @@ func (i Issuer) Issue() ([]byte, error) {
 		return nil, err
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		Subject:   pkix.Name{CommonName: namePrefix + i.Node + ":" + strings.ToLower(rand.Text()[:8])},
-		NotBefore: i.Now.Add(-clockSkew), NotAfter: i.notAfter(ca.Leaf),
+		Subject: pkix.Name{
+			CommonName: namePrefix + i.Node + ":" + strings.ToLower(rand.Text()[:8]), Organization: groups,
+		},
+		NotBefore: i.Now.Add(-clockSkew), NotAfter: notAfter(ca.Leaf),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 		BasicConstraintsValid: true,
 	}, ca.Leaf, key.Public(), ca.PrivateKey)

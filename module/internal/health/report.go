@@ -31,7 +31,7 @@ type Report struct {
 	Works *bool `json:"vip_works"`
 	// Sessions is left out unless kube-vip speaks BGP, and they could be seen.
 	Sessions []Session `json:"bgp_sessions,omitempty"`
-	// Units says, for shutdown, renewal and metrics, whether that is off, missing, broken, unknown or ready.
+	// Units says, for each feature, whether that is off, missing, broken, unknown or ready.
 	Units    map[string]UnitStatus `json:"units"`
 	Problems []Problem             `json:"problems"`
 	// Notes tell what could not be seen, and what is no fault but worth knowing.
@@ -100,9 +100,8 @@ func (r Report) Row() []string {
 }
 
 func (r Report) readyUnits() []string {
-	return slices.DeleteFunc([]string{units.Shutdown, units.Renewal, units.Metrics}, func(name string) bool {
-		return r.Units[name] != UnitsReady
-	})
+	return slices.DeleteFunc([]string{units.Shutdown, units.Drain, units.Renewal, units.Metrics},
+		func(name string) bool { return r.Units[name] != UnitsReady })
 }
 
 func (r *Report) problem(found bool, remedy, format string, values ...any) {

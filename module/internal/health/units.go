@@ -18,7 +18,7 @@ type Units struct {
 	Fault      error
 	Found      units.Found
 	// CanRunCommand is about the binary that they all call, and PodRuns about the pod that waits for a handover.
-	CanRunCommand, PodRuns bool
+	CanRunCommand, PodRuns, DrainPodRuns bool
 	// PodAge is that of the pod's manifest, and Kubelet the kubelet's configuration.
 	PodAge  time.Duration
 	Kubelet []byte
@@ -83,6 +83,8 @@ func (u Units) statusOf(feature units.Feature) (status UnitStatus, fault string)
 	switch {
 	case fault != "":
 		return UnitsBroken, fault
+	case feature.Name == units.Drain && !u.DrainPodRuns:
+		return UnitsUnknown, "its pod does not run, as is right only while the Node is cordoned"
 	case lacksPod && u.PodAge < startTime:
 		return UnitsUnknown, "its pod has yet to start"
 	case lacksPod:

@@ -88,6 +88,8 @@ func (c *Client) call(ctx context.Context, method, path string, body, answer any
 	request.Header.Set("Content-Type", "application/json")
 	if _, strategic := body.(strategicPatch); strategic {
 		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
+	} else if _, applies := body.(serverSideApply); applies {
+		request.Header.Set("Content-Type", "application/apply-patch+yaml")
 	} else if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}

@@ -28,6 +28,9 @@ func (c *call) apply(ctx context.Context) error {
 	if c.waitsForLock(result) {
 		return nil
 	}
+	if err == nil {
+		err = c.noteUnchecked()
+	}
 	return c.endChange(ctx, before, result, err)
 }
 

@@ -2,6 +2,7 @@ package operation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,20 +65,28 @@ func (c *call) checkOtherControlPlanes(ctx context.Context) error {
 	if !c.spec.Differs || c.Settings.Force || (c.KubeadmRan && c.Dest.Found.IsKubeVIP()) {
 		return nil
 	}
-	claims := c.otherClaims(ctx)
-	if c.IsFresh() && c.Relay.Claims != nil && len(claims) == 0 {
+	if c.IsFresh() && c.Relay.Claims != nil && len(c.otherClaims(ctx)) == 0 {
 		c.warn("The VIP is in use, and no other control plane could be asked for its settings. " +
 			"Make sure that this node has the same.")
 	}
-	for _, name := range slices.Sorted(maps.Keys(claims)) {
-		if option, change := claims[name].Conflict(c.spec.Pod.Claim()); option != "" {
-			return settings.Refusal{fmt.Sprintf("%s differs from what kube-vip on %s runs: it would change %s, "+
-				"and the two would hold side by side. Give this node the cluster's setting, "+
-				"or run on all control planes together with %s=true.",
-				c.Settings.Name(option), name, change, c.Settings.Name("force"))}
-		}
+	if conflict := c.conflictWithOthers(ctx, c.spec.Pod.Claim()); conflict != "" {
+		return settings.Refusal{conflict}
 	}
 	return nil
+}
+
+// conflictWithOthers is empty unless a Pod with that claim would hold beside another control plane's.
+func (c *call) conflictWithOthers(ctx context.Context, own manifest.Claim) string {
+	claims := c.otherClaims(ctx)
+	for _, name := range slices.Sorted(maps.Keys(claims)) {
+		if option, change := claims[name].Conflict(own); option != "" {
+			return fmt.Sprintf("%s differs from what kube-vip on %s runs: it would change %s, "+
+				"and the two would hold side by side. Give this node the cluster's setting, "+
+				"or run on all control planes together with %s=true.",
+				c.Settings.Name(option), name, change, c.Settings.Name("force"))
+		}
+	}
+	return ""
 }
 
 // otherClaims has what the other control planes run, as far as they have told the role or the API.
@@ -85,18 +94,25 @@ func (c *call) otherClaims(ctx context.Context) map[string]manifest.Claim {
 	if c.claims != nil {
 		return c.claims
 	}
-	claims := map[string]manifest.Claim{}
-	c.claims = claims
+	c.claims = map[string]manifest.Claim{}
 	for name, peer := range c.Relay.Claims {
-		claims[name] = peer.Claim
+		c.claims[name] = peer.Claim
 	}
-	if !c.IsFresh() {
-		cluster := c.API.Cluster(ctx, manifest.Summary{})
-		for _, other := range cluster.ControlPlanes.Value() {
-			if pod := other.Pod.Value(); pod.Runs() && other.Name != cluster.Node.Value() {
-				claims[other.Name] = pod.Claim
-			}
+	api := c.API
+	if c.isJoining() {
+		api = c.sessionBeforeJoin()
+	}
+	if api == nil || (c.IsFresh() && !c.isJoining()) {
+		return c.claims
+	}
+	cluster := api.Cluster(ctx, manifest.Summary{})
+	if !cluster.ControlPlanes.IsPresent() {
+		c.claimsFault = errors.New(cluster.ControlPlanes.Why())
+	}
+	for _, other := range cluster.ControlPlanes.Value() {
+		if pod := other.Pod.Value(); pod.Runs() && other.Name != cluster.Node.Value() {
+			c.claims[other.Name] = pod.Claim
 		}
 	}
-	return claims
+	return c.claims
 }

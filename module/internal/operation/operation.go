@@ -47,6 +47,7 @@ var Operations = map[string]Operation{
 	"renew":    {do: (*call).renew},
 
 	"before-shutdown": {do: (*call).beforeShutdown},
+	"before-drain":    {do: (*call).beforeDrain},
 	"before-renewal":  {do: (*call).beforeRenewal},
 	afterRenewal:      {do: (*call).afterRenewal, rendersPod: true},
 
@@ -82,8 +83,9 @@ type call struct {
 	stage *node.Stage
 	// adopted are the VIPs that keepalived may still have.
 	adopted []string
-	// claims are the other control planes', once they have been asked for.
-	claims map[string]manifest.Claim
+	// claims are the other control planes', once they have been asked for. claimsFault is why the API has not told.
+	claims      map[string]manifest.Claim
+	claimsFault error
 	// events are published when the call ends.
 	events []kube.Event
 	// again is the request for a further pass, which begins after pause and with the node unlocked.

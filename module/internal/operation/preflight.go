@@ -13,6 +13,9 @@ import (
 
 // preflight works out the change, and refuses before any write. It stops early if the role must find something out.
 func (c *call) preflight(ctx context.Context) (reconcile.Change, error) {
+	if err := c.checkAfterJoin(ctx); err != nil {
+		return reconcile.Change{}, err
+	}
 	c.followUnfinishedMove(ctx)
 	change, err := c.Desired(ctx)
 	if err != nil {

@@ -2,6 +2,7 @@ package operation
 
 import (
 	"vipboot.kubevip/module/internal/desired"
+	"vipboot.kubevip/module/internal/endpoint"
 	"vipboot.kubevip/module/internal/health"
 	"vipboot.kubevip/module/internal/history"
 	"vipboot.kubevip/module/internal/manifest"
@@ -21,6 +22,8 @@ type Request struct {
 	Metrics bool
 	// User is who has asked, or "".
 	User string
+	// Joins is set by the command line, which has no inventory to find the other control planes in.
+	Joins *Join
 	// Progress, if set, is told what the call does and waits for.
 	Progress func(string)
 	Relay    RelayIn
@@ -28,6 +31,9 @@ type Request struct {
 	// lastPass means that no move to the final kubeconfig follows this change.
 	lastPass bool
 }
+
+// Join has the Endpoint at which kubeadm is going to join, if that is known.
+type Join struct{ Endpoint endpoint.Endpoint }
 
 // RelayIn is what the role has gathered from the inventory and from other calls. It may change with any release.
 type RelayIn struct {

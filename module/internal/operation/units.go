@@ -91,6 +91,9 @@ func (c *call) applyUnits(ctx context.Context, features []units.Feature, textfil
 		}
 	}
 	for _, feature := range features {
+		if feature.Name == units.Drain {
+			c.applyDrainPod(ctx, feature, found)
+		}
 		steps, verb := feature.Plan(found), "Removed "
 		if !steps.Any() {
 			continue
@@ -121,6 +124,7 @@ func (c *call) examineUnits(ctx context.Context) (evidence health.Units) {
 		evidence.CanRunCommand = c.Node.CanRunCommand()
 		evidence.HasCAKey = c.Node.KindOf(path.Join(c.Settings.CertDir, "ca.key")) == node.Regular
 		evidence.PodRuns = process.Find(process.With([]string{manifest.DelayShutdown}, nil)) != nil
+		evidence.DrainPodRuns = process.Find(process.With([]string{units.DelayDrain}, nil)) != nil
 		pod, _ := c.Node.Inspect(path.Join(path.Dir(c.Dest.Path), units.PodFile))
 		evidence.PodAge = time.Since(pod.Modified)
 		evidence.Kubelet, _ = c.Node.Read(kubeletConfigPath(), manifest.MaxBytes) // Without it, nothing is said.

@@ -27,6 +27,8 @@ func Command(maintenance run.Maintenance) string {
 	switch {
 	case maintenance.Shutdown:
 		return "a shutdown"
+	case maintenance.Drain:
+		return "a drain"
 	case maintenance.Renewal:
 		return "a renewal of the certificates"
 	}
@@ -36,7 +38,7 @@ func Command(maintenance run.Maintenance) string {
 // Purpose names a run for the history.
 func Purpose(state run.State) string {
 	switch {
-	case state.Maintenance.Shutdown, state.Maintenance.Renewal:
+	case state.Maintenance.Shutdown, state.Maintenance.Drain, state.Maintenance.Renewal:
 		return Command(state.Maintenance)
 	case state.Workflow == run.Vacate:
 		return "a handover for maintenance"

@@ -78,6 +78,8 @@ type Maintenance struct {
 	BestEffort bool `json:"best_effort,omitempty"`
 	// Shutdown means that the node is going down, and can wait neither for another run nor for its own pod.
 	Shutdown bool `json:"shutdown,omitempty"`
+	// Drain only names the cause.
+	Drain bool `json:"drain,omitempty"`
 	// Renewal keeps the lock after the run, so that no two nodes restart their API servers together.
 	Renewal bool `json:"renewal,omitempty"`
 	// StackedEtcd means that a renewal restarts the node's member of etcd too.

@@ -83,12 +83,7 @@ func (i Imported) Document() string { return i.document("kube_vip_enabled: true\
 func (i Imported) document(head string) string {
 	var text strings.Builder
 	text.WriteString("---\n")
-	for _, note := range i.Notes {
-		// A line break would end the comment.
-		text.WriteString("# " + strings.Join(strings.FieldsFunc(note, func(r rune) bool { return !unicode.IsPrint(r) }),
-			" ") + "\n")
-	}
-	text.WriteString(head)
+	text.WriteString(comments(i.Notes) + head)
 	variables := &yaml.Node{Kind: yaml.MappingNode}
 	for _, field := range i.fields() {
 		variables.Content = append(variables.Content, nodeOf(field.Variable), nodeOf(i.Options[field.Option]))
@@ -100,6 +95,14 @@ func (i Imported) document(head string) string {
 		_, _ = encoder.Encode(variables), encoder.Close()
 	}
 	return text.String()
+}
+
+func comments(notes []string) (text string) {
+	for _, note := range notes {
+		// A line break would end the comment.
+		text += "# " + strings.Join(strings.FieldsFunc(note, func(r rune) bool { return !unicode.IsPrint(r) }), " ") + "\n"
+	}
+	return text
 }
 
 var (
@@ -121,6 +124,8 @@ func nodeOf(value any) *yaml.Node {
 		for _, item := range typed {
 			node.Content = append(node.Content, nodeOf(item))
 		}
+	case *yaml.Node:
+		return typed
 	case bool, json.Number:
 	case string:
 		node.Tag = "!!str"

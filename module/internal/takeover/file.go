@@ -18,19 +18,15 @@ type found struct {
 }
 
 // ImportFile takes a static pod, or a file with kube-vip somewhere inside: a DaemonSet, a list,
-// or a template of Cluster API.
+// or the value of a variable.
 func ImportFile(text []byte) (Imported, error) {
 	pod, fault := manifest.Decode(text)
 	if fault == nil && pod.IsKubeVIP() {
 		return Import(pod)
 	}
 	var all []found
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if decoder.Decode(&document) != nil {
-			break
-		}
-		all = append(all, search(&document)...)
+	for _, document := range documents(text) {
+		all = append(all, search(document)...)
 	}
 	all = slices.CompactFunc(all, func(one, other found) bool { return one.pod.Equal(other.pod) })
 	switch {
@@ -47,6 +43,17 @@ func ImportFile(text []byte) (Imported, error) {
 		imported.Notes = slices.Insert(imported.Notes, 0, all[0].note)
 	}
 	return imported, err
+}
+
+// documents ends at the first that is no YAML.
+func documents(text []byte) (all []*yaml.Node) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return all
+		}
+		all = append(all, &document)
+	}
 }
 
 // search follows no alias, so its work is bounded by the file's size.

@@ -13,12 +13,12 @@ func TestImportFile(t *testing.T) {
 	}
 	_, spec, _ := strings.Cut(pod, "\nspec:\n")
 	embedding := func(pod string) string {
-		return "kind: KubeadmControlPlane\nspec:\n  files:\n    - path: " +
+		return "kind: Other\nspec:\n  files:\n    - path: " +
 			"/etc/kubernetes/manifests/kube-vip.yaml\n      content: |\n" + indented(pod, "        ")
 	}
 	for name, test := range map[string]struct{ text, want string }{
-		"a template of Cluster API": {"kind: Cluster\n---\n" + embedding(pod), "embedded at line 7"},
-		"the same with CRLF":        {strings.ReplaceAll(embedding(pod), "\n", "\r\n"), "127.0.0.100"},
+		"a text inside another object": {"kind: Cluster\n---\n" + embedding(pod), "embedded at line 7"},
+		"the same with CRLF":           {strings.ReplaceAll(embedding(pod), "\n", "\r\n"), "127.0.0.100"},
 		"a variable of clusterctl": {
 			embedding(strings.Replace(pod, "127.0.0.100", `"${VIP}"`, 1)), "kube_vip_address: \"${VIP}\"",
 		},

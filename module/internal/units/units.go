@@ -20,6 +20,9 @@ const (
 	// RunDirectory has the Socket on which the pod asks for the handover.
 	RunDirectory = "/run/kubevip"
 	Socket       = RunDirectory + "/handover.sock"
+	// DrainSocket is the same for the pod that a drain evicts, whose command is DelayDrain.
+	DrainSocket = RunDirectory + "/drain.sock"
+	DelayDrain  = "delay-drain"
 	// PodFile is the manifest of the pod that waits for it.
 	PodFile = "kubevip-handover.yml"
 )
@@ -27,6 +30,7 @@ const (
 // The features, by their names in status.
 const (
 	Shutdown = "shutdown"
+	Drain    = "drain"
 	Renewal  = "renewal"
 	Metrics  = "metrics"
 )
@@ -59,7 +63,7 @@ type Situation struct {
 }
 
 // Features gives each, whether it is wanted or not.
-func Features(s Situation) []Feature { return []Feature{shutdown(s), renewal(s), metrics(s)} }
+func Features(s Situation) []Feature { return []Feature{shutdown(s), drain(s), renewal(s), metrics(s)} }
 
 func unit(name string) File { return fromTemplate(name, name) }
 
@@ -104,6 +108,16 @@ func handoverPod(kubeVIP corev1.Container) []byte {
 		panic(err)
 	}
 	return text
+}
+
+func drain(s Situation) Feature {
+	claim := s.Pod.Claim()
+	return Feature{
+		Name: Drain, Title: "the handover at a drain",
+		Wanted:  s.Settings.DrainHandover && claim.Elects() && !claim.DHCP,
+		Files:   []File{unit("kubevip-drain.socket"), unit("kubevip-drain@.service")},
+		Enabled: []string{"kubevip-drain.socket"},
+	}
 }
 
 func renewal(s Situation) Feature {

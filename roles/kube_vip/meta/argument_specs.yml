@@ -223,6 +223,9 @@ argument_specs:
         default: first
         description: Which addresses of a DNS name to use.
         type: str
+      kube_vip_drain_handover:
+        description: Hand over when the Node is drained, which Cluster API does before it takes the node's member out of etcd. On by default on a machine of Cluster API's.
+        type: bool
       kube_vip_enable_node_labeling:
         default: false
         description: Label the Node that holds the VIP.

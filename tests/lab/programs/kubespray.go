@@ -16,6 +16,12 @@ func DebianRoot() (string, error) {
 	return debianTree("debian-node", "apt", "bookworm", nodePackages+",keepalived,haproxy")
 }
 
+// CloudInitRoot is DebianRoot with cloud-init.
+func CloudInitRoot() (string, error) {
+	return debianTree("debian-cloud-init", "apt", "bookworm",
+		"systemd,systemd-sysv,dbus,openssh-server,procps,kmod,iproute2,iptables,cloud-init")
+}
+
 // VirtualMachineRoot returns a root file system with Debian's kernel and SELinux policy. It needs root.
 func VirtualMachineRoot() (string, error) {
 	return debianTree("debian-vm", "apt", "bookworm", "systemd,systemd-sysv,dbus,udev,kmod,procps,openssh-server,"+
