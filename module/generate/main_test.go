@@ -21,7 +21,8 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 }
 
 func TestTheBinaryHasTheCollectionsVersion(t *testing.T) {
-	if galaxy, _ := os.ReadFile("../../galaxy.yml"); !strings.Contains(string(galaxy), "\nversion: "+operation.Version+"\n") {
+	galaxy, _ := os.ReadFile("../../galaxy.yml")
+	if !strings.Contains(string(galaxy), "\nversion: "+operation.Version+"\n") {
 		t.Errorf("galaxy.yml does not name %s", operation.Version)
 	}
 }

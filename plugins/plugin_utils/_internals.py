@@ -37,10 +37,12 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
-def show(lines: list[str]) -> None:
-    """Prints them as they are, where Ansible would quote them. A callback that prints JSON has them in the result."""
-    if lines and "json" not in constants.DEFAULT_STDOUT_CALLBACK:
-        Display().display("\n".join(lines))
+def show(lines: list[str]) -> bool:
+    """Prints them as they are, where Ansible would quote them. That would break the output of a callback for JSON."""
+    if "json" in constants.DEFAULT_STDOUT_CALLBACK:
+        return False
+    Display().display("\n".join(lines))
+    return True
 
 
 class Task:

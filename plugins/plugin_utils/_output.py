@@ -11,8 +11,9 @@ Result = dict[str, Any]
 
 def reported(result: Result) -> Result:
     """Prints the lines of its report. Ansible prints the whole result of a failure, which so must not have them."""
-    lines = result.pop("report")
-    show(lines)
+    lines = result["report"]
+    if not lines or show(lines):
+        del result["report"]
     return {"changed": False, "msg": lines, **result}
 
 

@@ -51,7 +51,9 @@ def print_status(task: Task) -> Result:
     lines = _status.table(results) + _status.worker_lines(_workers(task))
     if reports:
         entries = [entry for own in _relay.pick(results, "history").values() for entry in own]
-        joined = try_module(task, "_explain", stored_options(task), {"reports": [*reports.values()], "history": entries})
+        joined = try_module(
+            task, "_explain", stored_options(task), {"reports": [*reports.values()], "history": entries}
+        )
         lines = joined.get("report", [f"The history is unknown. {joined.get('msg')}"]) + lines
     result = reported({"report": lines})
     if parts := _relay.pick(results, "bug_report"):

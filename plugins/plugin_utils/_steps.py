@@ -114,7 +114,7 @@ def sum_up(task: Task) -> Result:
     if task.variables["kubevip_tasks"] == "_second_rollout.yml":
         lines = plain(task.variables["kubevip_summary"].get("held_back", [])) + lines
     results = registered(task, "kubevip_result", control_planes(task, "ansible_play_batch")).values()
-    if any("tasks" in result for result in results):
+    if any("_rollout.yml" in result.get("tasks", []) for result in results):
         return {"changed": False, "held_back": lines[:1]}
     return reported({"report": [" ".join(lines)]})
 

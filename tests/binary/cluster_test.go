@@ -131,7 +131,8 @@ func (c *cluster) answer(w http.ResponseWriter, r *http.Request) {
 
 func node(name string) corev1.Node {
 	return corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
+		// cp2 is older than cp1.
+		ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.Unix(1e9-int64(name[len(name)-1]), 0)},
 		Status: corev1.NodeStatus{
 			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}},
 			// Nothing listens there, so only the heartbeats speak for a kubelet.

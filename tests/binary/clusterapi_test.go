@@ -1,11 +1,13 @@
 package binary
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"vipboot.kubevip/tests/apiserver"
 )
@@ -38,17 +40,17 @@ func TestApplyFindsOutWhatAMachineWillDo(t *testing.T) {
 		"init under Ignition": {files{ignition: "", ignitionFile: initConfig}, "", "", "mounts /" + superAdmin},
 		"join under Ignition": {files{ignition: "", ignitionFile: joinConfig}, "", "", "mounts /" + adminConf},
 		"an old kubeadm":      {files{cloudInit: "", initFile: initConfig}, "v1.28.9", "", "Before Kubernetes 1.29"},
-		"no version":          {files{cloudInit: "", initFile: "kind: InitConfiguration"}, "", "", "give --kube-version"},
+		"no version":          {files{cloudInit: "", initFile: "kind: InitConfiguration"}, "", "", "--kube-version"},
 		"no evidence":         {files{cloudInit: ""}, "", "", "error: this is a machine of Cluster API's, but none"},
 		"both":                {files{cloudInit: "", initFile: initConfig, joinFile: joinConfig}, "", "", "ambiguous"},
 		"both, and a flag": {
-			files{cloudInit: "", initFile: initConfig, joinFile: joinConfig}, "", "--init=false", "mounts /" + adminConf,
+			files{cloudInit: "", initFile: initConfig, joinFile: joinConfig}, "", "--init=false", adminConf,
 		},
 		"a worker":       {files{cloudInit: "", joinFile: "kind: JoinConfiguration"}, "", "", "joins as a worker"},
 		"no YAML":        {files{cloudInit: "", joinFile: "token: [secret"}, "", "", "is no configuration"},
 		"no Cluster API": {files{ignitionFile: initConfig}, "", "", "so this node is set up to join"},
 		"a name to come": {
-			files{ignition: "", ignitionFile: joinConfig + "nodeRegistration: {name: '${HOST}'}"}, "", "", "still a variable",
+			files{ignition: "", ignitionFile: joinConfig + "nodeRegistration: {name: $HOST}"}, "", "", "variable",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -100,6 +102,10 @@ func TestAMachineInARealAPIServer(t *testing.T) {
 	kubectl("patch", "pod/kube-vip-other", "--subresource=status",
 		`--patch={"status": {"containerStatuses": [{"name": "kube-vip", "state": {"running": {}}}]}}`)
 	h.check(os.CopyFS(h.path("etc/kubernetes/pki"), os.DirFS(server.Dir+"/pki")))
+	h.check(os.CopyFS(h.path("other"), os.DirFS(server.Dir+"/pki")))
+	for _, extension := range []string{".crt", ".key"} {
+		h.write("other/ca"+extension, h.read("other/apiserver"+extension))
+	}
 	h.write(joinFile, fmt.Sprintf(`{kind: JoinConfiguration, nodeRegistration: {name: cp1},
   controlPlane: {localAPIEndpoint: {bindPort: %[1]d}},
   discovery: {bootstrapToken: {apiServerEndpoint: "127.0.0.1:%[1]d"}}}`, server.Port))
@@ -108,6 +114,7 @@ func TestAMachineInARealAPIServer(t *testing.T) {
 
 	h.wantSaid(h.applyOnMachine("--set=kube_vip_leasename=another"), "differs from what kube-vip on other runs")
 	h.wantFiles(false, manifestPath, joinFile)
+	h.wantSaid(h.applyOnMachine("--set=kube_vip_rollout_timeout=1", "--set=kube_cert_dir=/other"), "others is unknown")
 	h.wantSaid(h.applyOnMachine(), "mounts /"+adminConf)
 	h.wantFiles(true, manifestPath, joinFile)
 	h.wantFiles(false, stateDir+"/unchecked.json")
@@ -119,6 +126,9 @@ func TestAMachineInARealAPIServer(t *testing.T) {
 	h.wantSaid(h.say("settle"), "Set up the handover at a drain", "Applied the Deployment", "handover at shutdown")
 	h.wantSaid(h.say("settle"), "Nothing to change")
 	h.wantSaid(kubectl("get", "deployments", "--output=yaml"), "delay-drain", "kind: Node")
+	// A reboot empties /run.
+	h.check(errors.Join(os.RemoveAll(h.path("run/cluster-api")), os.RemoveAll(h.path("run/kubeadm"))))
+	h.wantSaid(h.applyOnMachine(), "Nothing to change")
 	h.wantSaid(h.say("before-drain"), "is not cordoned")
 	h.say("settle", "--set=kube_vip_drain_handover=false")
 	if left := kubectl("get", "deployments", "--output=name"); left != "" || h.exists(systemd+"kubevip-drain.socket") {
@@ -139,7 +149,7 @@ func TestLiveADrainHandsOver(t *testing.T) {
 }
 
 func TestLiveANodeThatCouldNotLookBeforeItJoinedLooksAfterwards(t *testing.T) {
-	for lease, conflicts := range map[string]bool{"plndr-cp-lock": false, "another": true} {
+	for lease, conflicts := range map[string]bool{"plndr-cp-lock": false, "another": true, "for-long": false} {
 		t.Run(lease, func(t *testing.T) {
 			c := newCluster(t)
 			c.check(os.Remove(c.path(kubeadmRan)))
@@ -147,6 +157,9 @@ func TestLiveANodeThatCouldNotLookBeforeItJoinedLooksAfterwards(t *testing.T) {
 			c.applyOnMachine("--node-name=cp1", "--set=kube_vip_leasename="+lease,
 				fmt.Sprint("--set=kube_apiserver_port=", c.options["apiserver_port"]))
 			c.write(kubeadmRan, "")
+			if lease == "for-long" {
+				c.check(os.Chtimes(c.path(stateDir+"/unchecked.json"), time.Time{}, time.Now().Add(-2*time.Hour)))
+			}
 			// The second would write the manifest again.
 			for range 2 {
 				out := c.say("settle")

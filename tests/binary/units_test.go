@@ -224,7 +224,7 @@ func TestLiveStatusOfTheUnits(t *testing.T) {
 	c.wantSaid(c.say("status", "--json"), `"notes":["This node lacks the handover at shutdown.`)
 	c.options["control_plane_hosts"] = "cp2,cp1"
 	c.mounts(options{"shutdown_handover": false, "textfile_dir": "/metrics"}, adminConf, true)
-	c.wantSaid(c.say("status", "--json"), `"units":{"metrics":"ready","renewal":"off","shutdown":"off"}`)
+	c.wantSaid(c.say("status", "--json"), `"units":{"drain":"off","metrics":"ready","renewal":"off","shutdown":"off"}`)
 	c.write("run/systemd/system/kubevip-metrics.service.more", "ActiveState=failed\n")
 	c.wantSaid(c.say("status", "--json"), `"problem":"This node has the timer for metrics, but kubevip-metrics.service`)
 }

@@ -69,8 +69,8 @@ func (m *machines) waitReady(t *testing.T) {
 func (m *machines) anotherLeaseIsRefused(t *testing.T) {
 	n, line := m.spare, "kube_vip_arp_enabled: true\n"
 	installCommand(t, n)
-	lab.Result{Output: n.CloudInit(t, strings.Replace(m.joins[n], line, line+"      kube_vip_leasename: another\n", 1))}.
-		MustSay(t, "the two would hold side by side")
+	userData := strings.Replace(m.joins[n], line, line+"      kube_vip_leasename: another\n", 1)
+	lab.Result{Output: n.CloudInit(t, userData)}.MustSay(t, "the two would hold side by side")
 	if n.Exists(bootstrapped) || n.Exists(lab.Manifest) || n.Exists(lab.AdminConf) {
 		t.Error("it has joined, or has a kube-vip")
 	}

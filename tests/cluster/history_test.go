@@ -73,7 +73,7 @@ func TestHistory(t *testing.T) {
 		t.Errorf("the drill counts as %d restarts and %d elections", restarts, elections-electionsBefore)
 	}
 
-	expect(l.Holder(t), `no kube-vip could not renew .* its API server gave no answer for (at least [5-8]|[5-8] to \d+) s\.`)
+	expect(l.Holder(t), `no .* as its API server gave no answer for (at least [5-8]|[5-8] to \d+) s\.`)
 	l.PauseEtcd(t, 8*time.Second)
 	recovered()
 
@@ -126,7 +126,8 @@ func TestBugReport(t *testing.T) {
 	report := string(text) + l.Nodes[0].Run(t, command, "status", "--report")
 	secrets := []string{routerPassword, second, token, "PRIVATE KEY", "LS0tLS1CRUdJTi"}
 	for _, n := range l.Nodes {
-		secrets = append(secrets, regexp.MustCompile(`key-data: .{60}(.{40})`).FindStringSubmatch(n.ReadFile(t, scopedConf))[1])
+		key := regexp.MustCompile(`key-data: .{60}(.{40})`).FindStringSubmatch(n.ReadFile(t, scopedConf))
+		secrets = append(secrets, key[1])
 		for _, part := range []string{"status", "history", lab.Manifest, "log of container"} {
 			if !strings.Contains(string(text), "== "+n.Name+": "+part) {
 				t.Errorf("the report lacks the %s of %s", part, n)

@@ -115,7 +115,8 @@ func measureFault(b *testing.B, l *lab.Lab, times [3]int, cause func(*testing.B)
 		lab.Eventually(b, l.Ready)
 		down += stop().Total
 		now, _ := holder.Container(lab.KubeVIP)
-		if sound = now == before; !sound {
+		sound = now == before
+		if !sound {
 			restarts++
 			l.Vars["kube_vip_leaseduration"] = nil
 		}

@@ -19,7 +19,7 @@ func (n *Node) KubeadmConfigSpec(t testing.TB) Vars {
 			var document map[string]any
 			check(t, yaml.Unmarshal([]byte(part), &document))
 			documents[document["kind"]] = document
-			for _, key := range []string{"apiVersion", "kind", "timeouts", "kubernetesVersion", "controlPlaneEndpoint"} {
+			for key := range strings.FieldsSeq("apiVersion kind timeouts kubernetesVersion controlPlaneEndpoint") {
 				delete(document, key)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"vipboot.kubevip/module/internal/clusterapi"
 	"vipboot.kubevip/module/internal/english"
+	"vipboot.kubevip/module/internal/manifest"
 	"vipboot.kubevip/module/internal/node"
 	"vipboot.kubevip/module/internal/operation"
 	"vipboot.kubevip/module/internal/settings"
@@ -43,8 +44,24 @@ func (f *flags) askMachine(ctx context.Context, request *operation.Request, tell
 			request.Fallbacks[option] = fmt.Sprint(value)
 		}
 	}
-	request.Joins = &operation.Join{Endpoint: machine.Endpoint}
+	if found == nil && !f.isBeforeKubeadm() {
+		recallMachine(host, request.Fallbacks)
+	}
+	request.Joins = &operation.Join{Endpoint: machine.Endpoint, Unattended: found != nil}
 	return nil
+}
+
+// recallMachine is for after a reboot, which has emptied /run.
+func recallMachine(host node.Node, fallbacks map[string]any) {
+	record, _ := host.Record(func(settings.Record) manifest.Manifest { return manifest.Manifest{} })
+	if record == nil || !settings.Parse(settings.Input{Values: record.Options}).DrainHandover {
+		return
+	}
+	for _, option := range []string{"node_name", "apiserver_port", "drain_handover"} {
+		if value, stored := record.Options[option]; stored {
+			fallbacks[option] = value
+		}
+	}
 }
 
 // gateKubeadm keeps a machine of Cluster API's from joining without kube-vip. It would count as a healthy one, and so

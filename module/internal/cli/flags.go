@@ -115,6 +115,7 @@ func (f *flags) request(command string, stdin io.Reader) (request operation.Requ
 	}
 	// settle is apply with the settings last applied.
 	request.Name = strings.Replace(command, "settle", "apply", 1)
+	request.Settles = command == "settle"
 	// A command moves only what its own node holds.
 	delete(values, "handover_from")
 	if f.to != "" {

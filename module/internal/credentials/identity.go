@@ -123,8 +123,8 @@ func (i Issuer) Keeps(existing Kubeconfig) bool {
 func (i Issuer) Issue() ([]byte, error) { return i.issue(i.notAfter) }
 
 // IssueForALook is for a node that has yet to join, and has the CA. It lasts for minutes, and is never stored.
-func (i Issuer) IssueForALook() ([]byte, error) {
-	return i.issue(func(*x509.Certificate) time.Time { return i.Now.Add(clockSkew) }, "kubeadm:cluster-admins")
+func (i Issuer) IssueForALook(group string) ([]byte, error) {
+	return i.issue(func(*x509.Certificate) time.Time { return i.Now.Add(clockSkew) }, group)
 }
 
 func (i Issuer) issue(notAfter func(ca *x509.Certificate) time.Time, groups ...string) ([]byte, error) {

@@ -48,6 +48,8 @@ type View struct {
 	// PeersWithoutRoute are the peers whose sessions are up but get no route,
 	// because kube-vip's health check does not pass.
 	PeersWithoutRoute []string
+	// LoggedHolder is the last that this node's kube-vip has logged for the VIP's lease, or "". Only a handover looks.
+	LoggedHolder string
 	// ProcessStarted is when this node's kube-vip did, or zero. Only a wait for a pod looks.
 	ProcessStarted time.Time
 	// Log is what the node's pod last said about a fault.
@@ -126,6 +128,7 @@ type Cluster struct {
 // ControlPlane is one Node.
 type ControlPlane struct {
 	Name, Address string
+	Created       time.Time
 	// MAC is the hardware address behind Address. Only a node that has an address to hand over looks it up.
 	MAC string
 	// Pod is unknown without a mirror pod, since a kubelet runs a static pod either way.

@@ -86,6 +86,8 @@ type Handover struct {
 	// macs has, by IP, where the clients were sent.
 	macs              map[string]string
 	stoppedAnnouncing bool
+	// written means that transferredAt is from after the leases were.
+	written bool
 
 	attempt run.Attempt
 	// firstAttempt is the first successor's, once the lease has gone on to the fallback.
@@ -146,6 +148,10 @@ func (h *Handover) FirstActions() []run.Action {
 // Next gives the next decision. The last one comes with the result.
 func (h *Handover) Next(o run.Observation) (run.Decision, *Result) {
 	h.measureOutage(o)
+	// The writes may have taken a while.
+	if h.phase == awaitLeader && !h.written {
+		h.transferredAt, h.written = o.Now, true
+	}
 	decision := h.decide(o)
 	if h.ended {
 		return decision, &h.result
@@ -185,6 +191,7 @@ func (h *Handover) CallOff() {
 // Scope is what the next decision needs to see.
 func (h *Handover) Scope() run.Scope {
 	scope := run.Scope{Quick: true, SkipServices: h.phase != awaitAnswer && h.phase != awaitAnyHolder}
+	scope.LoggedHolder = h.phase == awaitOldHolder && !h.routed && !h.pod.stopped
 	scope.Dial = h.phase == checkSuccessor || h.phase == awaitAnyHolder
 	if h.routed {
 		scope.Outside = h.phase == awaitOldHolder || h.phase == releaseVIP || h.phase == awaitFallback ||

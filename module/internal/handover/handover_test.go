@@ -52,3 +52,17 @@ func TestTheOldKubeVIPSeesTheTransferBeforeItIsStopped(t *testing.T) {
 		t.Errorf("its pod is replaced %s after the transfer, and it reads the lease every %s", waited, claim.Retry)
 	}
 }
+
+func TestTheOldKubeVIPIsStoppedEarlyOnlyOnTheEvidenceOfItsLog(t *testing.T) {
+	view := &fact.View{
+		Now: time.Minute, Addresses: []fact.Address{{Lease: "lock", AssignedInterface: "eth0"}},
+		Desired: manifest.Summary{Claim: manifest.Claim{Lease: "lock", Retry: time.Second}},
+	}
+	h := Handover{Request: Request{Transfers: []run.Transfer{{Lease: "lock", Identity: "cp2"}}}}
+	for logged, want := range map[string]bool{"": false, "cp1": false, "cp2": true} {
+		view.LoggedHolder = logged
+		if h.mayStopOldHolder(run.Observation{View: view}) != want {
+			t.Errorf("with %q in its log, want %t", logged, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package handover
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
@@ -32,17 +33,23 @@ func (h *Handover) oldHolderLetGo(o run.Observation) bool {
 }
 
 // oldHolderSawTransfer reports whether this node's kube-vip can be stopped. Before that it would release the lease,
-// and so take it from the successor.
+// and so take it from the successor. Its log tells only of the VIP's lease.
 func (h *Handover) oldHolderSawTransfer(o run.Observation) bool {
-	return o.Now-h.transferredAt > o.Claim().Retry*3/2
+	return h.pod.stopped || o.Now-h.transferredAt > o.Claim().Retry*3/2 ||
+		(len(h.Transfers) == 1 && h.oldHolderLoggedTransfer(o))
+}
+
+func (h *Handover) oldHolderLoggedTransfer(o run.Observation) bool {
+	return slices.ContainsFunc(h.Transfers, func(transfer run.Transfer) bool {
+		return transfer.Lease == o.Claim().Lease && strings.EqualFold(o.LoggedHolder, transfer.Identity)
+	})
 }
 
 // mayStopOldHolder spares the wait for a kube-vip that would exit anyway, at its renew deadline.
-// A route stands for as long as the old kube-vip keeps it, and one for Services alone cannot be told from another.
+// That only saves time, and so goes by its log and not by a timer alone. A route stands for as long as it can.
 func (h *Handover) mayStopOldHolder(o run.Observation) bool {
-	movesVIP := slices.ContainsFunc(h.Transfers, func(t run.Transfer) bool { return t.Lease == o.Claim().Lease })
-	return movesVIP && !h.routed && !h.pod.stopped && !h.pod.recreated && h.oldHolderSawTransfer(o) &&
-		!h.oldHolderLetGo(o)
+	return !h.routed && !h.pod.stopped && !h.pod.recreated && h.oldHolderLoggedTransfer(o) &&
+		h.oldHolderSawTransfer(o) && !h.oldHolderLetGo(o)
 }
 
 // canRecreatePod is false under an open journal, which is tied to the manifest that a new pod changes.

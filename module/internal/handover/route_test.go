@@ -18,7 +18,8 @@ func TestASuccessorNeedsNoRouteToAVIPThatItDrops(t *testing.T) {
 		Baseline: run.Baseline{DialedVIPs: []string{kept, dropped}},
 	}
 	for want, vips := range map[string][]string{"": {kept}, "no route": {kept, dropped}} {
-		h := Handover{Request: Request{Transfers: []run.Transfer{{Lease: "lock"}}}, claim: manifest.Claim{Addresses: vips}}
+		h := Handover{claim: manifest.Claim{Addresses: vips}}
+		h.Transfers = []run.Transfer{{Lease: "lock"}}
 		if have := h.routeFault(o); have != want {
 			t.Errorf("with %v the fault is %q", vips, have)
 		}

@@ -35,8 +35,8 @@ func (r *Report) explain(entries []history.Entry, claim manifest.Claim) {
 func Join(reports []Report, entries []history.Entry, claim manifest.Claim) (joined Report) {
 	best := -1
 	for _, report := range reports {
-		score := 0
-		for _, quality := range []bool{report.Works != nil && *report.Works, !report.HolderSince.IsZero(), report.Holder} {
+		score, works := 0, report.Works != nil && *report.Works
+		for _, quality := range []bool{works, !report.HolderSince.IsZero(), report.Holder} {
 			score = 2*score + int(oneIf(quality))
 		}
 		if score > best && report.Summary != "" {

@@ -20,8 +20,9 @@ const (
 	// NewPod replaces the pod, for the reason in Detail.
 	NewPod   Kind = "new-pod"
 	Rollback Kind = "rollback"
-	// Maintenance is a shutdown or a renewal, which may end kube-vip.
-	Maintenance Kind = "maintenance"
+	// Shutdown and Renewal may end kube-vip, and are told only if they do.
+	Shutdown Kind = "shutdown"
+	Renewal  Kind = "renewal"
 )
 
 // How a container ends.
@@ -59,6 +60,8 @@ type Entry struct {
 	// Container is the one that has ended, as its pod's UID and its number. Count is set if it stands for several.
 	Container string `json:"container,omitempty"`
 	Count     int    `json:"count,omitempty"`
+	// Reported means that the kubelet has told how it ended.
+	Reported bool `json:"reported,omitempty"`
 	// After is the last sign of life of a container whose node went down. Time is then when that was back.
 	After time.Time `json:"after,omitzero"`
 	// Ends is the container that ran when a run acted.
@@ -70,7 +73,7 @@ type Entry struct {
 
 // IsPlanned reports whether a run has done it.
 func (e Entry) IsPlanned() bool {
-	return slices.Contains([]Kind{Handover, TakeBack, NewPod, Rollback, Maintenance}, e.Kind)
+	return slices.Contains([]Kind{Handover, TakeBack, NewPod, Rollback, Shutdown, Renewal}, e.Kind)
 }
 
 func (e Entry) isExit() bool { return e.Container != "" }
@@ -82,13 +85,17 @@ func (e Entry) key() string {
 	return e.Node + " " + string(e.Kind) + " " + e.Witness + " " + e.Time.UTC().Format(time.RFC3339Nano)
 }
 
-// Merge orders the entries by time, each once. Of two for one container the later wins, unless it knows no cause.
+func (e Entry) knowsLessThan(other Entry) bool {
+	return e.Kind == Ended || (other.Reported && !e.Reported && e.Kind != other.Kind)
+}
+
+// Merge orders the entries by time, each once. Of two for one container the later wins, unless it knows less.
 func Merge(lists ...[]Entry) (merged []Entry) {
 	at := map[string]int{}
 	for _, entry := range slices.Concat(lists...) {
 		if index, known := at[entry.key()]; !known {
 			at[entry.key()], merged = len(merged), append(merged, entry)
-		} else if entry.Kind != Ended {
+		} else if !entry.knowsLessThan(merged[index]) {
 			merged[index] = entry
 		}
 	}

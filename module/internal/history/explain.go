@@ -40,7 +40,9 @@ func Explain(entries []Entry, claim manifest.Claim) []Incident {
 			incidents = append(incidents, Incident{Entry: entry})
 		}
 	}
-	incidents = slices.DeleteFunc(incidents, func(i Incident) bool { return i.Kind == Maintenance && !i.Restarted })
+	incidents = slices.DeleteFunc(incidents, func(i Incident) bool {
+		return (i.Kind == Shutdown || i.Kind == Renewal) && !i.Restarted
+	})
 	for _, move := range moves(entries) {
 		if cause := causeOf(incidents, move, claim); cause != nil {
 			cause.MovedTo, cause.movedAt = move.To, move.Time
@@ -74,8 +76,12 @@ func (e Entry) accountsFor(exit Entry, claim manifest.Claim) bool {
 		node = e.To
 	case NewPod, Rollback:
 		length = longestStop
-	case Maintenance:
-		length, kinds = 3*time.Minute, append(kinds, SlowAPI, FailedAPI, Killed, NodeDown)
+	case Shutdown, Renewal:
+		length, kinds = 3*time.Minute, append(kinds, SlowAPI, FailedAPI, Killed)
+	}
+	// However long the node has stayed off.
+	if e.Kind == Shutdown && exit.Kind == NodeDown && strings.EqualFold(exit.Node, node) {
+		return e.Time.After(exit.After.Add(-length)) && e.Time.Before(exit.Time)
 	}
 	return exit.Count == 0 && strings.EqualFold(exit.Node, node) && within(exit.Time, e.Time, length) &&
 		slices.Contains(kinds, exit.Kind)
@@ -108,7 +114,7 @@ func causeOf(incidents []Incident, move Entry, claim manifest.Claim) (cause *Inc
 		candidate := &incidents[index]
 		gets := map[Kind]string{Handover: candidate.To, TakeBack: candidate.Node}[candidate.Kind]
 		switch {
-		case gets != "" && strings.EqualFold(gets, move.To) && within(move.Time, candidate.Time, candidate.patience(claim)):
+		case strings.EqualFold(gets, move.To) && within(move.Time, candidate.Time, candidate.patience(claim)):
 			return candidate
 		case gets != "", candidate.Kind == Move, candidate.Kind == Silence:
 		case !strings.EqualFold(candidate.Node, move.Node), candidate.MovedTo != "":

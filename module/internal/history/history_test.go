@@ -113,8 +113,11 @@ func TestWhyAContainerHasEnded(t *testing.T) {
 			ended: true, logs: []string{"1 INFO starting; 1 ERROR eth0 is not up; 1 INFO server started"},
 		},
 		"? .. SIGTERM":               {logs: []string{leads + "100 SIGTERM; 100 EXITS", standby}},
-		"? .. ended. Why is unknown": {logs: []string{"1 ERROR long ago; 50 INFO fine", standby}},
-		"? .. logs are gone: 2.":     {first: 2, logs: []string{standby}},
+		"? .. ended. Why is unknown": {logs: []string{leads + "50 TIMEOUT", standby}},
+		"? .. stopped with SIGTERM": {
+			logs: []string{leads + "9 GIVES_UP; 100 INFO Received kube-vip termination; 100 panic: oh", standby},
+		},
+		"? .. logs are gone: 2.": {first: 2, logs: []string{standby}},
 		"? .. given to another node": {
 			ended: true, logs: []string{leads + "97 CONFLICT; 97 SEES cp2; 100 GIVES_UP; 100 EXITS"},
 		},
@@ -142,9 +145,13 @@ func TestWhatARunHasDoneIsNoFault(t *testing.T) {
 		t.Error(diff)
 	}
 
-	shutdown := Entry{Time: at(90), Kind: Maintenance, Node: "cp1", By: "a shutdown"}
+	shutdown := Entry{Time: at(90), Kind: Shutdown, Node: "cp1", By: "a shutdown"}
 	stopped := node{logs: []string{timesOut, standby}}
 	if rows := told(stopped.entries("cp1", shutdown)); len(rows) != 1 || !strings.Contains(rows[0], "true") {
+		t.Error(rows)
+	}
+	longOff := node{logs: []string{leads, "9000 SEES cp1"}, booted: 8000}
+	if rows := told(longOff.entries("cp1", shutdown)); len(rows) != 1 || !strings.Contains(rows[0], "true") {
 		t.Error(rows)
 	}
 	if rows := told([]Entry{shutdown}); rows != nil {
@@ -167,7 +174,9 @@ func TestWhyTheVIPHasMoved(t *testing.T) {
 	for want, old := range map[string][]Entry{
 		"cp1 ? The VIP moved to cp2. Why is unknown": nil,
 		"cp1 false The node went away":               {{Time: at(92), Kind: Silence, Node: "cp1"}},
-		"cp1 false The node, or its":                 node{logs: []string{leads, "900 SEES cp2"}, booted: 800}.entries("cp1"),
+		"cp1 false The node, or its": node{
+			logs: []string{leads, "900 SEES cp2"}, booted: 800,
+		}.entries("cp1"),
 		"was cut off": node{
 			logs: []string{timesOut, "101 ASKS; 111 TIMEOUT; 115 SEES cp2"},
 		}.entries("cp1"),
@@ -182,8 +191,8 @@ func TestWhyTheVIPHasMoved(t *testing.T) {
 }
 
 func TestLeaseTimesThatWouldHaveHeld(t *testing.T) {
-	slow := func(least, most time.Duration) Incident {
-		return Incident{Entry: Entry{Kind: SlowAPI, Stall: Stall{at(0), least * time.Second, most * time.Second}}}
+	slow := func(least, most float64) Incident {
+		return Incident{Entry: Entry{Kind: SlowAPI, Stall: Stall{at(0), at(least).Sub(at(0)), at(most).Sub(at(0))}}}
 	}
 	cutOff := slow(30, 0)
 	cutOff.MovedTo, cutOff.movedAt = "cp2", at(6)
@@ -201,9 +210,10 @@ func TestLeaseTimesThatWouldHaveHeld(t *testing.T) {
 }
 
 func TestOnlyNewsIsStored(t *testing.T) {
-	killed := Entry{Time: at(100), Kind: Killed, Node: "cp1", Container: "uid/0"}
+	killed := Entry{Time: at(100), Kind: Killed, Node: "cp1", Container: "uid/0", Reported: true}
+	guessed := Entry{Time: at(1), Kind: Crashed, Node: "cp1", Container: "uid/0"}
 	unknown := Entry{Time: at(1), Kind: Ended, Node: "cp1", Container: "uid/0"}
-	if news := News([]Entry{killed}, []Entry{unknown, killed}); len(news) > 0 {
+	if news := News([]Entry{killed}, []Entry{unknown, killed, guessed}); len(news) > 0 {
 		t.Error(news)
 	}
 	if diff := cmp.Diff([]Entry{killed}, News([]Entry{unknown}, []Entry{killed})); diff != "" {

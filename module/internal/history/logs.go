@@ -109,21 +109,21 @@ func (s Source) exit(log Log, next []kubevip.LogLine) Entry {
 	if s.Pod.UID != log.PodUID || status.Container != log.Number || s.Pod.Ended.IsZero() {
 		status = fact.Exit{}
 	} else {
-		entry.Time = s.Pod.Ended
+		entry.Time, entry.Reported = s.Pod.Ended, true
 	}
-	gaveUp := slices.IndexFunc(lines, kubevip.LogLine.GivesUpLease)
+	// kube-vip outlives the lease of a single Service, so only the last moments count.
+	gaveUp := lastOf(lines, kubevip.LogLine.GivesUpLease)
+	lostLease := last.Time.Sub(gaveUp) < 2*s.Claim.Renew+time.Second
 	stopped := slices.IndexFunc(lines, kubevip.LogLine.GotSIGTERM)
 	switch {
 	case status.Reason == "OOMKilled":
 		entry.Kind = OOMKilled
-	case stopped >= 0 && (gaveUp < 0 || stopped < gaveUp):
+	case stopped >= 0 && (!lostLease || !lines[stopped].Time.After(gaveUp)):
 		entry.Time, entry.Kind = lines[stopped].Time, Stopped
 		if s.wasDisplaced(lines[:stopped], entry.Time) {
 			entry.Kind = Displaced
 		}
-	// kube-vip outlives the lease of a single Service.
-	case gaveUp >= 0 && last.Time.Sub(lastOf(lines, kubevip.LogLine.GivesUpLease)) < 2*s.Claim.Renew+time.Second &&
-		status.Code != killedBySignal:
+	case lostLease && status.Code != killedBySignal:
 		s.explainLostLease(&entry, lines, next)
 	case status.Reason == "Unknown", s.Booted.After(last.Time) && next != nil && s.Booted.Before(next[0].Time):
 		entry.Kind, entry.After = NodeDown, last.Time
@@ -132,10 +132,19 @@ func (s Source) exit(log Log, next []kubevip.LogLine) Entry {
 		}
 	case status.Code == killedBySignal:
 		entry.Kind = Killed
-	case status.Code != 0, slices.ContainsFunc(since(lines, last.Time.Add(-time.Second)), kubevip.LogLine.IsFault):
+	case status.Code != 0, endsWithAFault(lines):
 		entry.Kind, entry.Detail = Crashed, fmt.Sprintf("%.300s", kubevip.Cause(kubevip.Texts(lines)))
 	}
 	return entry
+}
+
+// endsWithAFault needs no exit code. A standby's last line may be an error from hours before its end.
+func endsWithAFault(lines []kubevip.LogLine) bool {
+	last := lines[len(lines)-1].Time
+	atItsStart := last.Sub(lines[0].Time) < 5*time.Second
+	return slices.ContainsFunc(since(lines, last.Add(-time.Second)), func(line kubevip.LogLine) bool {
+		return strings.HasPrefix(line.Text, "panic:") || (atItsStart && line.IsFault() && line.LeaseError() == "")
+	})
 }
 
 // killedBySignal is the exit code after SIGKILL.

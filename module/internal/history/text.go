@@ -28,7 +28,7 @@ func (i Incident) cause() string {
 		return fmt.Sprintf("Replaced the pod for %s, in %s.", i.Detail, i.By)
 	case Rollback:
 		return fmt.Sprintf("Went back to the previous manifest, in %s.", i.By)
-	case Maintenance:
+	case Shutdown, Renewal:
 		return fmt.Sprintf("kube-vip was stopped in %s.", i.By)
 	case Displaced:
 		return "kube-vip exited, as its lease was given to another node. Who did that is unknown."
@@ -56,7 +56,7 @@ func (i Incident) cause() string {
 		return fmt.Sprintf("The VIP moved to %s. Why is unknown without the logs of %s.", i.To, i.Node)
 	}
 	if i.Count > 0 {
-		return fmt.Sprintf("Restarts of kube-vip up to then whose cause is unknown, as their logs are gone: %d.", i.Count)
+		return fmt.Sprintf("Earlier restarts whose cause is unknown, as their logs are gone: %d.", i.Count)
 	}
 	return "kube-vip ended. Why is unknown."
 }

@@ -95,6 +95,7 @@ func (s *Session) controlPlanes(
 	for index, object := range s.cache.nodes {
 		node := &nodes[index]
 		node.Name, node.Address, node.Failure = object.Name, addressOf(object), failureOf(object)
+		node.Created = object.CreationTimestamp.Time
 		group.Go(func() {
 			node.Pod, faults[index] = client.pod(ctx, node.Name, s.Running)
 			if node.Name != s.cache.node && node.Pod.Value().Claim.Mode.HasSessions() {

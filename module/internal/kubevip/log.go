@@ -50,7 +50,8 @@ func Texts(lines []LogLine) (texts []string) {
 
 // The lines about the election are client-go's and kube-vip's own, in the spelling of each release.
 var (
-	leaderLine     = regexp.MustCompile(`\bNew leader\b.*?\bleader="?([\w.-]+)|Node \[([\w.-]+)\] is assuming leadership`)
+	leaderLine = regexp.MustCompile(
+		`\bNew leader\b.*?\bleader="?([\w.-]+)|Node \[([\w.-]+)\] is assuming leadership`)
 	leaseErrorLine = regexp.MustCompile(
 		`(?i)\] "?(?:failed to (?:update|release)|error retrieving)[\w ]* (?:lock|lease)\b.*?(?::| err=) ?(.*)`)
 	timeoutError = regexp.MustCompile(`(?i)deadline|time(d )?out|etcdserver`)
@@ -82,7 +83,9 @@ func (l LogLine) Campaigns() bool { return l.has("attempting to acquire leader l
 func (l LogLine) GivesUpLease() bool { return l.has("failed to renew lease") }
 
 // GotSIGTERM reports whether kube-vip is being stopped.
-func (l LogLine) GotSIGTERM() bool { return l.has("received termination") }
+func (l LogLine) GotSIGTERM() bool {
+	return l.has("received termination") || l.has("received kube-vip termination")
+}
 
 // IsFault reports whether the line tells of an error.
 func (l LogLine) IsFault() bool { return faultLine.MatchString(l.Text) }

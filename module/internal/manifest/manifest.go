@@ -151,8 +151,8 @@ func (m Manifest) Changes(next Manifest) (names []string) {
 	if names != nil {
 		return names
 	}
-	fields := slices.Concat(differingFields(m.Container(), next.Container()), differingFields(m.Pod.Spec, next.Pod.Spec),
-		differingFields(m.Pod.ObjectMeta, next.Pod.ObjectMeta))
+	fields := slices.Concat(differingFields(m.Container(), next.Container()),
+		differingFields(m.Pod.Spec, next.Pod.Spec), differingFields(m.Pod.ObjectMeta, next.Pod.ObjectMeta))
 	return slices.DeleteFunc(fields, func(name string) bool { return name == "containers" })
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"vipboot.kubevip/module/internal/fact"
 	"vipboot.kubevip/module/internal/history"
 	"vipboot.kubevip/module/internal/kubevip"
 )
@@ -24,6 +25,14 @@ func (n Node) Logs(pod, container string) (logs []history.Log) {
 	}
 	slices.SortFunc(logs, func(a, b history.Log) int { return a.Lines[0].Time.Compare(b.Lines[0].Time) })
 	return logs
+}
+
+func (n Node) newestLog(pod fact.Pod) []kubevip.LogLine {
+	logs := n.Logs("*_"+pod.UID, pod.Container)
+	if logs == nil {
+		return nil
+	}
+	return logs[len(logs)-1].Lines
 }
 
 func (n Node) logLines(name string) (lines []kubevip.LogLine) {

@@ -243,11 +243,17 @@ func (d *Dest) Backup(name string) (reconcile.Manifest, error) {
 
 // Log must be read before a restore, since the kubelet deletes a pod's logs with it.
 func (d *Dest) Log(pod fact.Pod) string {
-	logs := d.Node.Logs("*_"+pod.UID, pod.Container)
-	if logs == nil {
-		return ""
+	return d.Scrub(kubevip.Cause(kubevip.Texts(d.Node.newestLog(pod))))
+}
+
+// LoggedHolder is empty if the log names none.
+func (d *Dest) LoggedHolder(pod fact.Pod) string {
+	for _, line := range slices.Backward(d.Node.newestLog(pod)) {
+		if holder := line.Leader(); holder != "" {
+			return holder
+		}
 	}
-	return d.Scrub(kubevip.Cause(kubevip.Texts(logs[len(logs)-1].Lines)))
+	return ""
 }
 
 // Scrub takes every known password out of a text.

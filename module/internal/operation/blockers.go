@@ -69,15 +69,14 @@ func (c *call) checkOtherControlPlanes(ctx context.Context) error {
 		c.warn("The VIP is in use, and no other control plane could be asked for its settings. " +
 			"Make sure that this node has the same.")
 	}
-	if conflict := c.conflictWithOthers(ctx, c.spec.Pod.Claim()); conflict != "" {
+	if conflict := c.conflictWith(c.otherClaims(ctx), c.spec.Pod.Claim()); conflict != "" {
 		return settings.Refusal{conflict}
 	}
 	return nil
 }
 
-// conflictWithOthers is empty unless a Pod with that claim would hold beside another control plane's.
-func (c *call) conflictWithOthers(ctx context.Context, own manifest.Claim) string {
-	claims := c.otherClaims(ctx)
+// conflictWith is empty unless a Pod with the own claim would hold beside one of the others.
+func (c *call) conflictWith(claims map[string]manifest.Claim, own manifest.Claim) string {
 	for _, name := range slices.Sorted(maps.Keys(claims)) {
 		if option, change := claims[name].Conflict(own); option != "" {
 			return fmt.Sprintf("%s differs from what kube-vip on %s runs: it would change %s, "+

@@ -80,7 +80,11 @@ func (c *call) Remember(entry history.Entry, pod fact.Pod) {
 
 func (c *call) recordMaintenance(request run.Maintenance) {
 	if !c.Changes.Check && c.Dest.Found.IsKubeVIP() {
-		c.Remember(history.Entry{Kind: history.Maintenance, By: report.Origin(report.Command(request), c.User)}, fact.Pod{})
+		entry := history.Entry{Kind: history.Renewal, By: report.Origin(report.Command(request), c.User)}
+		if request.Shutdown {
+			entry.Kind = history.Shutdown
+		}
+		c.Remember(entry, fact.Pod{})
 	}
 }
 

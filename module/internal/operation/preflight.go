@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,7 +14,7 @@ import (
 
 // preflight works out the change, and refuses before any write. It stops early if the role must find something out.
 func (c *call) preflight(ctx context.Context) (reconcile.Change, error) {
-	if err := c.checkAfterJoin(ctx); err != nil {
+	if err := cmp.Or(c.requireLookBeforeJoin(ctx), c.checkAfterJoin(ctx)); err != nil {
 		return reconcile.Change{}, err
 	}
 	c.followUnfinishedMove(ctx)

@@ -22,8 +22,10 @@ type Request struct {
 	Metrics bool
 	// User is who has asked, or "".
 	User string
-	// Joins is set by the command line, which has no inventory to find the other control planes in.
-	Joins *Join
+	// Joins is set by the command apply, which has no inventory to find the other control planes in,
+	// and Settles by the command settle.
+	Joins   *Join
+	Settles bool
 	// Progress, if set, is told what the call does and waits for.
 	Progress func(string)
 	Relay    RelayIn
@@ -32,8 +34,12 @@ type Request struct {
 	lastPass bool
 }
 
-// Join has the Endpoint at which kubeadm is going to join, if that is known.
-type Join struct{ Endpoint endpoint.Endpoint }
+// Join is what is known of the node's kubeadm join.
+type Join struct {
+	Endpoint endpoint.Endpoint
+	// Unattended means that nobody would notice a settle that fails.
+	Unattended bool
+}
 
 // RelayIn is what the role has gathered from the inventory and from other calls. It may change with any release.
 type RelayIn struct {

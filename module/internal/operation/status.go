@@ -87,7 +87,8 @@ func examineProcesses(source history.Source) *health.Processes {
 	}
 	// The history says why one has ended.
 	if source.Running() != "" {
-		recent := slices.DeleteFunc(slices.Clone(source.Logs[len(source.Logs)-1].Lines), func(line kubevip.LogLine) bool {
+		lines := source.Logs[len(source.Logs)-1].Lines
+		recent := slices.DeleteFunc(slices.Clone(lines), func(line kubevip.LogLine) bool {
 			return !line.IsFault() || time.Since(line.Time) > time.Minute
 		})
 		found.Log = kubevip.Cause(kubevip.Texts(recent[max(0, len(recent)-1):]))

@@ -63,6 +63,9 @@ func (r *Reconciler) observe(ctx context.Context, scope run.Scope) *fact.View {
 	view.Lock = r.API.Lock(ctx)
 	// The leases are read last, so that they are fresh when the planner acts on them.
 	r.observeLeases(ctx, view)
+	if scope.LoggedHolder {
+		view.LoggedHolder = r.Files.LoggedHolder(r.observer.pod)
+	}
 	if scope.Log {
 		view.ProcessStarted = r.Network.KubeVIPStarted(view.Claim())
 	}

@@ -220,10 +220,10 @@ const (
 
 // The history.
 const (
-	ChangeOf   Format = "a change of %s"
 	FreshStart        = "a start without the kubelet's back-off"
 	Unguarded         = "a run without safeguards"
 	Migration         = "a migration"
+	ChangeOf   Format = "a change of %s"
 )
 
 // A drill.

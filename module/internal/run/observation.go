@@ -54,7 +54,8 @@ type Scope struct {
 	// SkipServices does not ask the link about the Services' addresses, of which there may be hundreds.
 	SkipServices bool
 	// Log includes the process.
-	Log bool
+	Log          bool
+	LoggedHolder bool
 	// Etcd is looked at once in a turn.
 	Etcd bool
 }

@@ -14,7 +14,9 @@ import (
 )
 
 // kubespray and the playbooks read these themselves.
-var otherVariables = []string{"kube_vip_enabled", "kube_vip_digest_checksum", "kube_vip_import_dir", "kube_vip_report_file"}
+var otherVariables = []string{
+	"kube_vip_enabled", "kube_vip_digest_checksum", "kube_vip_import_dir", "kube_vip_report_file",
+}
 
 // What other roles and tools call an option, as bare gives it.
 var synonyms = map[string]string{

@@ -68,6 +68,8 @@ func (p *process) Remember(history.Entry, fact.Pod) {
 	p.require(9, !p.play.check, "check mode or status adds to the history of %s", p.on.name)
 }
 
+func (p *process) LoggedHolder(fact.Pod) string { return p.on.observed.holder }
+
 func (p *process) Log(fact.Pod) string { return "its last words" }
 
 func (p *process) Write(_ context.Context, next reconcile.Manifest) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,8 +58,8 @@ func ImportControlPlane(text []byte) (*Replacement, error) {
 	if len(all) == 0 {
 		return nil, nil
 	} else if len(all) > 1 {
-		return nil, fmt.Errorf("it embeds kube-vip %d times; copy the control plane that you mean into a file of its own",
-			len(all))
+		return nil, fmt.Errorf(
+			"it embeds kube-vip %d times; copy the one that you mean into a file of its own", len(all))
 	}
 	replacement, err := all[0].replace(hidden)
 	replacement.Document = hidden.restore(replacement.Document)
@@ -81,8 +82,8 @@ func (e embedding) replace(hidden variables) (Replacement, error) {
 	notes := imported.Notes
 	imported.Notes = nil
 	if e.spec.Kind == 0 {
-		notes = append(notes, "The Pod is a variable for a ClusterClass. Add these to the lists in its control plane's "+
-			"template, and take out the patch that writes the Pod, its hosts file and its script.")
+		notes = append(notes, "The Pod is a variable for a ClusterClass. Add these to the lists in its control "+
+			"plane's template, and take out the patch that writes the Pod, its hosts file and its script.")
 	}
 
 	files, gone, dropped := e.keptFiles(hostsFile)
@@ -91,14 +92,21 @@ func (e embedding) replace(hidden variables) (Replacement, error) {
 		variablesFile, "root:root", "0600", strings.TrimPrefix(imported.document(""), "---\n"),
 	})
 	commands := func(key, own string) (kept []any) {
-		for _, command := range child(e.spec, key).Content {
-			if isWorkaround(command.Value) || slices.ContainsFunc(gone, func(name string) bool {
-				return strings.Contains(command.Value, name)
-			}) {
-				notes = append(notes, fmt.Sprintf("No longer needed in %s: %.200s", key, command.Value))
-			} else {
-				kept = append(kept, command)
+		// No note quotes a command, which may hold a secret.
+		for index, command := range child(e.spec, key).Content {
+			names := func(name string) bool { return strings.Contains(command.Value, name) }
+			runsIt := func(name string) bool {
+				return interpreter.ReplaceAllString(command.Value, "") == name
 			}
+			switch {
+			case isOnlyTheWorkaround(command.Value) || slices.ContainsFunc(gone, runsIt):
+				notes = append(notes, fmt.Sprintf("No longer needed: command %d of %s.", index+1, key))
+				continue
+			case hasWorkaround(command.Value) || slices.ContainsFunc(gone, names):
+				notes = append(notes, fmt.Sprintf("Check command %d of %s, which is kept and uses a file that is gone.",
+					index+1, key))
+			}
+			kept = append(kept, command)
 		}
 		return append(kept, own)
 	}
@@ -117,9 +125,24 @@ func (e embedding) replace(hidden variables) (Replacement, error) {
 	return Replacement{text.String(), notes}, err
 }
 
-// isWorkaround tells a script or a command that swaps kube-vip's kubeconfig for kubeadm init.
-func isWorkaround(text string) bool {
+var (
+	interpreter = regexp.MustCompile(`^\s*(/bin/)?(ba)?sh\s+|\s+$`)
+	comment     = regexp.MustCompile(`(?m)^\s*#.*$|\\\n`)
+	separator   = regexp.MustCompile(`[\n;]|&&|\|\|`)
+	// These test, set a variable, or swap the kubeconfig.
+	harmless = regexp.MustCompile(
+		`^\s*((then|else)\b)?\s*($|(set|if|fi|exit|grep|test|true)\b|\[|\w+=(\S*$|"\$\(kubeadm )|sed .*super-admin)`)
+)
+
+// hasWorkaround tells a script or a command that swaps kube-vip's kubeconfig for kubeadm init.
+func hasWorkaround(text string) bool {
 	return strings.Contains(text, "super-admin.conf") && strings.Contains(text, "kube-vip")
+}
+
+func isOnlyTheWorkaround(text string) bool {
+	commands := separator.Split(comment.ReplaceAllString(text, ""), -1)
+	return hasWorkaround(text) &&
+		!slices.ContainsFunc(commands, func(c string) bool { return !harmless.MatchString(c) })
 }
 
 // dropHostsFile takes away the mount that only gives the name kubernetes, as our Pod has an alias. It names that file.
@@ -128,7 +151,8 @@ func (e embedding) dropHostsFile(pod *corev1.Pod) string {
 		mounts := &pod.Spec.Containers[index].VolumeMounts
 		at := slices.IndexFunc(*mounts, func(mount corev1.VolumeMount) bool { return mount.MountPath == "/etc/hosts" })
 		for _, volume := range pod.Spec.Volumes {
-			if at >= 0 && volume.Name == (*mounts)[at].Name && volume.HostPath != nil && e.hasOnlyLoopback(volume.HostPath.Path) {
+			if at >= 0 && volume.Name == (*mounts)[at].Name && volume.HostPath != nil &&
+				e.hasOnlyLoopback(volume.HostPath.Path) {
 				*mounts = slices.Delete(*mounts, at, at+1)
 				return volume.HostPath.Path
 			}
@@ -149,14 +173,18 @@ func (e embedding) hasOnlyLoopback(name string) bool {
 // keptFiles also gives the paths of the others, and a note on each.
 func (e embedding) keptFiles(hostsFile string) (kept []any, gone, notes []string) {
 	for _, file := range child(e.spec, "files").Content {
-		name, what := child(file, "path").Value, ""
+		name, content := child(file, "path").Value, child(file, "content")
+		var what string
 		switch {
-		case child(file, "content") == e.pod:
+		case content == e.pod:
 			what = "the Pod"
 		case name == hostsFile && name != "":
 			what = "the hosts file"
-		case isWorkaround(child(file, "content").Value):
+		case isOnlyTheWorkaround(content.Value):
 			what = "the script for super-admin.conf"
+		case hasWorkaround(content.Value):
+			notes = append(notes, "Take the part for super-admin.conf out of "+name+", which is kept for the rest.")
+			fallthrough
 		default:
 			kept = append(kept, file)
 			continue

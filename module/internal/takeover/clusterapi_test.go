@@ -54,8 +54,8 @@ const replacement = `# These replace the same keys in kubeadmConfigSpec.
 # No longer needed: the hosts file, /etc/vip.hosts.
 # No longer needed: the script for super-admin.conf, /opt/swap.sh.
 # No longer needed: the Pod, /etc/kubernetes/manifests/kube-vip.yaml.
-# No longer needed in preKubeadmCommands: /opt/swap.sh
-# No longer needed in postKubeadmCommands: sed -i s/super-admin.conf/admin.conf/ kube-vip.yaml
+# No longer needed: command 1 of preKubeadmCommands.
+# No longer needed: command 1 of postKubeadmCommands.
 files:
   - {path: /etc/motd, content: "${GREETING}"}
   - path: /etc/kube-vip.yml
@@ -92,10 +92,13 @@ func TestWhatReplacesKubeVIPInAControlPlane(t *testing.T) {
 
 func TestWhatAControlPlaneWouldLoseIsNamed(t *testing.T) {
 	for want, text := range map[string]string{
-		`the mount "/etc/hosts"`:  strings.Replace(controlPlane, "127.0.0.1 kubernetes", "192.0.2.9 kubernetes", 1),
-		"which shows no tag":      strings.Replace(controlPlane, ":${KUBE_VIP_VERSION}", "${TAG}", 1),
-		"embeds kube-vip 2 times": controlPlane + "---\n" + controlPlane,
-		"for a ClusterClass":      "spec:\n  topology:\n    variables:\n      - value: |\n" + embeddedPod,
+		`the mount "/etc/hosts"`:      strings.Replace(controlPlane, "127.0.0.1 kubernetes", "192.0.2.9 kubernetes", 1),
+		"which shows no tag":          strings.Replace(controlPlane, ":${KUBE_VIP_VERSION}", "${TAG}", 1),
+		"kube-vip.yaml; sync":         strings.Replace(controlPlane, "kube-vip.yaml]", "kube-vip.yaml; sync]", 1),
+		"/opt/swap.sh, which is kept": strings.Replace(controlPlane, "kube-vip.yaml}", "kube-vip.yaml; sync}", 1),
+		"Check command 2 of preK":     strings.Replace(controlPlane, "hostname ${NAME}", "sed -i 1d /etc/vip.hosts", 1),
+		"embeds kube-vip 2 times":     controlPlane + "---\n" + controlPlane,
+		"for a ClusterClass":          "spec:\n  topology:\n    variables:\n      - value: |\n" + embeddedPod,
 	} {
 		have, err := ImportControlPlane([]byte(text))
 		if err != nil {

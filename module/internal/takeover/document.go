@@ -100,7 +100,8 @@ func (i Imported) document(head string) string {
 func comments(notes []string) (text string) {
 	for _, note := range notes {
 		// A line break would end the comment.
-		text += "# " + strings.Join(strings.FieldsFunc(note, func(r rune) bool { return !unicode.IsPrint(r) }), " ") + "\n"
+		parts := strings.FieldsFunc(note, func(r rune) bool { return !unicode.IsPrint(r) })
+		text += "# " + strings.Join(parts, " ") + "\n"
 	}
 	return text
 }

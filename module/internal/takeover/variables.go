@@ -59,7 +59,8 @@ func (v variables) takeOut(pod *yaml.Node) (putBack func(*Imported)) {
 	env, image := map[string]*yaml.Node{}, yaml.Node{}
 	for _, container := range child(child(pod, "spec"), "containers").Content {
 		for _, entry := range child(container, "env").Content {
-			if name, value := child(entry, "name").Value, child(entry, "value"); mask.MatchString(value.Value) {
+			name, value := child(entry, "name").Value, child(entry, "value")
+			if mask.MatchString(value.Value) {
 				env[name] = &yaml.Node{Kind: yaml.ScalarNode, Style: value.Style, Value: value.Value}
 				byKind := map[kubevip.Kind]string{kubevip.Text: "example", kubevip.Bool: "true"}[kubevip.Env[name].Kind]
 				value.SetString(v.example(value.Value, cmp.Or(exampleValues[name], byKind, "1")))
@@ -90,7 +91,8 @@ func (v variables) takeOut(pod *yaml.Node) (putBack func(*Imported)) {
 }
 
 func (i *Imported) setVariable(env string, value *yaml.Node) {
-	switch option := settings.OwnerOf(env); option {
+	option := settings.OwnerOf(env)
+	switch option {
 	case "":
 		extra, _ := i.Options["extra_env"].(map[string]any)
 		if extra == nil {
