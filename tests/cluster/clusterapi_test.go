@@ -14,10 +14,9 @@ import (
 
 const bootstrapped = "/run/cluster-api/bootstrap-success.complete"
 
-// machines is a lab whose Nodes are those in the cluster. The spare one is for the machine that replaces the next.
+// machines is a lab whose Nodes are those in the cluster. Its one Host is for the machine that replaces the next.
 type machines struct {
 	*lab.Lab
-	spare *lab.Node
 	joins map[*lab.Node]string
 }
 
@@ -29,7 +28,7 @@ func TestClusterAPI(t *testing.T) {
 	if !t.Run("bootstrap_data", func(t *testing.T) { first, m.joins = bootstrapData(t, m.Lab) }) {
 		return
 	}
-	m.Nodes, m.spare = m.Nodes[:3], m.Nodes[3]
+	m.Nodes, m.Hosts = m.Nodes[:3], m.Nodes[3:]
 	inTurn(t, m.Lab, stage("up", func(t *testing.T) {
 		out := m.boot(t, m.Nodes[0], first)
 		lab.Result{Output: out}.MustSay(t, "kube-vip mounts "+lab.SuperAdminConf, "kube-vip mounts "+lab.AdminConf)
@@ -67,7 +66,7 @@ func (m *machines) waitReady(t *testing.T) {
 }
 
 func (m *machines) anotherLeaseIsRefused(t *testing.T) {
-	n, line := m.spare, "kube_vip_arp_enabled: true\n"
+	n, line := m.Hosts[0], "kube_vip_arp_enabled: true\n"
 	installCommand(t, n)
 	userData := strings.Replace(m.joins[n], line, line+"      kube_vip_leasename: another\n", 1)
 	lab.Result{Output: n.CloudInit(t, userData)}.MustSay(t, "the two would hold side by side")
@@ -83,7 +82,7 @@ func (m *machines) replace(t *testing.T, old *lab.Node) {
 	if holder := m.Holder(t); holder != old {
 		holder.Run(t, command, "handover", "--to", old.Name)
 	}
-	next, stays := m.spare, m.Others(old)[0]
+	next, stays := m.Hosts[0], m.Others(old)[0]
 	m.Measure(t, smooth, lab.LongestPause, func() {
 		m.boot(t, next, m.joins[next])
 		m.Nodes = append(slices.Clip(m.Nodes), next)
@@ -97,7 +96,7 @@ func (m *machines) replace(t *testing.T, old *lab.Node) {
 		time.Sleep(5 * time.Second)
 		old.PowerOff(t)
 		kubectl(t, stays, "delete", "node", old.Name)
-		m.Nodes, m.spare = m.Others(old), old
+		m.Nodes, m.Hosts = m.Others(old), []*lab.Node{old}
 	})
 	old.Replace(t)
 	m.waitReady(t)
