@@ -61,7 +61,7 @@ func (n *Node) CloudInit(t testing.TB, userData string) string {
 	check(t, err)
 	out := n.Run(t, "sh", "-c", `for stage in "init --local" init "modules --mode=config" "modules --mode=final"; do
 		cloud-init $stage
-	done 2>&1`)
+	done 2>&1 || true`)
 	if n.lab.watcherConfig == "" {
 		n.lab.watcherConfig, _ = n.Try("cat", AdminConf)
 	}
