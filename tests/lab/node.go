@@ -65,7 +65,9 @@ func (n *Node) PowerOn(t testing.TB) {
 // Replace puts a machine with an empty disk in the node's place.
 func (n *Node) Replace(t testing.TB) {
 	t.Helper()
-	n.PowerOff(t)
+	if n.init != nil {
+		n.PowerOff(t)
+	}
 	check(t, os.RemoveAll(n.lab.state(n.Name)))
 	n.PowerOn(t)
 }
