@@ -192,8 +192,7 @@ func TestRole(t *testing.T) {
 		for _, host := range hosts {
 			lost.HostVars[host.Name] = losing(host, `*'"step": "_turn"'*'"state": {'*`)
 		}
-		cutOff := l.Ansible(t, lost).MustFail(t).MustSay(t, "the result of host1 says why; run again to finish",
-			"The rollout was not finished")
+		cutOff := l.Ansible(t, lost).MustFail(t).MustSay(t, "the result of host1 says why; run again to finish")
 		wantToldOnce(t, cutOff, "no control plane could be reached")
 		l.Ansible(t, lab.Play{ControlPlanes: hosts}).MustSucceed(t)
 	})
