@@ -23,7 +23,7 @@ func withAllUnits() Evidence {
 		Found: units.Found{Files: map[string][]byte{}, States: map[string]units.State{
 			units.RenewalTimer: {Enabled: true, Active: true, Next: e.Now.Add(10 * day)},
 		}},
-		CanRunCommand: true, PodRuns: true, PodAge: time.Hour, HasCAKey: true,
+		CanRunCommand: true, PodRuns: true, DrainPodRuns: true, PodAge: time.Hour, HasCAKey: true,
 	}
 	for _, feature := range e.Units.Features {
 		for _, file := range feature.Files {
@@ -102,5 +102,14 @@ func TestNotesOnTheHandoverAtShutdown(t *testing.T) {
 	seen.checkUnits(&report)
 	if report.Units[units.Shutdown] != UnitsUnknown || report.Problems != nil || len(report.Notes) != 1 {
 		t.Errorf("a pod that has yet to start: %+v", report)
+	}
+}
+
+func TestADrainPodThatDoesNotRunIsNotReady(t *testing.T) {
+	seen, report := withAllUnits().Units, Report{}
+	seen.DrainPodRuns = false
+	seen.checkUnits(&report)
+	if report.Units[units.Drain] != UnitsUnknown || report.Problems != nil || len(report.Notes) != 1 {
+		t.Errorf("%+v", report)
 	}
 }
