@@ -153,7 +153,7 @@ options:
     description: Which addresses of a DNS name to use.
     type: str
   drain_handover:
-    description: Hand over when the Node is drained, which Cluster API does before it takes the node's member out of etcd. On by default on a machine of Cluster API's.
+    description: Hand over when the Node is drained. On by default under Cluster API, which then takes the node out of etcd.
     type: bool
   enable_node_labeling:
     default: false

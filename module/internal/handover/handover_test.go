@@ -66,3 +66,19 @@ func TestTheOldKubeVIPIsStoppedEarlyOnlyOnTheEvidenceOfItsLog(t *testing.T) {
 		}
 	}
 }
+
+func TestAKubeVIPThatHasDroppedAServiceGetsANewPod(t *testing.T) {
+	view := &fact.View{
+		Host: "cp1", Holder: fact.Present("cp1"), Desired: manifest.Summary{Claim: manifest.Claim{Lease: "lock"}},
+	}
+	h := Handover{Request: Request{Transfers: []run.Transfer{{Lease: "web"}, {Lease: "lock"}}}}
+	read := fact.Present(fact.Lease{Holder: "cp1"})
+	for name, election := range map[string]fact.Election{
+		"dropped": {Name: "web", Lease: read}, "renewed": {Name: "web", Lease: read, Holder: view.Holder}, "unread": {},
+	} {
+		view.Elections = []fact.Election{election}
+		if h.hasDroppedAService(run.Observation{View: view, Waited: time.Minute}) != (name == "dropped") {
+			t.Error(name)
+		}
+	}
+}

@@ -68,6 +68,17 @@ func (h *Handover) wouldNeverCampaign(view *fact.View) bool {
 	return !exits && h.canRecreatePod(view)
 }
 
+// hasDroppedAService is for a kube-vip that got the VIP's lease back in time, and so does not exit,
+// but a Service's too late.
+func (h *Handover) hasDroppedAService(o run.Observation) bool {
+	claim := o.Claim()
+	return !h.pod.recreated && h.canRecreatePod(o.View) && o.Leads() && o.Waited > claim.Failover() &&
+		slices.ContainsFunc(h.Transfers, func(transfer run.Transfer) bool {
+			election := o.Election(transfer.Lease)
+			return !claim.ExitsWithLease(transfer.Lease) && election.Lease.IsPresent() && !election.Holder.IsPresent()
+		})
+}
+
 // needsNewPod reports whether the handover would leave this node without a candidate, for good or for a back-off.
 func (h *Handover) needsNewPod(view *fact.View) bool {
 	backsOff := h.pod.before.HasEnded() && view.Self().Uptime() < run.BackOffWindow && h.canRecreatePod(view)

@@ -32,6 +32,8 @@ func (h *Handover) awaitAnyHolder(o run.Observation) run.Decision {
 		return h.end(run.Action{Verb: run.RemoveTemporaryVIP, Addresses: own})
 	case deadEnds != nil:
 		return h.giveUp(o, deadEnds)
+	case reclaims && h.hasDroppedAService(o):
+		return h.recreatePod(o)
 	case reclaims && transfers != nil:
 		h.reclaimedAt = o.Now
 		return run.DoWhileWaiting(transfers...)

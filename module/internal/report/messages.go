@@ -46,7 +46,7 @@ const (
 const (
 	CannotChangeSafely Format = "%s cannot be changed safely, as no API server answers it: %s. " +
 		"Correct that, or write it alone with a rollout timeout of 0."
-	NoSuccessorToChange Format = "%s serves the VIP, and no other node could take over: %s. Repair one of them first."
+	NoSuccessorToChange Format = "%s has clients, and no other node could take over: %s. Repair one of them first."
 	KeptVIPInPlace             = "No other node could take the VIP, so it was kept in place meanwhile."
 	OnlyNodeRestarts           = "This is the only control plane, so the VIP is down while its kube-vip restarts."
 	BackupFailed        Format = "The previous manifest was not kept: %v."

@@ -195,8 +195,7 @@ type UnitOptions struct {
 	// Hand over before kubespray's timer renews the certificates, and restart kube-vip afterwards.
 	// On by default where that timer exists.
 	RenewalHandover bool `option:"renewal_handover"`
-	// Hand over when the Node is drained, which Cluster API does before it takes the node's member out of etcd.
-	// On by default on a machine of Cluster API's.
+	// Hand over when the Node is drained. On by default under Cluster API, which then takes the node out of etcd.
 	DrainHandover bool `option:"drain_handover"`
 	// The folder of node_exporter's textfile collector. It is made, and gets kubevip.prom every minute.
 	TextfileDir string `option:"textfile_dir"`
