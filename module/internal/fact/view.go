@@ -48,8 +48,8 @@ type View struct {
 	// PeersWithoutRoute are the peers whose sessions are up but get no route,
 	// because kube-vip's health check does not pass.
 	PeersWithoutRoute []string
-	// LoggedHolder is the last that this node's kube-vip has logged for the VIP's lease, or "". Only a handover looks.
-	LoggedHolder string
+	// LeaseConflict is when this node's kube-vip last found the VIP's lease changed, or zero. Only a handover looks.
+	LeaseConflict time.Time
 	// ProcessStarted is when this node's kube-vip did, or zero. Only a wait for a pod looks.
 	ProcessStarted time.Time
 	// Log is what the node's pod last said about a fault.

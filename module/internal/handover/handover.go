@@ -191,7 +191,7 @@ func (h *Handover) CallOff() {
 // Scope is what the next decision needs to see.
 func (h *Handover) Scope() run.Scope {
 	scope := run.Scope{Quick: true, SkipServices: h.phase != awaitAnswer && h.phase != awaitAnyHolder}
-	scope.LoggedHolder = h.phase == awaitOldHolder && !h.routed && !h.pod.stopped
+	scope.LeaseConflict = h.phase == awaitOldHolder && !h.routed && !h.pod.stopped
 	scope.Dial = h.phase == checkSuccessor || h.phase == awaitAnyHolder
 	if h.routed {
 		scope.Outside = h.phase == awaitOldHolder || h.phase == releaseVIP || h.phase == awaitFallback ||

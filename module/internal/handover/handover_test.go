@@ -55,14 +55,20 @@ func TestTheOldKubeVIPSeesTheTransferBeforeItIsStopped(t *testing.T) {
 
 func TestTheOldKubeVIPIsStoppedEarlyOnlyOnTheEvidenceOfItsLog(t *testing.T) {
 	view := &fact.View{
-		Now: time.Minute, Addresses: []fact.Address{{Lease: "lock", AssignedInterface: "eth0"}},
+		Now: time.Minute, Time: time.Now(), Addresses: []fact.Address{{Lease: "lock", AssignedInterface: "eth0"}},
 		Desired: manifest.Summary{Claim: manifest.Claim{Lease: "lock", Retry: time.Second}},
 	}
 	h := Handover{Request: Request{Transfers: []run.Transfer{{Lease: "lock", Identity: "cp2"}}}}
-	for logged, want := range map[string]bool{"": false, "cp1": false, "cp2": true} {
-		view.LoggedHolder = logged
-		if h.mayStopOldHolder(run.Observation{View: view}) != want {
-			t.Errorf("with %q in its log, want %t", logged, want)
+	h.transferredAt = view.Now - 2*time.Second
+	for name, conflict := range map[string]time.Time{
+		"none":                {},
+		"before the transfer": view.Time.Add(-3 * time.Second),
+		"not yet read":        view.Time.Add(-10 * time.Millisecond),
+		"read":                view.Time.Add(-time.Second),
+	} {
+		view.LeaseConflict = conflict
+		if h.mayStopOldHolder(run.Observation{View: view}) != (name == "read") {
+			t.Error(name)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package handover
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"vipboot.kubevip/module/internal/fact"
@@ -39,10 +38,11 @@ func (h *Handover) oldHolderSawTransfer(o run.Observation) bool {
 		(len(h.Transfers) == 1 && h.oldHolderLoggedTransfer(o))
 }
 
+// oldHolderLoggedTransfer leaves it time for the read that follows a conflict.
 func (h *Handover) oldHolderLoggedTransfer(o run.Observation) bool {
-	return slices.ContainsFunc(h.Transfers, func(transfer run.Transfer) bool {
-		return transfer.Lease == o.Claim().Lease && strings.EqualFold(o.LoggedHolder, transfer.Identity)
-	})
+	claim, age := o.Claim(), o.Time.Sub(o.LeaseConflict)
+	return !o.LeaseConflict.IsZero() && age >= claim.Retry/4 && age <= o.Now-h.transferredAt &&
+		slices.ContainsFunc(h.Transfers, func(transfer run.Transfer) bool { return transfer.Lease == claim.Lease })
 }
 
 // mayStopOldHolder spares the wait for a kube-vip that would exit anyway, at its renew deadline.

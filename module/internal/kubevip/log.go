@@ -54,6 +54,7 @@ var (
 		`\bNew leader\b.*?\bleader="?([\w.-]+)|Node \[([\w.-]+)\] is assuming leadership`)
 	leaseErrorLine = regexp.MustCompile(
 		`(?i)\] "?(?:failed to (?:update|release)|error retrieving)[\w ]* (?:lock|lease)\b.*?(?::| err=) ?(.*)`)
+	conflictLine = regexp.MustCompile(`cannot be fulfilled on leases\S* \\?"([\w.-]+)`)
 	timeoutError = regexp.MustCompile(`(?i)deadline|time(d )?out|etcdserver`)
 )
 
@@ -71,6 +72,19 @@ func (l LogLine) LeaseError() string {
 		return strings.TrimSuffix(found[1], ", falling back to slow path")
 	}
 	return ""
+}
+
+// LastConflict is when a renewal last found the lease changed, after which the holder reads it at once.
+// It is zero if a request has failed since. The holder names its successor only as it exits, so this is the one sign.
+func LastConflict(lines []LogLine, lease string) time.Time {
+	for _, line := range slices.Backward(lines) {
+		if found := conflictLine.FindStringSubmatch(line.Text); found != nil && found[1] == lease {
+			return line.Time
+		} else if line.LeaseError() != "" {
+			break
+		}
+	}
+	return time.Time{}
 }
 
 // TimesOut reports whether the line is a LeaseError for lack of an answer.

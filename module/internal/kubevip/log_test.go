@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestCause(t *testing.T) {
@@ -33,5 +34,27 @@ time="2030-01-01T00:00:00Z" level=info msg="Peer Up" Key="2001:db8::1" State=BGP
 	want := map[string]bool{"192.0.2.1": true, "2001:db8::1": true, "192.0.2.2": false}
 	if err != nil || !maps.Equal(states, want) {
 		t.Errorf("the sessions are %v (%v)", states, err)
+	}
+}
+
+func TestLastConflict(t *testing.T) {
+	const prefix = "E1231 11:12:22.501844       1 leaderelection.go:441] "
+	conflict := func(second int64, quotedLease string) LogLine {
+		return LogLine{time.Unix(second, 0), prefix + "Failed to update lock optimistically: Operation cannot be " +
+			"fulfilled on leases.coordination.k8s.io " + quotedLease + ": the object has been modified"}
+	}
+	failure := LogLine{time.Unix(5, 0), prefix + "error retrieving resource lock kube-system/lock: i/o timeout"}
+	for name, test := range map[string]struct {
+		lines []LogLine
+		want  time.Time
+	}{
+		"the newest":       {[]LogLine{conflict(1, `"lock"`), failure, conflict(6, `"lock"`)}, time.Unix(6, 0)},
+		"structured":       {[]LogLine{conflict(1, `\"lock\"`)}, time.Unix(1, 0)},
+		"of another lease": {[]LogLine{conflict(1, `"lock-web"`)}, time.Time{}},
+		"the read failed":  {[]LogLine{conflict(1, `"lock"`), failure}, time.Time{}},
+	} {
+		if got := LastConflict(test.lines, "lock"); !got.Equal(test.want) {
+			t.Errorf("%s: got %s, want %s", name, got, test.want)
+		}
 	}
 }

@@ -246,14 +246,9 @@ func (d *Dest) Log(pod fact.Pod) string {
 	return d.Scrub(kubevip.Cause(kubevip.Texts(d.Node.newestLog(pod))))
 }
 
-// LoggedHolder is empty if the log names none.
-func (d *Dest) LoggedHolder(pod fact.Pod) string {
-	for _, line := range slices.Backward(d.Node.newestLog(pod)) {
-		if holder := line.Leader(); holder != "" {
-			return holder
-		}
-	}
-	return ""
+// LeaseConflict is zero if the log shows none.
+func (d *Dest) LeaseConflict(pod fact.Pod, lease string) time.Time {
+	return kubevip.LastConflict(d.Node.newestLog(pod), lease)
 }
 
 // Scrub takes every known password out of a text.

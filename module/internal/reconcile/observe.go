@@ -63,8 +63,8 @@ func (r *Reconciler) observe(ctx context.Context, scope run.Scope) *fact.View {
 	view.Lock = r.API.Lock(ctx)
 	// The leases are read last, so that they are fresh when the planner acts on them.
 	r.observeLeases(ctx, view)
-	if scope.LoggedHolder {
-		view.LoggedHolder = r.Files.LoggedHolder(r.observer.pod)
+	if scope.LeaseConflict {
+		view.LeaseConflict = r.Files.LeaseConflict(r.observer.pod, view.Claim().Lease)
 	}
 	if scope.Log {
 		view.ProcessStarted = r.Network.KubeVIPStarted(view.Claim())

@@ -50,8 +50,8 @@ type Files interface {
 	Backup(name string) (Manifest, error)
 	// Log is what a pod last said about a fault, without passwords.
 	Log(pod fact.Pod) string
-	// LoggedHolder is as in fact.View.
-	LoggedHolder(pod fact.Pod) string
+	// LeaseConflict is as in fact.View.
+	LeaseConflict(pod fact.Pod, lease string) time.Time
 }
 
 // Manifest is a manifest's text with what the loop needs to know of it.

@@ -54,8 +54,8 @@ type Scope struct {
 	// SkipServices does not ask the link about the Services' addresses, of which there may be hundreds.
 	SkipServices bool
 	// Log includes the process.
-	Log          bool
-	LoggedHolder bool
+	Log           bool
+	LeaseConflict bool
 	// Etcd is looked at once in a turn.
 	Etcd bool
 }

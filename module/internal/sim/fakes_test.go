@@ -68,7 +68,7 @@ func (p *process) Remember(history.Entry, fact.Pod) {
 	p.require(9, !p.play.check, "check mode or status adds to the history of %s", p.on.name)
 }
 
-func (p *process) LoggedHolder(fact.Pod) string { return p.on.observed.holder }
+func (p *process) LeaseConflict(fact.Pod, string) time.Time { return p.on.conflict }
 
 func (p *process) Log(fact.Pod) string { return "its last words" }
 

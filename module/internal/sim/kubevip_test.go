@@ -85,6 +85,9 @@ func (w *world) campaign(p *election, n *node) {
 	s, won := p.candidateOf(n), false
 	if n.apiUp && !n.denied && n.value.flaw != neverLeads {
 		if p.lease != s.observed {
+			if s.observed.holder == n.name {
+				s.conflict = w.wall(n)
+			}
 			s.observed, s.observedAt = p.lease, w.now
 		}
 		won = p.lease.holder == n.name || p.lease.holder == "" || w.now > s.observedAt+5*second

@@ -128,6 +128,8 @@ type candidate struct {
 	leading, retired bool
 	// lost means that something else has taken the address off, which only ARP mode would put back.
 	lost bool
+	// conflict is when a renewal last found the lease changed.
+	conflict time.Time
 	// observed is the lease as it last read it, since observedAt.
 	observed                                  lease
 	observedAt, pollAt, failingSince, roundAt time.Duration
