@@ -75,11 +75,7 @@ func TestLiveTheHistoryDoesNotGrowForEver(t *testing.T) {
 }
 
 func TestARunLeavesAnEventInARealAPIServer(t *testing.T) {
-	server, h := apiserver.Start(t), newHost(t, kubeadmRan)
-	server.BindAdmins(t)
-	h.check(os.CopyFS(h.path("etc/kubernetes"), os.DirFS(server.Dir)))
-	h.options["apiserver_port"], h.options["rollout_timeout"] = server.Port, 0
-	h.mounts(nil, superAdmin, true)
+	server, h := newLiveHost(t)
 	h.hasLostItsLease()
 	h.run(options{"extra_env": options{"vip_arpRate": 1000}, "_kubevip": options{"user": "me@here"}})
 	const told = "vip_arpRate, in a run without safeguards by me@here."

@@ -46,11 +46,7 @@ const objects = `
 `
 
 func TestTheClustersReferencesInARealAPIServer(t *testing.T) {
-	server, h := apiserver.Start(t), newHost(t, kubeadmRan)
-	server.BindAdmins(t)
-	h.check(os.CopyFS(h.path("etc/kubernetes"), os.DirFS(server.Dir)))
-	h.options["apiserver_port"], h.options["rollout_timeout"] = server.Port, 0
-	h.mounts(nil, superAdmin, true)
+	server, h := newLiveHost(t)
 	kubectl := func(arguments ...string) string {
 		out, err := server.Kubectl(apiserver.AdminConf, append(arguments, "--namespace=kube-system")...)
 		h.check(err)
@@ -205,4 +201,15 @@ func TestAnOldVIPStaysUntilAMoveDropsIt(t *testing.T) {
 	joins.run(asStep("apply", options{"claims": options{"cp1": peer}},
 		options{"inventory_hostname": "cp2", "address": "127.0.0.101"}))
 	joins.wantSaid(joins.read(manifestPath), "127.0.0.101,127.0.0.100")
+}
+
+// newLiveHost has a manifest, and the kubeconfigs of a real API server.
+func newLiveHost(t *testing.T) (*apiserver.Server, host) {
+	t.Helper()
+	server, h := apiserver.Start(t), newHost(t, kubeadmRan)
+	server.BindAdmins(t)
+	h.check(os.CopyFS(h.path("etc/kubernetes"), os.DirFS(server.Dir)))
+	h.options["apiserver_port"], h.options["rollout_timeout"] = server.Port, 0
+	h.mounts(nil, superAdmin, true)
+	return server, h
 }
