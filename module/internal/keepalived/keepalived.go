@@ -18,8 +18,9 @@ var ConfigFiles = []string{"/etc/keepalived/keepalived.conf", "/usr/local/etc/ke
 type Read func(pattern string) (map[string][]byte, error)
 
 var (
-	comment = regexp.MustCompile(`(?m)(^|\s)[#!].*$`)
-	token   = regexp.MustCompile(`"[^"\n]*"|[{}\n]|[^\s{}]+`)
+	plainLines = strings.NewReplacer("\ufeff", "", "\r", "\n")
+	comment    = regexp.MustCompile(`(?m)(^|\s)[#!].*$`)
+	token      = regexp.MustCompile(`"[^"\n]*"|[{}\n]|[^\s{}]+`)
 )
 
 // addressBlocks have one address on each line, which keepalived takes off when it stops.
@@ -51,7 +52,7 @@ func (p *parser) include(pattern string, depth int) error {
 	}
 	for name, text := range files {
 		var words []string
-		bare := comment.ReplaceAllString(strings.TrimPrefix(string(text), "\ufeff"), "")
+		bare := comment.ReplaceAllString(plainLines.Replace(string(text)), "")
 		for _, word := range token.FindAllString(bare+"\n", -1) {
 			if word != "\n" && word != "{" && word != "}" {
 				words = append(words, strings.Trim(word, `"`))

@@ -13,6 +13,7 @@ func TestAddresses(t *testing.T) {
 		"\ufeffvirtual_ipaddress\r\n{\r\n\t192.0.2.100 ! a\r\n # 192.0.2.9\r\n}\r\n":     "192.0.2.100",
 		"virtual_ipaddress_excluded {\n @cp1 192.0.2.5\n}\nstatic_ipaddress {192.0.2.6}": "192.0.2.5 192.0.2.6",
 		"virtual_server 192.0.2.7 80 {\n real_server 192.0.2.11 80 {\n }\n}":             "192.0.2.7:80",
+		"# a\rvirtual_ipaddress {\r 192.0.2.100\r 192.0.2.101\r}":                        "192.0.2.100 192.0.2.101",
 		"include conf.d/*.conf":             "192.0.2.8",
 		"include /etc/keepalived/main.conf": `"/etc/keepalived/main.conf" includes itself`,
 		"virtual_ipaddress {\n ${VIP}\n}":   `"/etc/keepalived/main.conf" has "$" in the place of an address`,

@@ -75,6 +75,10 @@ func (p *planner) checkCluster() (problems []string) {
 	if p.record.Format > RecordFormat {
 		problems = append(problems, recordIsNewer)
 	}
+	// Without the answer, a name that stands for the VIP would be taken for another machine's, and replaced.
+	if first := p.controlPlanes[0]; first.ControlPlane.LookupFault != "" {
+		problems = append(problems, endpointIsUnknown.With(first.Host, first.ControlPlane.LookupFault))
+	}
 	for _, member := range p.cluster.Members {
 		isMember := func(node Node) bool { return node.Name == member.Name }
 		if member.ControlPlane && !slices.ContainsFunc(p.controlPlanes, isMember) {

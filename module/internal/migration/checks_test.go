@@ -53,6 +53,7 @@ func TestRefusals(t *testing.T) {
 		"endpoint is still " + oldVIP:      func(_ *Node, c *ControlPlane) { c.Inventory.Address = oldVIP },
 		"gives cp2 another VIP":            func(n *Node, c *ControlPlane) { c.Inventory.MapsPorts = n.Host == "cp2" },
 		"It is in use.":                    func(_ *Node, c *ControlPlane) { c.Refusals = []string{"It is in use."} },
+		"endpoint: i/o timeout":            func(_ *Node, c *ControlPlane) { c.LookupFault = "i/o timeout" },
 		"listens on port 8443":             func(_ *Node, c *ControlPlane) { c.APIServer = "cp1:8443" },
 		"HAProxy off port 6443": func(_ *Node, c *ControlPlane) {
 			withKeepalived(c)

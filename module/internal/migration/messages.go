@@ -81,6 +81,7 @@ const (
 	inventoriesDiffer    format = "The inventory gives %s another VIP or endpoint than %s. Give all the same."
 	endpointIsOldAddress format = "The inventory's endpoint is still %s, which kube-vip is to drop. " +
 		"Change loadbalancer_apiserver and apiserver_loadbalancer_domain_name too."
+	endpointIsUnknown  format = "%s could not look up the cluster's endpoint: %s. Repair its DNS, and run again."
 	nameDoesNotResolve format = "%s does not resolve on %s. Add the record first."
 	goesToProxy        format = "%s on %s would send its requests for the new endpoint to a proxy. " +
 		"First add %s to its NO_PROXY, which with kubespray is additional_no_proxy."

@@ -71,8 +71,9 @@ type ControlPlane struct {
 	// Cluster is nil if its API server has not answered, and Fault then says why.
 	Cluster *Cluster `json:"cluster,omitempty"`
 	Fault   string   `json:"fault,omitempty"`
-	// EndpointAddresses are those of the host in cluster-info.
+	// EndpointAddresses are those of the host in cluster-info, unless LookupFault says why DNS has not answered.
 	EndpointAddresses []string `json:"endpoint_addresses,omitempty"`
+	LookupFault       string   `json:"lookup_fault,omitempty"`
 }
 
 // Inventory is what the operator has asked for.

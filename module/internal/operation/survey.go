@@ -123,8 +123,7 @@ func (c *call) surveyControlPlane(
 	answer := network.LookUp(ctx, present.Host())
 	own.Cluster, own.EndpointAddresses = &cluster, answer.Value()
 	if answer.IsUnknown() && present.IsName() {
-		own.Refusals = append(own.Refusals,
-			fmt.Sprintf("Where the cluster's endpoint leads is unknown: %s. Run again.", answer.Why()))
+		own.LookupFault = answer.Why()
 	}
 	if cluster.Record != nil {
 		for _, address := range c.leftovers(ctx, cluster.Record.Previous) {
