@@ -10,7 +10,7 @@ import (
 
 // Patience is how long the lab waits for what should take seconds. It allows
 // for a busy machine, and for the kubelet's back-off between restarts.
-const Patience = 2 * time.Minute
+var Patience = 2 * time.Minute
 
 // Eventually fails the test unless try succeeds within Patience.
 func Eventually(t testing.TB, try func() error) {
@@ -20,7 +20,7 @@ func Eventually(t testing.TB, try func() error) {
 
 func poll(try func() error) error {
 	deadline := time.Now().Add(Patience)
-	for pause := 25 * time.Millisecond; ; pause = min(2*pause, 400*time.Millisecond) {
+	for pause := 25 * time.Millisecond; ; pause = min(2*pause, Patience/300) {
 		err := try()
 		if err == nil {
 			return nil

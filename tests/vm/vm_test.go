@@ -17,6 +17,7 @@ type cluster struct {
 
 // The machine is emulated, so these tests judge outcomes and no times.
 func TestDebianKernel(t *testing.T) {
+	lab.Patience *= 4
 	c := cluster{Lab: lab.New(t, lab.Options{Nodes: 2})}
 	c.Vars["kube_vip_leaseduration"], c.Vars["kube_vip_renewdeadline"], c.Vars["kube_vip_retryperiod"] = 15, 10, 2
 	// The virtual machine borrows the first API server, and kube-vip checks each node at its own address.
