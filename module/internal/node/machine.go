@@ -15,6 +15,9 @@ const refusedSuffix = ".refused"
 
 // Machine reads the bootstrap data of Cluster API. It is nil on a node that has no sign of that.
 func (n Node) Machine() (*clusterapi.Machine, error) {
+	if !slices.ContainsFunc(clusterapi.Signs, func(name string) bool { return n.KindOf(name) != Missing }) {
+		return nil, nil
+	}
 	files := map[string][]byte{}
 	for _, name := range clusterapi.Configs {
 		for _, candidate := range []string{name + refusedSuffix, name} {
@@ -24,9 +27,6 @@ func (n Node) Machine() (*clusterapi.Machine, error) {
 				return nil, err
 			}
 		}
-	}
-	if !slices.ContainsFunc(clusterapi.Signs, func(name string) bool { return n.KindOf(name) != Missing }) {
-		return nil, nil
 	}
 	machine, err := clusterapi.Read(files)
 	return &machine, err
