@@ -44,7 +44,11 @@ func (p *Planner) tryEachNode() run.Decision {
 	if queue == nil {
 		return proceed
 	}
-	return p.on(p.Find(p.leads), func() run.Decision { return p.try(queue[0]) })
+	holder := p.Find(p.leads)
+	if decision := p.requireAbleToHandOver(holder); !decision.Proceeds() {
+		return decision
+	}
+	return p.on(holder, func() run.Decision { return p.try(queue[0]) })
 }
 
 func (p *Planner) try(node *run.Node) run.Decision {

@@ -15,6 +15,7 @@ import (
 func (p *Planner) moveEtcdLeader() run.Decision {
 	for _, name := range p.Maintenance.From {
 		if node := p.named(name); node != nil && node.Reachable() && !node.EtcdSeenTo {
+			node.EtcdAsked = true
 			if decision := p.on(node, p.moveOwnEtcdLeader); !decision.Proceeds() {
 				return decision
 			}

@@ -17,6 +17,12 @@ func (p *Planner) requireElection() run.Decision {
 	noManifest := !p.view.HasManifest()
 	switch {
 	case !canTell(p.self) && p.Any(canTell):
+		// etcd needs neither, and may be why this node has the turn.
+		if p.self.EtcdAsked && !p.self.EtcdSeenTo {
+			if decision := p.moveOwnEtcdLeader(); !decision.Proceeds() {
+				return decision
+			}
+		}
 		return passTo(p.Find(canTell))
 	case noManifest && len(unsurveyed) > 0:
 		return p.blockOnUnsurveyed(slices.Min(slices.Collect(maps.Keys(unsurveyed))))
@@ -131,8 +137,18 @@ func (p *Planner) requireSourceInRun(name, lease string) run.Decision {
 		return p.fail(run.Aborted, report.SourceIsSuccessor.With(name))
 	case node == nil || !node.Reachable():
 		return p.fail(run.Aborted, report.SourceOutsideRun.With(name, holds))
-	case node != p.self && node.APIUnreachable != "":
-		return p.fail(run.Blocked, report.SourceWithoutAPI.With(name, node.APIUnreachable))
+	}
+	return p.requireAbleToHandOver(node)
+}
+
+// requireAbleToHandOver stops the run where requireElection would only pass the turn back.
+func (p *Planner) requireAbleToHandOver(node *run.Node) run.Decision {
+	switch {
+	case node == p.self:
+	case node.NoManifest:
+		return p.fail(run.Blocked, report.NoManifest.With(node.Host))
+	case node.APIUnreachable != "":
+		return p.fail(run.Blocked, report.SourceWithoutAPI.With(node.Host, node.APIUnreachable))
 	}
 	return proceed
 }

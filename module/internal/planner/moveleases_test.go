@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -145,6 +146,54 @@ func TestVacatingAHostThatGaveNoSurvey(t *testing.T) {
 		p := inCheckMode(view, run.Vacate, run.Maintenance{}, map[string]string{test.host: "no ssh"})
 		if !strings.Contains(said(p), want) || p.HasFailed() != test.fails {
 			t.Errorf("want %q, have %s", want, said(p))
+		}
+	}
+}
+
+// cp1 has to leave, and at its survey it could not tell what there is to move. cp2 could.
+func TestANodeThatCannotTellWhatItHolds(t *testing.T) {
+	noAPI := func(view *fact.View) { view.Lock = fact.Unknown[fact.Lock]("timeout") }
+	noManifest := func(view *fact.View) { view.Manifest.PodHash = "" }
+	for name, test := range map[string]struct {
+		workflow run.Workflow
+		holder   string
+		fault    func(*fact.View)
+		recovers bool
+		want     string
+	}{
+		"a follower without the API":    {run.Handover, "cp2", noAPI, false, "leadership of etcd to etcd-cp2"},
+		"a follower without a manifest": {run.Vacate, "cp2", noManifest, false, "leadership of etcd to etcd-cp2"},
+		"a holder without the API":      {run.Handover, "cp1", noAPI, false, "cp1 cannot hand over, as no API"},
+		"a holder without a manifest":   {run.Handover, "cp1", noManifest, false, "cp1 has no kube-vip manifest"},
+		"a drill":                       {run.Drill, "cp1", noAPI, false, "cp1 cannot hand over, as no API"},
+		"one slow answer":               {run.Handover, "cp1", noAPI, true, ""},
+	} {
+		views, state := map[string]*fact.View{}, run.State{Workflow: test.workflow, ID: "ours"}
+		for _, host := range []string{"cp2", "cp1"} {
+			view, _ := holder()
+			view.Host, view.Node, view.Holder = host, fact.Present(host), fact.Present(test.holder)
+			view.EtcdFollowers = fact.Present([]fact.EtcdMember{{Name: "etcd-cp2", Host: "cp2"}})
+			surveyed := *view
+			if host == "cp1" {
+				test.fault(&surveyed)
+			}
+			views[host] = &surveyed
+			if test.recovers {
+				views[host] = view
+			}
+			state.Nodes = append(state.Nodes,
+				run.Node{Request: run.Request{Host: host}, Findings: findings(&surveyed, run.VIPUp)})
+		}
+		state.Maintenance.From = []string{"cp1"}
+		p, host := Planner{State: state}, "cp1"
+		for count := 0; count < 20 && !p.Ended && p.handover == nil; count++ {
+			var event run.Event
+			event, p = p.Next(views[host], nil)
+			host = cmp.Or(event.Decision.Host, host)
+		}
+		began := p.handover != nil
+		if began != test.recovers || p.Ended == began || !strings.Contains(said(p), test.want) {
+			t.Errorf("%s: ended %t, handing over %t: %s", name, p.Ended, began, said(p))
 		}
 	}
 }

@@ -107,6 +107,9 @@ func (p *Planner) noteView() {
 	if lease, read := view.Lease.Get(); read {
 		p.Summary.Holder = lease.Holder
 	}
+	if !view.Lock.IsUnknown() {
+		self.APIUnreachable = ""
+	}
 	if self.Status == run.Written && self.Change.Format == 0 && view.Journal != nil {
 		p.takeOverJournal()
 	}

@@ -24,7 +24,9 @@ type Node struct {
 	HandoversPassed int `json:"handovers_passed,omitempty"`
 	// Vacated means that it has handed over all that it could.
 	Vacated bool `json:"vacated,omitempty"`
-	// EtcdSeenTo means that the run has moved the leadership of etcd off it, or has found that it need not or cannot.
+	// EtcdAsked means that the run wants the leadership of etcd off it.
+	EtcdAsked bool `json:"etcd_asked,omitempty"`
+	// EtcdSeenTo means that the run has moved that, or has found that it need not or cannot.
 	EtcdSeenTo bool `json:"etcd_seen_to,omitempty"`
 	// AddressCorrected means that a stray VIP was taken off it, or a lost one put back.
 	AddressCorrected bool `json:"address_corrected,omitempty"`

@@ -350,6 +350,7 @@ func (w *world) takeTurns(r *play, first *node, state run.State) reconcile.Resul
 		last.NextHosts, lost[n.name] = last.NextHosts[1:], "ssh has ended"
 	}
 	w.checkText(last.State)
+	w.require(9, !strings.Contains(report.Failures(*last.State), report.TooManyTurns), "the turn goes in a circle")
 	r.ended = *last.State
 	return last
 }
