@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	textfile = `/var/lib/node "exporter"/%h $HOME`
+	handoverPod = "/etc/kubernetes/manifests/kubevip-handover.yml"
+	textfile    = `/var/lib/node "exporter"/%h $HOME`
 	// A shutdown has 25 s for its handover, and then 20 s of the kubelet's for the API server.
 	longestShutdown = 50 * time.Second
 )
@@ -58,7 +59,7 @@ func onlyAShutdownHandsOver(t *testing.T, l *lab.Lab) {
 	kubectl(t, holder, "uncordon", holder.Name)
 	holder.RestartKubelet(t)
 	holder.Run(t, "systemctl", "restart", "kubevip-handover.service")
-	holder.Run(t, "rm", "/etc/kubernetes/manifests/kubevip-handover.yml")
+	holder.Run(t, "rm", handoverPod)
 	lab.Eventually(t, func() error {
 		if log := holder.Journal(t, "kubevip-handover*"); strings.Count(log, "is not shutting down") < 2 {
 			return errors.New("the unit or the pod has not asked: " + log)
@@ -211,4 +212,67 @@ func TestShutdownOfTheOnlyControlPlane(t *testing.T) {
 	}
 	l.Ansible(t, lab.Play{Vars: lab.Vars{"kube_vip_shutdown_handover": true}}).MustSucceed(t)
 	aClusterThatShutsDownComesBack(t, l)
+}
+
+// BenchmarkWaysToShutDown gives the outage when the holder is powered off under the kubelet's graceful shutdown,
+// with the units as the role installs them, and with each simpler way.
+func BenchmarkWaysToShutDown(b *testing.B) {
+	l := lab.New(b, lab.Options{Nodes: 3, Systemd: true})
+	l.Up(b)
+	for _, n := range l.Nodes {
+		n.SetGracefulShutdown(b, true)
+	}
+	for _, way := range []struct {
+		name                string
+		unit, pod, priority bool
+	}{
+		{name: "nothing"}, {name: "priority", priority: true}, {name: "unit", unit: true},
+		{name: "unit_priority", unit: true, priority: true}, {name: "unit_pod", unit: true, pod: true},
+		{name: "unit_pod_priority", unit: true, pod: true, priority: true},
+	} {
+		b.Run(way.name, func(b *testing.B) {
+			var seconds []float64
+			for b.Loop() {
+				l.Ansible(b, lab.Play{Vars: lab.Vars{"kube_vip_shutdown_handover": way.unit}}).MustSucceed(b)
+				if !way.priority {
+					dropPriority(b, l)
+				}
+				seconds = append(seconds, outageOfAPowerOff(b, l, way.pod).Seconds())
+			}
+			reportSeconds(b, seconds)
+		})
+	}
+}
+
+func dropPriority(b *testing.B, l *lab.Lab) {
+	for _, n := range l.Nodes {
+		pod := n.Pod(b)
+		pod.Spec.Priority, pod.Spec.PriorityClassName = nil, ""
+		n.WritePod(b, pod)
+	}
+	waitForNewPods(b, l)
+}
+
+// The holder does not lead etcd, whose election would cost each way the same.
+func outageOfAPowerOff(b *testing.B, l *lab.Lab, withPod bool) time.Duration {
+	holder := l.Holder(b)
+	holder.WaitForGracefulShutdown(b, true)
+	l.MakeEtcdLeader(b, l.Others(holder)[0])
+	if !withPod {
+		holder.Run(b, "rm", "-f", handoverPod)
+		lab.Eventually(b, func() error {
+			if _, err := holder.Try("pgrep", "--full", "delay-shutdown"); err == nil {
+				return errors.New("the pod still runs")
+			}
+			return nil
+		})
+	}
+	stop := l.Probe(b)
+	holder.ShutDown(b, "poweroff")
+	time.Sleep(8 * time.Second)
+	lab.Eventually(b, l.Ready)
+	outage := stop()
+	holder.PowerOn(b)
+	l.WaitHealthy(b)
+	return outage.Total
 }

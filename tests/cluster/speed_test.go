@@ -30,6 +30,10 @@ func timed(b *testing.B, l *lab.Lab, operation func() time.Duration) {
 	for b.Loop() {
 		l.Measure(b, smooth, lab.LongestPause, func() { seconds = append(seconds, operation().Seconds()) })
 	}
+	reportSeconds(b, seconds)
+}
+
+func reportSeconds(b *testing.B, seconds []float64) {
 	slices.Sort(seconds)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(seconds[0], "s-least")
