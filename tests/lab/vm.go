@@ -57,7 +57,9 @@ func (n *Node) bootVM() error {
 	if err != nil {
 		return err
 	}
-	n.init = n.lab.Hub.Command("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "2048", "-no-reboot",
+	// With less than most of a core, the machine's calls to the API run out of time.
+	n.init = n.lab.Hub.Command("nice", "-n", "-5",
+		"qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "2048", "-no-reboot",
 		"-nodefaults", "-display", "none", "-serial", "stdio", "-device", "virtio-rng",
 		"-drive", "format=raw,if=virtio,cache=unsafe,file="+n.lab.state("vm", "disk"),
 		"-nic", "tap,model=virtio,ifname=vm,script=no,downscript=no",
