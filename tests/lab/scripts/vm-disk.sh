@@ -21,6 +21,9 @@ install -m 644 "$state/scripts/containerd.toml" etc/containerd/config.toml
 cp "$state/images.tar" var/lib/
 mkdir -p var/log/journal etc/kubernetes/manifests etc/systemd/system/containerd.service.d
 rm etc/systemd/system/timers.target.wants/*
+# Under Debian's policy, logind may not read this file if the kubelet makes it.
+mkdir -p etc/systemd/logind.conf.d
+printf '[Login]\nInhibitDelayMaxSec=60\n' >etc/systemd/logind.conf.d/99-kubelet.conf
 
 # unit NAME [TARGET]
 unit() {
