@@ -70,8 +70,9 @@ if [ ! -e "/run/lab/state/$NAME/installed" ]; then
 		done
 		echo "ADDRESS=$ADDRESS" >/etc/default/kubelet
 	else
-		install -D -m 644 "$scripts/kubelet.conf" /usr/lib/systemd/system/kubelet.service.d/lab.conf
-		install -D -m 644 "$scripts/containerd.conf" /usr/lib/systemd/system/containerd.service.d/lab.conf
+		for unit in kubelet containerd etcd; do
+			install -D -m 644 "$scripts/$unit.conf" "/usr/lib/systemd/system/$unit.service.d/lab.conf"
+		done
 	fi
 fi
 
