@@ -17,7 +17,7 @@ func (p *Planner) requireElection() run.Decision {
 	noManifest := !p.view.HasManifest()
 	switch {
 	case !canTell(p.self) && p.Any(canTell):
-		// etcd needs neither, and may be why this node has the turn.
+		// It may have the turn in order to move etcd's leader, which needs no manifest and no API.
 		if p.self.EtcdAsked && !p.self.EtcdSeenTo {
 			if decision := p.moveOwnEtcdLeader(); !decision.Proceeds() {
 				return decision
