@@ -24,6 +24,16 @@ def preload() -> None:
             loader.get(name)
 
 
+def _tune(environment: Any) -> None:
+    """For templates that run once, as kubespray's defaults do in each fork."""
+    # Folding constants costs more than it saves.
+    environment.optimized = False
+    # Ansible reads all its plugins again before it takes one of Jinja's own filters, unless it has seen that name.
+    with suppress(AttributeError):
+        if plugins := filter_loader._cached_non_collection_wrappers:
+            environment.filters._seen_it.update(jinja2.filters.FILTERS.keys() - plugins.keys())
+
+
 def plain(value: Any) -> Any:
     """Gives JSON's types, opening vault values on the way."""
     if value is None or isinstance(value, (bool, int)):
@@ -56,9 +66,9 @@ class Task:
         self.check_mode, self.diff = bool(self._task.check_mode), bool(self._task.diff)
         self.id = str(self._task._uuid)
         self.connection = Connection(action)
-        # Folding constants costs more than it saves in a template that runs once. Since 2.19 Ansible does none.
+        # Since 2.19 Ansible has no such attribute.
         if environment := vars(action._templar).get("environment"):
-            environment.optimized = False
+            _tune(environment)
 
     def value(self, name: str, default: Any = None) -> Any:
         value = self.variables.get(name, default)

@@ -20,6 +20,9 @@ from ._internals import Task
 MEANT_FOR_US = re.compile(r"((?i:kube[_-]vip)|KUBEVIP)[_-]")
 # kubespray's default for the first reads the facts of every host.
 READ_ONLY_WITH = {"kubelet_secure_addresses": "kubelet_systemd_hardening"}
+# Compiled before Ansible forks, and so not once for each host.
+VERSION = re.compile(rb'\bversion"?: *"?(\d[\d.]*)')
+WORD = re.compile(r"\w+")
 ORIGIN = "_origin"
 GROUP = "kube_control_plane"
 ADDRESS_VARIABLES = ("ip", "ip6", "access_ip", "access_ip6", "ansible_host")
@@ -78,7 +81,7 @@ def _kubespray_version(task: Task) -> str:
             # An installed collection has the second in place of the first.
             for name in ("galaxy.yml", "MANIFEST.json"):
                 with suppress(OSError):
-                    if found := re.search(rb'\bversion"?: *"?(\d[\d.]*)', (top / name).read_bytes()):
+                    if found := VERSION.search((top / name).read_bytes()):
                         return found[1].decode()
     return ""
 
@@ -97,7 +100,7 @@ def _unread(task_vars: dict[str, Any], read: set[str]) -> list[str]:
     texts = " ".join(
         repr(task_vars[name]) for name in {*names, *read} if isinstance(task_vars[name], (str, list, dict))
     )
-    return sorted({str(name) for name in unread} - set(re.findall(r"\w+", texts)))
+    return sorted({str(name) for name in unread} - set(WORD.findall(texts)))
 
 
 def addresses_of(task: Task, hosts: list[str]) -> dict[str, dict[str, Any]]:

@@ -287,8 +287,12 @@ func TestVariables(t *testing.T) {
 	check(t, err)
 	builtIn, err := os.ReadFile("../../templates/pod.yml.tmpl")
 	check(t, err)
+	// A plugin wins over Jinja's filter of the same name.
+	writeFile(t, folder+"/own.py", "class FilterModule:\n  def filters(self): return {'title': 'own-{}'.format}\n")
 	play := lab.Play{
+		Env: []string{"ANSIBLE_FILTER_PLUGINS=" + folder},
 		Vars: lab.Vars{
+			"kube_vip_leasename": "{{ 'LEASE' | lower | title }}", "kube_vip_leader_election_enabled": true,
 			"kube_vip_arp_enabled": "no", "kube_vip_bgp_enabled": "{{ 1 == 1 }}", "kube_vip_router": lab.HubAddress,
 			"kube_vip_bgppeers": []any{
 				lab.Vars{"address": "{{ kube_vip_router }}", "as": 1, "password": "s3cret2"},
@@ -308,7 +312,7 @@ func TestVariables(t *testing.T) {
 	if strings.Contains(result.Output, "s3cret") || strings.Contains(result.Output, "WARNING") {
 		t.Errorf("a password or a warning is shown:\n%s", result.Output)
 	}
-	for _, want := range []string{`"s3cret$$"`, `"192.0.2.1:1:s3cret2:false"`, "own: host1"} {
+	for _, want := range []string{`"s3cret$$"`, `"192.0.2.1:1:s3cret2:false"`, "own: host1", "own-lease"} {
 		if text := l.Hosts[0].ReadFile(t, lab.Manifest); !strings.Contains(text, want) {
 			t.Errorf("the manifest lacks %s:\n%s", want, text)
 		}

@@ -65,6 +65,8 @@ type Host struct {
 
 	renderOnly, renews, urgent bool
 	machine                    settings.Host
+	// kubeconfigs has each one that was parsed, by its text.
+	kubeconfigs sync.Map
 }
 
 // Open reads the settings and the node. The host is usable as far as it got, and must be closed, also after an error.
@@ -216,7 +218,7 @@ func (h *Host) connect() {
 	}
 	h.API = &kube.Session{
 		Host: s.APIHost, Port: fmt.Sprint(s.APIServerPort), VIPs: running.Claim.Addresses, Running: running,
-		Names: []string{s.Node, strings.ToLower(hostname)}, Kubeconfig: h.Node.Kubeconfig,
+		Names: []string{s.Node, strings.ToLower(hostname)}, Kubeconfig: h.kubeconfig,
 	}
 	h.API.Trust = &network.Trust{Load: func() ([]byte, string) {
 		ca, server := h.API.Endpoint()

@@ -90,7 +90,7 @@ func (b *builder) checkCertificate() {
 		return
 	}
 	name := b.Kubeconfig
-	config, err := b.host.Node.Kubeconfig(name)
+	config, err := b.host.kubeconfig(name)
 	if err != nil || config.Certificate == nil || time.Until(config.Certificate.NotAfter) >= credentials.WarnBefore {
 		return
 	}
@@ -140,7 +140,7 @@ func (h *Host) UsesOldKubeconfig(ctx context.Context) bool {
 
 // CertificateEnd is that of the certificate in a kubeconfig. It is zero if there is none.
 func (h *Host) CertificateEnd(kubeconfig string) (end time.Time) {
-	if config, err := h.Node.Kubeconfig(kubeconfig); err == nil && config.Certificate != nil {
+	if config, err := h.kubeconfig(kubeconfig); err == nil && config.Certificate != nil {
 		end = config.Certificate.NotAfter
 	}
 	return end
@@ -154,4 +154,20 @@ func (h *Host) LoadedCertificateEnd(ctx context.Context) (end time.Time) {
 		end = record.CertificateEnd
 	}
 	return end
+}
+
+// kubeconfig reads the file each time, as a call may renew it. Parsing takes far longer, and is done once for a text.
+func (h *Host) kubeconfig(name string) (credentials.Kubeconfig, error) {
+	text, err := h.Node.Read(name, node.MaxKubeconfigBytes)
+	if err != nil {
+		return credentials.Kubeconfig{}, err
+	}
+	if known, found := h.kubeconfigs.Load(string(text)); found {
+		return known.(credentials.Kubeconfig), nil
+	}
+	config, err := credentials.ParseKubeconfig(text)
+	if err == nil {
+		h.kubeconfigs.Store(string(text), config)
+	}
+	return config, err
 }

@@ -112,6 +112,9 @@ var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 const longestValue = 128 << 10
 
 func expand(text string, env map[string]string) string {
+	if !strings.Contains(text, "$") {
+		return text
+	}
 	room := longestValue
 	return reference.ReplaceAllStringFunc(text, func(found string) string {
 		if found == "$$" {
