@@ -91,12 +91,12 @@ func aNewNodeNeedsTheClustersLease(t *testing.T, l *lab.Lab) {
 
 func aSecondHolderIsRefused(t *testing.T, l *lab.Lab) {
 	before := manifests(t, l)
-	for name, value := range map[string]any{"kube_vip_address": "192.0.2.101", "kube_vip_leasename": "other-lock"} {
-		result := l.Ansible(t, lab.Play{Vars: lab.Vars{name: value}})
-		result.MustSay(t, name+" would change", "kube_vip_force")
-		if result.OK {
-			t.Errorf("%s was changed", name)
-		}
+	for _, change := range []struct{ name, value, remedy string }{
+		{"kube_vip_address", "192.0.2.101", "vipboot.kubevip.migrate"},
+		{"kube_vip_leasename", "other-lock", "kube_vip_force"},
+	} {
+		l.Ansible(t, lab.Play{Vars: lab.Vars{change.name: change.value}}).
+			MustFail(t).MustSay(t, change.name+" would change", change.remedy)
 	}
 	wantManifests(t, l, before)
 }
