@@ -28,10 +28,14 @@ def _tune(environment: Any) -> None:
     """For templates that run once, as kubespray's defaults do in each fork."""
     # Folding constants costs more than it saves.
     environment.optimized = False
-    # Ansible reads all its plugins again before it takes one of Jinja's own filters, unless it has seen that name.
-    with suppress(AttributeError):
-        if plugins := filter_loader._cached_non_collection_wrappers:
-            environment.filters._seen_it.update(jinja2.filters.FILTERS.keys() - plugins.keys())
+    # Ansible reads all its plugins again before it takes a filter or test of Jinja's, unless it has seen that name.
+    for table, loader, own in (
+        (environment.filters, filter_loader, jinja2.filters.FILTERS),
+        (environment.tests, test_loader, jinja2.tests.TESTS),
+    ):
+        with suppress(AttributeError):
+            if plugins := loader._cached_non_collection_wrappers:
+                table._seen_it.update(own.keys() - plugins.keys())
 
 
 def plain(value: Any) -> Any:

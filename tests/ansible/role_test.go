@@ -287,12 +287,13 @@ func TestVariables(t *testing.T) {
 	check(t, err)
 	builtIn, err := os.ReadFile("../../templates/pod.yml.tmpl")
 	check(t, err)
-	// A plugin wins over Jinja's filter of the same name.
-	writeFile(t, folder+"/own.py", "class FilterModule:\n  def filters(self): return {'title': 'own-{}'.format}\n")
+	// A plugin wins over Jinja's filter or test of the same name.
+	writeFile(t, folder+"/own.py", "class FilterModule:\n  def filters(self): return {'title': 'own-{}'.format}\n"+
+		"class TestModule:\n  def tests(self): return {'odd': bool}\n")
 	play := lab.Play{
-		Env: []string{"ANSIBLE_FILTER_PLUGINS=" + folder},
+		Env: []string{"ANSIBLE_FILTER_PLUGINS=" + folder, "ANSIBLE_TEST_PLUGINS=" + folder},
 		Vars: lab.Vars{
-			"kube_vip_leasename": "{{ 'LEASE' | lower | title }}", "kube_vip_leader_election_enabled": true,
+			"kube_vip_leasename": "{{ 'LEASE' | lower | title if 2 is odd }}", "kube_vip_leader_election_enabled": true,
 			"kube_vip_arp_enabled": "no", "kube_vip_bgp_enabled": "{{ 1 == 1 }}", "kube_vip_router": lab.HubAddress,
 			"kube_vip_bgppeers": []any{
 				lab.Vars{"address": "{{ kube_vip_router }}", "as": 1, "password": "s3cret2"},

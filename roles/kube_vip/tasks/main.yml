@@ -8,7 +8,7 @@
 
 - name: Go on with what involves the other control planes  # noqa: run-once[task]
   ansible.builtin.include_tasks: "{{ kubevip_tasks }}"
-  loop: "{{ kubevip_result.tasks | default([]) }}"
+  loop: "{{ kubevip_result.get('tasks', []) }}"
   loop_control: {loop_var: kubevip_tasks}
   # If no host has more to do, the first skips this for all. Only that one looks, since a play may have thousands.
   run_once: "{{ inventory_hostname == ansible_play_batch[0] and ansible_play_batch | vipboot.kubevip._all_done(hostvars) }}"
