@@ -83,12 +83,15 @@ func (l *Lab) favour(t testing.TB) {
 			check(t, os.WriteFile(filepath.Join(group.dir, l.cgroupName(), "cpu.shares"), []byte("32768"), 0))
 		}
 	}
-	// The probe too: a slow one has more requests under way when the VIP moves, and loses each of them.
-	// A nice value would count only within the test's own group, which the favoured labs outweigh.
-	threads, err := os.ReadDir("/proc/self/task")
-	check(t, err)
+}
+
+// setRealTime keeps the probe from counting its own wait for a CPU as an outage.
+// A nice value would count only within the test's own group, which the favoured labs outweigh.
+// The flag that keeps child processes from inheriting the priority also keeps it from new threads, so call this often.
+func setRealTime() {
+	threads, _ := filepath.Glob("/proc/self/task/*") // Only a bad pattern fails.
 	for _, thread := range threads {
-		id, _ := strconv.Atoi(thread.Name())
+		id, _ := strconv.Atoi(filepath.Base(thread))
 		_ = unix.SchedSetAttr(id, &unix.SchedAttr{
 			Policy: unix.SCHED_RR, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK,
 		}, 0) // It may have ended.

@@ -68,6 +68,7 @@ func (l *Lab) probe(t testing.TB, ask func() error, fromFirstAnswer bool) (stop 
 		tick := time.NewTicker(probeInterval)
 		defer tick.Stop()
 		for {
+			setRealTime()
 			s := &sample{sent: time.Now()}
 			samples = append(samples, s)
 			group.Go(func() { s.err = ask() })
